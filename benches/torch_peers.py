@@ -1,0 +1,101 @@
+"""Adds PyTorch (with cuFFT for fGN) to the figures of a CUDA run of the throughput benchmark.
+
+Usage: python benches/torch_peers.py FILE, where FILE was written by `--json` on the same machine.
+"""
+
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import torch
+
+Op = Callable[[], object]
+DTYPES = {"f32": torch.float32, "f64": torch.float64, "f16": torch.float16, "bf16": torch.bfloat16}
+
+
+def seconds(op: Op) -> float:
+    """The median time of a call, over batches of about 25 ms."""
+
+    def batch(repetitions: int) -> float:
+        start = time.perf_counter()
+        for _ in range(repetitions):
+            op()
+        torch.cuda.synchronize()
+        return (time.perf_counter() - start) / repetitions
+
+    batch(3)
+    repetitions = max(1, round(0.025 / batch(2)))
+    return statistics.median(batch(repetitions) for _ in range(7))
+
+
+def fgn(paths: int, steps: int, half: int) -> Op:
+    """Davies-Harte with an embedding of size 2 * half, using both parts of each transform."""
+    lag = torch.arange(half + 1, dtype=torch.float64, device="cuda")
+    row = ((lag + 1) ** 1.4 - 2 * lag**1.4 + (lag - 1).abs() ** 1.4) / 2
+    eigenvalues = torch.fft.fft(torch.cat([row, row[1:-1].flip(0)])).real
+    amplitudes = (eigenvalues.clamp(min=0) / half).sqrt().float()
+    pairs = (paths + 1) // 2
+
+    def draw() -> torch.Tensor:
+        spectrum = torch.randn(pairs, 2 * half, device="cuda", dtype=torch.complex64).mul_(amplitudes)
+        both = torch.view_as_real(torch.fft.fft(spectrum)[:, :steps])
+        return both.transpose(1, 2).reshape(2 * pairs, steps)[:paths]
+
+    return draw
+
+
+def candidates(name: str, dtype: torch.dtype, shape: list[int]) -> list[Op]:
+    """PyTorch's ways to do a case. The fastest counts."""
+
+    def filled(value: float) -> torch.Tensor:
+        return torch.full(shape, value, device="cuda", dtype=dtype)
+
+    if name == "fgn":
+        paths, steps = shape
+        return [fgn(paths, steps, half) for half in {steps - 1, steps, 1 << (steps - 2).bit_length()}]
+    if name in ("uniform", "normal", "log_normal", "exponential"):
+        in_place = getattr(filled(0), f"{name}_")
+        return [(lambda: in_place(0.0, 1.0)) if name == "log_normal" else in_place]
+    if name == "truncated_normal":
+        out = filled(0)
+        return [lambda: torch.nn.init.trunc_normal_(out)]
+    if name in ("dropout", "dropout-backward"):
+        x, gradient = torch.randn(shape, device="cuda", dtype=dtype).requires_grad_(), filled(0).normal_()
+        if name == "dropout":
+            return [lambda: torch.nn.functional.dropout(x, 0.1)]
+        return [lambda: torch.autograd.grad(torch.nn.functional.dropout(x, 0.1), x, gradient)]
+    if name in ("poisson-per-element", "gamma"):
+        parameter = filled(50)
+        return [lambda: (torch._standard_gamma if name == "gamma" else torch.poisson)(parameter)]
+    if name == "categorical":
+        logits = filled(0).normal_()
+        return [lambda: torch.multinomial(logits.softmax(-1), 1)]
+    if name == "permutation":
+        return [partial(torch.randperm, shape[0], device="cuda", dtype=kind) for kind in (torch.int32, torch.int64)]
+    return []
+
+
+def main() -> None:
+    path = Path(sys.argv[1])
+    rows = [row for row in json.loads(path.read_text()) if row["contender"] != "torch"]
+    print(torch.cuda.get_device_name(), "PyTorch", torch.__version__)
+    for ours in [row for row in rows if row["contender"] == "ours"]:
+        name, dtype, size = ours["case"].split("/")
+        shape = [int(length) for length in size.split("x")]
+        ops = candidates(name, DTYPES.get(dtype, torch.float32), shape)
+        if ops:
+            rate = torch.Size(shape).numel() / min(map(seconds, ops))
+            rows.append({"case": ours["case"], "contender": "torch", "per_second": rate})
+            ratio = ours["per_second"] / rate
+            print(f"{ours['case']:34} ours {ours['per_second'] / 1e9:8.3f} | torch {rate / 1e9:.3f} ({ratio:.2f}x)")
+        del ops
+        torch.cuda.empty_cache()
+    path.write_text(json.dumps(rows, indent=2))
+
+
+if __name__ == "__main__":
+    main()

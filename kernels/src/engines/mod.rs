@@ -1,0 +1,70 @@
+//! Engines: from a seed, a stream and a position to 32-bit words.
+
+mod pcg32;
+mod philox;
+mod position;
+mod words;
+
+pub use pcg32::*;
+pub use philox::*;
+pub use position::{Engine, Position};
+pub use words::*;
+
+use cubecl::prelude::*;
+
+/// Words in a [`Block`].
+pub const BLOCK_WORDS: usize = 4;
+
+/// Words that a CPU generates at a time: enough for long vector loops, few enough that the
+/// stores of one tile drain while the next is computed.
+pub(crate) const TILE_WORDS: usize = 256;
+
+/// Four consecutive words.
+#[derive(CubeType, CubeTypeMut, Clone, Copy, Debug, PartialEq, Eq)]
+#[expand(derive(Clone, Copy))]
+pub struct Block {
+    pub a: u32,
+    pub b: u32,
+    pub c: u32,
+    pub d: u32,
+}
+
+#[cube]
+impl Block {
+    #[inline(always)]
+    pub fn new(a: u32, b: u32, c: u32, d: u32) -> Block {
+        Block { a, b, c, d }
+    }
+
+    /// The last two words, moved to the front.
+    #[inline(always)]
+    pub fn second_half(self) -> Block {
+        Block::new(self.c, self.d, self.a, self.b)
+    }
+
+    /// The `count` words from `at` on. Missing ones repeat the last.
+    #[inline(always)]
+    pub(crate) fn load(words: &[u32], at: usize, #[comptime] count: usize) -> Block {
+        let last = comptime!(count - 1);
+        Block::new(
+            words[at],
+            words[at + comptime!(last.min(1))],
+            words[at + comptime!(last.min(2))],
+            words[at + last],
+        )
+    }
+
+    #[inline(always)]
+    pub(crate) fn store(self, words: &mut [u32], at: usize) {
+        words[at] = self.a;
+        words[at + 1] = self.b;
+        words[at + 2] = self.c;
+        words[at + 3] = self.d;
+    }
+}
+
+impl From<Block> for [u32; BLOCK_WORDS] {
+    fn from(block: Block) -> Self {
+        [block.a, block.b, block.c, block.d]
+    }
+}

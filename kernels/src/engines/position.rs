@@ -1,0 +1,40 @@
+//! The address of a word.
+
+/// The algorithm that turns a seed and a stream into words.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Engine {
+    /// Philox4x32-10, equal to cuRAND's device API. The fastest on every device.
+    #[default]
+    Philox,
+    /// PCG32 (XSH-RR 64/32), equal to pcg-cpp. Streams that share a seed are correlated.
+    Pcg32,
+}
+
+impl Engine {
+    /// Every engine.
+    pub const ALL: &[Self] = &[Self::Philox, Self::Pcg32];
+
+    /// The engine with this [`name`](Self::name), whatever the letter case and surrounding space.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|engine| engine.name().eq_ignore_ascii_case(name.trim()))
+    }
+
+    /// The name that stored state uses.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Philox => "philox",
+            Self::Pcg32 => "pcg32",
+        }
+    }
+}
+
+/// A place in an engine's output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Position {
+    pub engine: Engine,
+    pub seed: u64,
+    pub stream: u64,
+    /// Counted in 32-bit words.
+    pub offset: u64,
+}

@@ -1,0 +1,79 @@
+//! One type for every engine, so that samplers and kernels are written without naming one.
+
+use super::*;
+use crate::math::Wide;
+
+/// A reader of an engine's output, a [`Block`] at a time. In a kernel the engine is chosen when
+/// the kernel compiles.
+#[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Words {
+    Philox(Philox),
+    Pcg32(Pcg32),
+}
+
+impl Words {
+    /// A reader whose first block holds the word at `position`.
+    pub fn new(position: Position) -> Self {
+        let Position { seed, stream, .. } = position;
+        let start = match position.engine {
+            Engine::Philox => Self::Philox(Philox::new(seed, stream)),
+            Engine::Pcg32 => Self::Pcg32(Pcg32::new(seed, stream)),
+        };
+        start.skipped(position.offset / BLOCK_WORDS as u64)
+    }
+
+    /// On the host, a reader that starts `blocks` blocks after this one.
+    pub fn skipped(&self, blocks: u64) -> Self {
+        match self {
+            Self::Philox(engine) => Self::Philox(engine.skipped(blocks.into())),
+            Self::Pcg32(engine) => Self::Pcg32(engine.skipped(blocks.into())),
+        }
+    }
+
+    /// This reader as a kernel argument.
+    pub fn arg(self) -> WordsArgs {
+        match self {
+            Self::Philox(engine) => WordsArgs::Philox(engine.arg()),
+            Self::Pcg32(engine) => WordsArgs::Pcg32(engine.arg()),
+        }
+    }
+}
+
+#[cube]
+impl Words {
+    /// In a kernel, a reader that starts `blocks` blocks after this one.
+    pub fn seek(&self, blocks: Wide) -> Words {
+        match self {
+            Words::Philox(engine) => Words::new_Philox(engine.skipped(blocks)),
+            Words::Pcg32(engine) => Words::new_Pcg32(engine.skipped(blocks)),
+        }
+    }
+
+    /// The next four words.
+    #[inline(always)]
+    pub fn next_block(&mut self) -> Block {
+        match self {
+            Words::Philox(engine) => engine.next_block(),
+            Words::Pcg32(engine) => engine.next_block(),
+        }
+    }
+
+    /// Skips a number of blocks that is known when the kernel compiles.
+    #[inline(always)]
+    pub(crate) fn leap(&mut self, #[comptime] blocks: u32) {
+        match self {
+            Words::Philox(engine) => engine.leap(blocks),
+            Words::Pcg32(engine) => engine.leap(blocks),
+        }
+    }
+
+    /// Writes the next [`TILE_WORDS`] words, in a form that CPU compilers vectorise.
+    #[inline(always)]
+    pub(crate) fn fill_tile(&mut self, tile: &mut [u32]) {
+        match self {
+            Words::Philox(engine) => engine.fill_tile(tile),
+            Words::Pcg32(engine) => engine.fill_tile(tile),
+        }
+    }
+}

@@ -1,0 +1,355 @@
+//! Paths on a CubeCL device: batches, their scratch memory, and the launches of a route.
+
+use super::{
+    Paths, Spectrum,
+    butterfly::{MAX_RADIX, twiddle_table},
+    embedding::Table,
+    lanes::{self, ShareLaunch},
+    route::{Pass, Route, radices},
+    shared,
+    sink::{RowsLaunch, Stored},
+    source::*,
+};
+use crate::{
+    draw::{Buffers, Draw, Part, Storage},
+    engines::{BLOCK_WORDS, Engine, Words},
+    launch::{self, Blueprint, PartMap, Start, address_type, cpu_cores, grid, tune},
+    math::Real,
+    samplers::Normal,
+};
+use cubecl::{
+    calculate_cube_count_elemwise, prelude::*, server::Handle,
+    std::tensor::layout::linear::linear_view,
+};
+use std::ops::Range;
+
+/// Bytes in one scratch buffer, unless a single path needs more: about what stays in a GPU's
+/// last cache, and in a CPU's.
+const GPU_BATCH_BYTES: usize = 32 << 20;
+const CPU_BATCH_BYTES: usize = 2 << 20;
+
+pub(super) fn launch<F: Real>(paths: &Paths<F>, client: &Client, draw: &Draw, buffers: Buffers) {
+    let count = draw.part.events();
+    if count == 0 || paths.steps == 0 {
+        return;
+    }
+    let half = paths.half_size();
+    let route = Route::new::<F>(client, Blueprint::of(draw, client), half);
+    // Other engines are slow to seek, and a CPU vectorises the normals better on their own.
+    let draws_inline = matches!(route, Route::Shared(_))
+        && draw.position.engine == Engine::Philox
+        && draw.position.offset % BLOCK_WORDS as u64 == 0;
+    let needs_scratch =
+        !(draws_inline && route.is_fused() && matches!(paths.spectrum, Spectrum::Shared { .. }));
+    let budget = cpu_cores(client)
+        .map_or(tune("T_BATCH", GPU_BATCH_BYTES), |_| tune("T_BATCH", CPU_BATCH_BYTES));
+    let batch = if needs_scratch { (budget / (2 * half * size_of::<F>())).max(1) } else { count };
+
+    let launcher = Launcher {
+        paths,
+        client,
+        draw,
+        buffers: &buffers,
+        address_type: match cpu_cores(client) {
+            Some(_) => AddressType::U64,
+            None => address_type((count * paths.steps).max(2 * half)),
+        },
+        route,
+        draws_inline,
+    };
+    for first in (0..count).step_by(batch) {
+        launcher.batch(first..(first + batch).min(count));
+    }
+}
+
+/// A buffer that takes rows.
+pub(super) struct Target {
+    pub handle: Handle,
+    pub elem: ElemType,
+    pub first_row: usize,
+}
+
+impl Target {
+    pub(super) fn buffer(&self) -> BufferArg {
+        whole_buffer(&self.handle, self.elem.size())
+    }
+}
+
+fn whole_buffer(handle: &Handle, elem_size: usize) -> BufferArg {
+    // SAFETY: the length is the handle's own.
+    unsafe { BufferArg::from_raw_parts(handle.clone(), handle.size_in_used() as usize / elem_size) }
+}
+
+pub(super) struct Launcher<'a, F> {
+    paths: &'a Paths<F>,
+    pub client: &'a Client,
+    draw: &'a Draw,
+    buffers: &'a Buffers,
+    pub address_type: AddressType,
+    route: Route,
+    draws_inline: bool,
+}
+
+impl<F: Real> Launcher<'_, F> {
+    fn batch(&self, batch: Range<usize>) {
+        let (count, steps) = (batch.len(), self.paths.steps);
+        let source = self.noise(&batch);
+        let output = Target {
+            handle: self.buffers.output.clone(),
+            elem: self.draw.storage.elem(),
+            first_row: batch.start,
+        };
+        if !self.paths.summed {
+            self.transform(source, count, steps, Stored::Value, &output);
+        } else if self.route.is_fused() {
+            self.transform(source, count, steps, Stored::RunningSum, &output);
+        } else {
+            let noise = self.scratch_target(count * steps);
+            self.transform(source, count, steps, Stored::Value, &noise);
+            self.running_sum(&noise.handle, count, steps, &output);
+        }
+    }
+
+    fn noise(&self, batch: &Range<usize>) -> SourceLaunch<F> {
+        let (amplitudes, stride, scale) = match &self.paths.spectrum {
+            Spectrum::Shared { embedding, scale } => {
+                let name = Table::Amplitudes(self.client.service_id(), F::elem_type_native());
+                let rounded = || embedding.amplitudes().iter().map(|&x| F::rounded(x)).collect();
+                (self.paths.tables().uploaded::<F>(name, self.client, rounded), 0, *scale)
+            }
+            Spectrum::HurstPerPath { step, .. } => {
+                let len = self.paths.half_size() + 1;
+                let amplitudes = self.scratch_target(batch.len() * len);
+                let hurst = linear_view(self.buffers.inputs[0].clone());
+                let entries =
+                    EntriesArgs::Covariance(CovarianceLaunch::new(hurst, F::rounded(step.ln())));
+                let source = SourceLaunch::new(entries, batch.start);
+                self.transform(source, batch.len(), len, Stored::Amplitude, &amplitudes);
+                (amplitudes.handle, len, 1.0)
+            }
+        };
+        let noise = NoiseLaunch::new(
+            self.normals(batch),
+            self.buffer(&amplitudes),
+            stride,
+            F::rounded(scale),
+        );
+        SourceLaunch::new(EntriesArgs::Noise(noise), batch.start)
+    }
+
+    fn normals(&self, batch: &Range<usize>) -> NormalsArgs<F> {
+        let Draw { position, part, .. } = self.draw;
+        if self.draws_inline {
+            let start = Start::arg(Words::new(*position), self.buffers.cursor.as_ref());
+            return NormalsArgs::Drawn(DrawnLaunch::new(start, PartMap::arg(part, 0)));
+        }
+        let size = 2 * self.paths.half_size();
+        let normals = self.scratch(batch.len() * size);
+        let mut path = batch.start;
+        while path < batch.end {
+            let run = (part.run_len - path % part.run_len).min(batch.end - path);
+            let draw = Draw {
+                part: Part { first: part.locate(path) * size as u64, ..Part::whole(run * size) },
+                storage: if size_of::<F>() == 4 { Storage::F32 } else { Storage::F64 },
+                ..self.draw.clone()
+            };
+            let buffers =
+                Buffers { inputs: Vec::new(), output: normals.clone(), ..self.buffers.clone() };
+            let standard = Normal::new(F::rounded(0.0), F::rounded(1.0));
+            launch::fill(&standard, self.client, &draw, buffers, (path - batch.start) * size);
+            path += run;
+        }
+        NormalsArgs::Stored(self.buffer(&normals))
+    }
+
+    /// Transforms `count` spectra, and writes the first `steps` steps of each.
+    fn transform(
+        &self,
+        source: SourceLaunch<F>,
+        count: usize,
+        steps: usize,
+        stored: Stored,
+        target: &Target,
+    ) {
+        let rows = RowsLaunch::new(target.first_row, count, steps, stored);
+        match &self.route {
+            Route::Shared(passes) => self.in_shared_memory(passes, source, count, rows, target),
+            Route::Lanes(radices) => self.in_lanes(radices, source, count, rows, target),
+        }
+    }
+
+    fn in_shared_memory(
+        &self,
+        passes: &[Pass],
+        source: SourceLaunch<F>,
+        count: usize,
+        rows: RowsLaunch,
+        target: &Target,
+    ) {
+        let (client, addresses) = (self.client, self.address_type);
+        let setup = |pass: Pass| {
+            let dim = CubeDim::new_1d((pass.columns * pass.column_units()) as u32);
+            let cubes = calculate_cube_count_elemwise(
+                client,
+                count * pass.width() * pass.column_units(),
+                dim,
+            );
+            (cubes, dim, self.twiddles(&radices(pass.len, MAX_RADIX)))
+        };
+        let first = passes[0];
+        let (cubes, dim, twiddles) = setup(first);
+        // SAFETY: each kernel clamps its path to `count`, scratch holds `count` paths of `half`
+        // points, tiles and twiddles are sized from the pass, and `Rows` checks each step.
+        unsafe {
+            if first.is_last() {
+                return shared::fused_pass::launch_unchecked::<F>(
+                    client,
+                    cubes,
+                    dim,
+                    addresses,
+                    source,
+                    twiddles,
+                    rows,
+                    target.buffer(),
+                    first,
+                    target.elem,
+                );
+            }
+            let mut points = self.scratch(2 * count * first.half);
+            shared::first_pass::launch_unchecked::<F>(
+                client,
+                cubes,
+                dim,
+                addresses,
+                source,
+                twiddles,
+                count,
+                self.buffer(&points),
+                first,
+            );
+            for &pass in &passes[1..passes.len() - 1] {
+                let (cubes, dim, twiddles) = setup(pass);
+                let next = self.scratch(2 * count * pass.half);
+                shared::middle_pass::launch_unchecked::<F>(
+                    client,
+                    cubes,
+                    dim,
+                    addresses,
+                    self.buffer(&points),
+                    twiddles,
+                    count,
+                    self.buffer(&next),
+                    pass,
+                );
+                points = next;
+            }
+            let last = passes[passes.len() - 1];
+            let (cubes, dim, twiddles) = setup(last);
+            shared::last_pass::launch_unchecked::<F>(
+                client,
+                cubes,
+                dim,
+                addresses,
+                self.buffer(&points),
+                twiddles,
+                rows,
+                target.buffer(),
+                last,
+                target.elem,
+            );
+        }
+    }
+
+    fn in_lanes(
+        &self,
+        radices: &[usize],
+        source: SourceLaunch<F>,
+        count: usize,
+        rows: RowsLaunch,
+        target: &Target,
+    ) {
+        let (client, addresses, half) = (self.client, self.address_type, self.paths.half_size());
+        let hardware = &client.properties().hardware;
+        let lanes = (tune("T_LANES", hardware.load_width as usize / 8) / size_of::<F>())
+            .min(hardware.max_vector_size)
+            .min(half / radices[0]);
+        let spans = count * half / 2 / lanes::span(half);
+        let (mut points, mut spare) =
+            (self.scratch(2 * count * half), self.scratch(2 * count * half));
+        // SAFETY: items are counted from `count` and `half`, which also size the scratch, and `Rows`
+        // checks each step. Every stage's rows are whole vectors, since `lanes <= MAX_RADIX`.
+        unsafe {
+            let (cubes, dim, share) = self.share(spans);
+            lanes::scatter_inputs::launch_unchecked::<F>(
+                client,
+                cubes,
+                dim,
+                addresses,
+                source,
+                share,
+                self.buffer(&points),
+                half,
+            );
+            let mut done = 1;
+            for &radix in radices {
+                let (cubes, dim, share) = self.share(count * half / (radix * lanes));
+                lanes::stage::launch_unchecked::<F>(
+                    client,
+                    cubes,
+                    dim,
+                    addresses,
+                    lanes,
+                    self.buffer(&points),
+                    self.twiddles(radices),
+                    share,
+                    self.buffer(&spare),
+                    half,
+                    done,
+                    radix,
+                );
+                std::mem::swap(&mut points, &mut spare);
+                done *= radix;
+            }
+            let (cubes, dim, share) = self.share(spans);
+            lanes::store_outputs::launch_unchecked::<F>(
+                client,
+                cubes,
+                dim,
+                addresses,
+                self.buffer(&points),
+                rows,
+                share,
+                target.buffer(),
+                half,
+                target.elem,
+            );
+        }
+    }
+
+    fn twiddles(&self, radices: &[usize]) -> BufferArg {
+        let name =
+            Table::Twiddles(self.client.service_id(), F::elem_type_native(), radices.to_vec());
+        self.buffer(
+            &self.paths.tables().uploaded(name, self.client, || twiddle_table::<F>(radices)),
+        )
+    }
+
+    /// Shares independent items among a CPU's cores, or gives a GPU one a unit.
+    pub(super) fn share(&self, items: usize) -> (CubeCount, CubeDim, ShareLaunch) {
+        let units = cpu_cores(self.client).unwrap_or(items);
+        let (cubes, dim) = grid(self.client, units);
+        (cubes, dim, ShareLaunch::new(items, items.div_ceil(units)))
+    }
+
+    pub(super) fn scratch(&self, values: usize) -> Handle {
+        self.client.empty(values * size_of::<F>())
+    }
+
+    pub(super) fn scratch_target(&self, values: usize) -> Target {
+        Target { handle: self.scratch(values), elem: F::elem_type_native(), first_row: 0 }
+    }
+
+    pub(super) fn buffer(&self, values: &Handle) -> BufferArg {
+        whole_buffer(values, size_of::<F>())
+    }
+}

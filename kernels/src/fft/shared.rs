@@ -1,0 +1,343 @@
+//! The Interleaved transform: a cube takes a few columns through registers and shared memory.
+//!
+//! A path's points form a matrix of `pass.len` rows and `pass.width()` columns, and a pass
+//! transforms each column. The first pass draws its input and the last stores paths, so a short
+//! path is one kernel that moves nothing but its output.
+
+use super::{
+    butterfly::{MAX_RADIX, Point, root_of_unity, transform, twiddle},
+    route::Pass,
+    sink::{Rows, Stored},
+    source::{Source, mirror},
+};
+use crate::math::{Real, constant};
+use cubecl::prelude::*;
+
+type Pair<F> = Vector<F, Const<2>>;
+
+/// A unit's place in its cube. It holds the points `lane + q * pass.column_units()` of a column.
+#[derive(CubeType)]
+struct Seat {
+    column: usize,
+    lane: usize,
+    #[cube(comptime)]
+    pass: Pass,
+}
+
+#[cube]
+impl Seat {
+    /// Neighbouring units follow global memory: along a column in the first pass, which writes
+    /// whole columns, and across columns in later ones.
+    fn new(#[comptime] pass: Pass) -> Seat {
+        let unit = UNIT_POS as usize;
+        if pass.is_first() {
+            Seat { column: unit / pass.column_units(), lane: unit % pass.column_units(), pass }
+        } else {
+            Seat { column: unit % pass.columns, lane: unit / pass.columns, pass }
+        }
+    }
+
+    fn row(&self, #[comptime] q: usize) -> usize {
+        self.lane + comptime!(q * self.pass.column_units())
+    }
+
+    fn slot(&self, row: usize) -> usize {
+        slot(self.column, row, comptime!(self.pass))
+    }
+}
+
+#[cube]
+fn slot(column: usize, row: usize, #[comptime] pass: Pass) -> usize {
+    let padded = row + row / MAX_RADIX;
+    if pass.is_first() {
+        column * pass.column_slots() + padded
+    } else {
+        padded * pass.columns + column
+    }
+}
+
+#[cube]
+fn pack<F: Real>(point: Point<F>) -> Pair<F> {
+    let mut pair = Pair::<F>::empty();
+    pair.insert(0usize, point.re.extract(0usize));
+    pair.insert(1usize, point.im.extract(0usize));
+    pair
+}
+
+#[cube]
+fn unpack<F: Real>(pair: Pair<F>) -> Point<F> {
+    Point::<F>::splat(pair.extract(0usize), pair.extract(1usize))
+}
+
+/// The only pass of a short transform: a column is a path.
+#[cube(launch_unchecked, address_type = "dynamic")]
+pub(super) fn fused_pass<F: Real, O: Numeric>(
+    source: &Source<F>,
+    twiddles: &[Vector<F, Const<1>>],
+    rows: &Rows,
+    output: &mut [O],
+    #[comptime] pass: Pass,
+    #[define(O)] _stored: ElemType,
+) {
+    let seat = Seat::new(pass);
+    let mut tile = Shared::<[Pair<F>]>::new_slice(pass.columns * pass.column_slots());
+    let path = CUBE_POS * pass.columns + seat.column;
+    // Units past the last path repeat it, since they must reach the barriers.
+    let drawn = min(path, rows.count - 1);
+    #[unroll]
+    for q in 0..pass.unit_points() / 2 {
+        let k = seat.row(q);
+        let inputs = source.inputs(drawn, k, pass.half);
+        tile[seat.slot(k)] = pack::<F>(inputs.near);
+        tile[seat.slot(mirror(k, pass.half))] = pack::<F>(inputs.far);
+    }
+    let points = gather::<F>(&tile, &seat, pass);
+    let points = stages::<F>(points, &mut tile, twiddles, &seat, 1usize, pass);
+    let points = if comptime!(rows.stored == Stored::RunningSum) {
+        running_sum::<F>(&points, &mut tile, &seat, pass)
+    } else {
+        points
+    };
+    if path < rows.count {
+        #[unroll]
+        for q in 0..pass.unit_points() / 2 + 1 {
+            rows.write::<F, O>(output, path, seat.row(q), points[q], pass.half);
+        }
+    }
+}
+
+/// The first pass of a long transform. A cube's columns come in pairs, `j` beside `width - j`,
+/// because one quad feeds both. Column 0 mirrors itself, and so does its partner `width / 2`.
+#[cube(launch_unchecked, address_type = "dynamic")]
+pub(super) fn first_pass<F: Real>(
+    source: &Source<F>,
+    twiddles: &[Vector<F, Const<1>>],
+    paths: usize,
+    output: &mut [Pair<F>],
+    #[comptime] pass: Pass,
+) {
+    let seat = Seat::new(pass);
+    let mut tile = Shared::<[Pair<F>]>::new_slice(pass.columns * pass.column_slots());
+    let width = pass.width();
+    let pairs = pass.columns / 2;
+    let path = CUBE_POS / (width / pass.columns);
+    let first_pair = CUBE_POS % (width / pass.columns) * pairs;
+
+    #[unroll]
+    for q in 0..pass.unit_points() / 2 {
+        let item = UNIT_POS as usize + comptime!(q * pass.columns * pass.column_units());
+        let pair = item % pairs;
+        let row = item / pairs;
+        let j = first_pair + pair;
+        // The lower half of each of the two columns holds the points below `half / 2`.
+        let second = row >= pass.len / 2;
+        let k = select(second, mirror(j, width), j) + row % (pass.len / 2) * width;
+        let inputs = source.inputs(min(path, paths - 1), k, pass.half);
+        let far_second = second == (j == 0);
+        tile[slot(2 * pair + second as usize, k / width, pass)] = pack::<F>(inputs.near);
+        tile[slot(2 * pair + far_second as usize, mirror(k, pass.half) / width, pass)] =
+            pack::<F>(inputs.far);
+    }
+    let points =
+        stages::<F>(gather::<F>(&tile, &seat, pass), &mut tile, twiddles, &seat, 1usize, pass);
+
+    if path < paths {
+        let j = first_pair + seat.column / 2;
+        let column = select(seat.column % 2 == 0, j, mirror(j, width));
+        #[unroll]
+        for q in 0..pass.unit_points() {
+            output[path * pass.half + column * pass.len + seat.row(q)] = pack::<F>(points[q]);
+        }
+    }
+}
+
+/// A pass of a long transform that is neither its first nor its last.
+#[cube(launch_unchecked, address_type = "dynamic")]
+pub(super) fn middle_pass<F: Real>(
+    input: &[Pair<F>],
+    twiddles: &[Vector<F, Const<1>>],
+    paths: usize,
+    output: &mut [Pair<F>],
+    #[comptime] pass: Pass,
+) {
+    let seat = Seat::new(pass);
+    let column = CUBE_POS * pass.columns + seat.column;
+    let points =
+        join_columns::<F>(input, twiddles, &seat, min(column, paths * pass.width() - 1), pass);
+    if column < paths * pass.width() {
+        let first = column / pass.done * (pass.done * pass.len) + column % pass.done;
+        #[unroll]
+        for q in 0..pass.unit_points() {
+            output[first + seat.row(q) * pass.done] = pack::<F>(points[q]);
+        }
+    }
+}
+
+/// The last pass of a long transform.
+#[cube(launch_unchecked, address_type = "dynamic")]
+pub(super) fn last_pass<F: Real, O: Numeric>(
+    input: &[Pair<F>],
+    twiddles: &[Vector<F, Const<1>>],
+    rows: &Rows,
+    output: &mut [O],
+    #[comptime] pass: Pass,
+    #[define(O)] _stored: ElemType,
+) {
+    let seat = Seat::new(pass);
+    let column = CUBE_POS * pass.columns + seat.column;
+    let points =
+        join_columns::<F>(input, twiddles, &seat, min(column, rows.count * pass.width() - 1), pass);
+    if column < rows.count * pass.width() {
+        #[unroll]
+        for q in 0..pass.unit_points() / 2 + 1 {
+            let m = column % pass.done + seat.row(q) * pass.done;
+            rows.write::<F, O>(output, column / pass.done, m, points[q], pass.half);
+        }
+    }
+}
+
+/// Reads, twiddles and transforms one column, counted over the whole batch.
+#[cube]
+fn join_columns<F: Real>(
+    input: &[Pair<F>],
+    twiddles: &[Vector<F, Const<1>>],
+    seat: &Seat,
+    column: usize,
+    #[comptime] pass: Pass,
+) -> Sequence<Point<F>> {
+    let mut tile = Shared::<[Pair<F>]>::new_slice(pass.columns * pass.column_slots());
+    let first = column / pass.width() * pass.half + column % pass.width();
+    let mut points = Sequence::<Point<F>>::new();
+    #[unroll]
+    for q in 0..pass.unit_points() {
+        let root = root_of_unity::<F>(seat.row(q) * (column % pass.done), pass.done * pass.len);
+        points.push(unpack::<F>(input[first + seat.row(q) * pass.width()]).times(root));
+    }
+    stages::<F>(points, &mut tile, twiddles, seat, 1usize, pass)
+}
+
+/// Waits for the cube's stores, and reads this unit's points.
+#[cube]
+fn gather<F: Real>(
+    tile: &Shared<[Pair<F>]>,
+    seat: &Seat,
+    #[comptime] pass: Pass,
+) -> Sequence<Point<F>> {
+    sync_cube();
+    let mut points = Sequence::<Point<F>>::new();
+    #[unroll]
+    for q in 0..pass.unit_points() {
+        points.push(unpack::<F>(tile[seat.slot(seat.row(q))]));
+    }
+    points
+}
+
+/// The Stockham stages that take a column from transforms of length `done` to one transform.
+#[cube]
+fn stages<F: Real>(
+    points: Sequence<Point<F>>,
+    tile: &mut Shared<[Pair<F>]>,
+    twiddles: &[Vector<F, Const<1>>],
+    seat: &Seat,
+    #[comptime] done: usize,
+    #[comptime] pass: Pass,
+) -> Sequence<Point<F>> {
+    let radix = comptime!((pass.len / done).min(MAX_RADIX));
+    let count = comptime!(pass.unit_points() / radix);
+    let mut butterflies = Sequence::<Sequence<Point<F>>>::new();
+    #[unroll]
+    for b in 0..count {
+        let mut inputs = Sequence::<Point<F>>::new();
+        #[unroll]
+        for r in 0..radix {
+            let point = points[b + r * count];
+            if comptime!(done == 1 || r == 0) {
+                inputs.push(point);
+            } else {
+                inputs.push(point.times(twiddle::<F, Const<1>>(
+                    twiddles,
+                    seat.row(b) % done,
+                    r,
+                    done,
+                )));
+            }
+        }
+        butterflies.push(transform::<F, Const<1>>(&inputs));
+    }
+
+    if comptime!(done * radix == pass.len) {
+        // The last stage leaves each point with the unit that holds its row.
+        let mut outputs = Sequence::<Point<F>>::new();
+        #[unroll]
+        for q in 0..pass.unit_points() {
+            outputs.push(butterflies[q % count][q / count]);
+        }
+        outputs
+    } else {
+        sync_cube();
+        let first = seat.lane / done * (done * radix) + seat.lane % done;
+        #[unroll]
+        for r in 0..radix {
+            tile[seat.slot(first + r * done)] = pack::<F>(butterflies[0usize][r]);
+        }
+        stages::<F>(gather::<F>(&*tile, seat, pass), tile, twiddles, seat, done * radix, pass)
+    }
+}
+
+/// Replaces a whole path's steps by their running sum. Each unit sums a stretch of its own, and
+/// the stretches' totals are scanned in the half of the tile that the path does not use.
+#[cube]
+fn running_sum<F: Real>(
+    points: &Sequence<Point<F>>,
+    tile: &mut Shared<[Pair<F>]>,
+    seat: &Seat,
+    #[comptime] pass: Pass,
+) -> Sequence<Point<F>> {
+    let stretch = pass.unit_points() / 2;
+    let totals = pass.len / 2;
+    sync_cube();
+    #[unroll]
+    for q in 0..stretch {
+        tile[seat.slot(seat.row(q))] = pack::<F>(points[q]);
+    }
+    sync_cube();
+
+    let mut sums = Sequence::<Point<F>>::new();
+    let mut total = constant::<F>(0.0);
+    #[unroll]
+    for q in 0..stretch {
+        let pair = tile[seat.slot(seat.lane * stretch + q)];
+        let even = total + pair.extract(0usize);
+        let odd = even + pair.extract(1usize);
+        sums.push(Point::<F>::splat(even, odd));
+        total = odd;
+    }
+
+    let mut before = constant::<F>(0.0);
+    #[unroll]
+    for level in 0..comptime!(pass.column_units().ilog2() as usize) {
+        // Levels take turns between two rows, so one barrier a level is enough.
+        let row = comptime!(totals + level % 2 * pass.column_units());
+        let reach = comptime!(1usize << level);
+        tile[seat.slot(row + seat.lane)] = Pair::<F>::new(total + before);
+        sync_cube();
+        if seat.lane >= reach {
+            before += tile[seat.slot(row + seat.lane - reach)].extract(0usize);
+        }
+    }
+    #[unroll]
+    for q in 0..stretch {
+        tile[seat.slot(seat.lane * stretch + q)] = pack::<F>(sums[q]) + Pair::<F>::new(before);
+    }
+    sync_cube();
+
+    let mut summed = Sequence::<Point<F>>::new();
+    #[unroll]
+    for q in 0..stretch {
+        summed.push(unpack::<F>(tile[seat.slot(seat.row(q))]));
+    }
+    // Step `N`, which only lane 0 can have to store.
+    let end = tile[seat.slot(comptime!(totals - 1).runtime())].extract(1usize);
+    summed.push(points[stretch].plus(Point::<F>::splat(end, end)));
+    summed
+}

@@ -1,0 +1,197 @@
+//! Element-wise draws on a CubeCL device: which unit writes which index.
+
+mod layout;
+mod operands;
+mod store;
+mod teams;
+mod tiles;
+
+pub(crate) use layout::{PartMap, Start, StartLaunch};
+pub(crate) use store::stored_scalar;
+
+use crate::{
+    draw::{Alignment, Buffers, Draw, Part, block_values},
+    engines::TILE_WORDS,
+    samplers::Sampler,
+};
+use cubecl::{calculate_cube_count_elemwise, prelude::*};
+use layout::Segments;
+use teams::Stride;
+
+/// How a launch shares the output among its units. Values do not depend on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Blueprint {
+    /// Neighbouring units write neighbouring vectors, so that a GPU's stores coalesce.
+    Interleaved,
+    /// Each unit writes one long run, so that CPU cores share no cache line.
+    Blocked,
+}
+
+impl Blueprint {
+    pub(crate) fn of(draw: &Draw, client: &Client) -> Self {
+        draw.blueprint.unwrap_or(match cpu_cores(client) {
+            Some(_) => Self::Blocked,
+            None => Self::Interleaved,
+        })
+    }
+}
+
+pub(crate) fn tune(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}
+
+/// Units in a GPU cube.
+const CUBE_UNITS: usize = 256;
+/// The widest store that GPUs make in one instruction, in bytes.
+const VECTOR_BYTES: usize = 16;
+/// Units that keep a large GPU busy. A draw takes more steps a unit only once it has these.
+const BUSY_UNITS: usize = 1 << 18;
+/// From this length on, a ragged end is worth a launch of its own, to keep vector stores for the rest.
+const SPLIT_LEN: usize = 1 << 18;
+/// The fewest elements that are worth waking a CPU core for.
+const CORE_VALUES: usize = 1 << 14;
+
+pub(crate) fn cpu_cores(client: &Client) -> Option<usize> {
+    client.properties().hardware.num_cpu_cores.map(|cores| cores as usize)
+}
+
+/// The cubes that hold `units` independent units.
+pub(crate) fn grid(client: &Client, units: usize) -> (CubeCount, CubeDim) {
+    let per_cube = cpu_cores(client).map_or(tune("T_CUBE", CUBE_UNITS), |cores| cores.min(units));
+    let dim = CubeDim::new_1d(per_cube as u32);
+    (calculate_cube_count_elemwise(client, units, dim), dim)
+}
+
+/// The narrowest addresses for buffers of `len` elements, leaving room for units past the end.
+pub(crate) fn address_type(len: usize) -> AddressType {
+    AddressType::from_len(len.saturating_add(len / 2))
+}
+
+/// One kernel launch: a part of the draw, and where in the buffers it goes.
+struct Piece<'a, S> {
+    sampler: &'a S,
+    client: &'a Client,
+    draw: &'a Draw,
+    buffers: &'a Buffers,
+    alignment: Alignment,
+    part: Part,
+    first_index: usize,
+}
+
+/// Writes the draw to the output from element `first_index` on.
+pub(crate) fn fill<S: Sampler>(
+    sampler: &S,
+    client: &Client,
+    draw: &Draw,
+    buffers: Buffers,
+    first_index: usize,
+) {
+    let len = draw.part.events();
+    if len == 0 {
+        return;
+    }
+    let piece = |part, first_index| Piece {
+        sampler,
+        client,
+        draw,
+        buffers: &buffers,
+        alignment: Alignment::of::<S>(draw.position),
+        part,
+        first_index,
+    };
+    let whole = piece(draw.part.clone(), first_index);
+    let ragged = len % whole.vector_chunk();
+    if ragged != 0 && len >= SPLIT_LEN && draw.part.axes.is_empty() && !whole.suits_tiles() {
+        let (first, body) = (draw.part.first, len - ragged);
+        piece(Part { first, ..Part::whole(body) }, first_index).launch();
+        piece(Part { first: first + body as u64, ..Part::whole(ragged) }, first_index + body)
+            .launch();
+    } else {
+        whole.launch();
+    }
+}
+
+impl<S: Sampler> Piece<'_, S> {
+    fn vector_size(&self) -> usize {
+        let widest = self.client.properties().hardware.max_vector_size;
+        (VECTOR_BYTES / self.draw.storage.size()).min(widest)
+    }
+
+    /// The fewest elements that are whole blocks and whole vectors.
+    fn vector_chunk(&self) -> usize {
+        self.vector_size().max(block_values::<S>())
+    }
+
+    /// Whether every run starts on a block and holds whole vectors.
+    fn is_aligned(&self) -> bool {
+        let on_block = |events: u64| events % block_values::<S>() as u64 == 0;
+        on_block(self.part.first.wrapping_add(self.alignment.lead as u64))
+            && self.part.axes.iter().all(|axis| on_block(axis.stride))
+            && self.part.run_len % self.vector_chunk() == 0
+            && self.first_index % self.vector_chunk() == 0
+    }
+
+    fn suits_tiles(&self) -> bool {
+        Blueprint::of(self.draw, self.client) == Blueprint::Blocked
+            && cpu_cores(self.client).is_some()
+            && self.alignment.phase == 0
+            && self.part.run_len >= TILE_WORDS / 4
+    }
+
+    /// The length that gives each core, or each unit of a GPU, one run.
+    fn blocked_len(&self) -> usize {
+        let events = self.part.events();
+        let len = match cpu_cores(self.client) {
+            Some(cores) => events.div_ceil(cores).max(CORE_VALUES),
+            None => events.div_ceil(BUSY_UNITS),
+        };
+        len.next_multiple_of(2 * TILE_WORDS)
+    }
+
+    fn launch(&self) {
+        if self.suits_tiles() {
+            return tiles::launch(self, Segments::new(self, self.blocked_len()));
+        }
+        let aligned = self.is_aligned();
+        let chunk = if aligned { self.vector_chunk() } else { block_values::<S>() };
+        let (team, segment_len) = match Blueprint::of(self.draw, self.client) {
+            Blueprint::Blocked => (1, self.blocked_len()),
+            Blueprint::Interleaved => {
+                // A lone run always takes a whole cube, so that its length picks no new kernel.
+                let team = match self.part.axes.is_empty() {
+                    true => tune("T_TEAM", CUBE_UNITS),
+                    false => self.part.run_len.div_ceil(chunk).next_power_of_two().min(CUBE_UNITS),
+                };
+                let steps =
+                    (self.part.events() / (chunk * BUSY_UNITS)).clamp(1, tune("T_STEPS", 16));
+                (team, team * chunk * steps)
+            }
+        };
+        let stride = Stride { team, chunk, aligned, phase: self.alignment.phase };
+        teams::launch(self, Segments::new(self, segment_len), stride);
+    }
+
+    fn end_index(&self) -> usize {
+        self.first_index + self.part.events()
+    }
+
+    fn start(&self) -> StartLaunch {
+        Start::arg(self.alignment.words, self.buffers.cursor.as_ref())
+    }
+
+    fn address_type(&self) -> AddressType {
+        let input_size = self.buffers.input_storage.size();
+        let inputs = self.buffers.inputs.iter();
+        let spans = inputs.map(|input| input.handle.size() as usize / input_size);
+        address_type(spans.fold(self.end_index(), usize::max))
+    }
+
+    fn output(&self) -> BufferArg {
+        // SAFETY: the output holds every event of the draw, by the contract of `Buffers`.
+        unsafe { BufferArg::from_raw_parts(self.buffers.output.clone(), self.end_index()) }
+    }
+
+    fn elem_types(&self) -> [ElemType; 2] {
+        [self.draw.storage.elem(), self.buffers.input_storage.elem()]
+    }
+}

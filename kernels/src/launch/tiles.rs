@@ -1,0 +1,111 @@
+//! The Blocked blueprint on a CPU: each core takes its run a tile at a time, in loops that LLVM
+//! vectorises.
+
+use super::{
+    Piece, grid,
+    layout::{SegmentMap, Segments, Start},
+    operands::{self, Operands},
+    stored_scalar,
+};
+use crate::{
+    draw::block_values,
+    engines::{Block, TILE_WORDS},
+    samplers::Sampler,
+};
+use cubecl::prelude::*;
+
+pub(super) fn launch<S: Sampler>(piece: &Piece<'_, S>, segments: Segments) {
+    let (cubes, cube_dim) = grid(piece.client, segments.count);
+    // SAFETY: a unit touches only indices inside its segment, and segments lie inside the output
+    // and the inputs, which share its shape. Every loop has a bounded count.
+    unsafe {
+        draw_in_tiles::launch_unchecked::<S>(
+            piece.client,
+            cubes,
+            cube_dim,
+            // Indices that could wrap would keep the loops from being vectorised.
+            AddressType::U64,
+            piece.start(),
+            segments.arg,
+            piece.sampler.arg(),
+            operands::arg(&piece.buffers.inputs),
+            piece.output(),
+            piece.elem_types(),
+        );
+    }
+}
+
+#[cube(launch_unchecked, address_type = "dynamic")]
+fn draw_in_tiles<S: Sampler, O: Numeric, I: Numeric>(
+    start: &Start,
+    segments: &SegmentMap,
+    sampler: &S,
+    tensors: &Operands<I, Const<1>>,
+    output: &mut [O],
+    #[define(O, I)] _types: [ElemType; 2],
+) {
+    if ABSOLUTE_POS < segments.count {
+        let segment = segments.segment(ABSOLUTE_POS, comptime!(block_values::<S>()));
+        let mut reader = start.seek(segment.block);
+        let mut words = Array::<u32>::new(TILE_WORDS);
+        let groups = comptime!(TILE_WORDS / S::WORDS);
+        let tile_values = comptime!(groups * S::VALUES);
+
+        for tile in range_stepped(0usize, segment.end, tile_values) {
+            reader.fill_tile(words.as_mut_slice());
+            // Wraps below zero in a first tile with a lead, whose leading slots are not written.
+            let first = segment.index + tile - segment.lead;
+            if tile >= segment.lead && tile + tile_values <= segment.end {
+                for group in 0..groups {
+                    #[unroll]
+                    for lane in 0..S::VALUES {
+                        write::<S, O, I>(
+                            sampler,
+                            words.as_slice(),
+                            tensors,
+                            output,
+                            first,
+                            group,
+                            lane,
+                        );
+                    }
+                }
+            } else {
+                for group in 0..groups {
+                    #[unroll]
+                    for lane in 0..S::VALUES {
+                        let slot = tile + group * S::VALUES + lane;
+                        if slot >= segment.lead && slot < segment.end {
+                            write::<S, O, I>(
+                                sampler,
+                                words.as_slice(),
+                                tensors,
+                                output,
+                                first,
+                                group,
+                                lane,
+                            );
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Writes one value of the tile that starts at index `first`.
+#[cube]
+fn write<S: Sampler, O: Numeric, I: Numeric>(
+    sampler: &S,
+    words: &[u32],
+    tensors: &Operands<I, Const<1>>,
+    output: &mut [O],
+    first: usize,
+    group: usize,
+    #[comptime] lane: usize,
+) {
+    let index = first + group * S::VALUES + lane;
+    let inputs = operands::inputs::<I, Const<1>, S::Value>(tensors, index, 0usize);
+    let words = Block::load(words, group * S::WORDS, S::WORDS);
+    output[index] = stored_scalar::<S::Value, O>(S::sample(sampler, words, inputs, lane));
+}

@@ -1,0 +1,87 @@
+//! 64-bit integers from 32-bit halves, since WGSL may have no others.
+
+use crate::intrinsics::{mul_hi, wrapping_add, wrapping_mul};
+use cubecl::prelude::*;
+
+/// An unsigned 64-bit integer that every device can hold. Its arithmetic wraps.
+#[derive(CubeType, CubeTypeMut, CubeLaunch, Clone, Copy, Debug, PartialEq, Eq)]
+#[expand(derive(Clone, Copy))]
+pub struct Wide {
+    pub low: u32,
+    pub high: u32,
+}
+
+#[cube]
+impl Wide {
+    #[inline(always)]
+    pub fn new(low: u32, high: u32) -> Wide {
+        Wide { low, high }
+    }
+
+    /// Widens an index, whether the kernel's addresses have 32 bits or 64.
+    #[inline(always)]
+    pub fn from_index(index: usize) -> Wide {
+        Wide::new(index as u32, ((index >> 16) >> 16) as u32)
+    }
+
+    /// The whole product of two words.
+    #[inline(always)]
+    pub fn product(a: u32, b: u32) -> Wide {
+        Wide::new(wrapping_mul(a, b), mul_hi(a, b))
+    }
+
+    #[inline(always)]
+    pub fn plus(self, other: Wide) -> Wide {
+        let low = wrapping_add(self.low, other.low);
+        let carry = (low < other.low) as u32;
+        Wide::new(low, wrapping_add(wrapping_add(self.high, other.high), carry))
+    }
+
+    #[inline(always)]
+    pub fn times(self, other: Wide) -> Wide {
+        let product = Wide::product(self.low, other.low);
+        let cross =
+            wrapping_add(wrapping_mul(self.low, other.high), wrapping_mul(self.high, other.low));
+        Wide::new(product.low, wrapping_add(product.high, cross))
+    }
+
+    /// Shifts right by fewer than 32 bits.
+    #[inline(always)]
+    pub fn shifted_right(self, #[comptime] bits: u32) -> Wide {
+        let carried = (self.high << 1) << comptime!(31 - bits);
+        Wide::new((self.low >> bits) | carried, self.high >> bits)
+    }
+
+    /// Shifts left by fewer than 32 bits.
+    #[inline(always)]
+    pub fn shifted_left(self, #[comptime] bits: u32) -> Wide {
+        let carried = (self.low >> 1) >> comptime!(31 - bits);
+        Wide::new(self.low << bits, (self.high << bits) | carried)
+    }
+
+    #[inline(always)]
+    pub(crate) fn constant(#[comptime] value: u64) -> Wide {
+        Wide::new(comptime!(value as u32), comptime!((value >> 32) as u32))
+    }
+}
+
+impl Wide {
+    /// This number as a kernel argument.
+    pub fn arg(self) -> WideLaunch {
+        WideLaunch::new(self.low, self.high)
+    }
+}
+
+impl From<u64> for Wide {
+    #[inline(always)]
+    fn from(value: u64) -> Self {
+        Self::new(value as u32, (value >> 32) as u32)
+    }
+}
+
+impl From<Wide> for u64 {
+    #[inline(always)]
+    fn from(value: Wide) -> Self {
+        (u64::from(value.high) << 32) | u64::from(value.low)
+    }
+}

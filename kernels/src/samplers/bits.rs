@@ -1,0 +1,25 @@
+//! The engine's own words.
+
+use super::*;
+
+/// One word a value, unchanged.
+#[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
+pub struct Bits {}
+
+impl SamplerArg for Bits {
+    fn arg(&self) -> BitsLaunch {
+        BitsLaunch::new()
+    }
+}
+
+#[cube]
+impl Sampler for Bits {
+    type Value = u32;
+    const WORDS: usize = 1;
+    const VALUES: usize = 1;
+
+    #[inline(always)]
+    fn sample(_this: &Self, words: Block, _inputs: Inputs<u32>, #[comptime] _lane: usize) -> u32 {
+        words.a
+    }
+}

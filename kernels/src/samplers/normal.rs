@@ -1,0 +1,100 @@
+//! Normal floats, by the Box-Muller transform.
+
+use super::*;
+use crate::{
+    intrinsics::{convert, fma, sqrt},
+    math::{Real, constant, cos_pi, doublings, minus_two_ln, sin_pi},
+};
+
+const WORD: f64 = (1u64 << 32) as f64;
+
+/// `-2 ln u` for `u = (word | 1) / 2^32`.
+///
+/// Rounding `u` to `f32` first would lose the small results. Shifting the word so that its leading
+/// one falls off leaves the logarithm's argument, less one, as a signed integer.
+#[cube]
+#[inline(always)]
+pub(crate) fn chi_square_f32(word: u32) -> f32 {
+    let odd = word | 1;
+    let shift = doublings(odd as f32, 32u32);
+    let fraction = (odd << (shift & 31)) as i32;
+    let shift = shift as i32;
+    minus_two_ln::<f32>(fraction as f32 * constant::<f32>(1.0 / WORD), shift as f32)
+}
+
+/// `-2 ln u` for `u = (high * 2^32 + (low | 1)) / 2^64`, in the same way.
+#[cube]
+#[inline(always)]
+pub(crate) fn chi_square_f64(low: u32, high: u32) -> f64 {
+    let odd = low | 1;
+    let shift = doublings(fma::<f32>(high as f32, constant::<f32>(WORD), odd as f32), 64u32);
+    let far = (shift & 32) != 0;
+    let upper = select(far, odd, high);
+    let lower = select(far, 0u32, odd);
+    let bits = shift & 31;
+    let leading = ((upper << bits) | ((lower >> 1) >> (bits ^ 31))) as i32;
+    let rest = (lower << bits) as f64 * constant::<f64>(1.0 / WORD / WORD);
+    let shift = shift as i32;
+    minus_two_ln::<f64>(fma::<f64>(leading as f64, constant::<f64>(1.0 / WORD), rest), shift as f64)
+}
+
+/// Normal values in pairs: two words a pair in `f32`, four in `f64`.
+///
+/// The first half of the words gives the radius, and its lowest bit the sign. The second half, as
+/// a signed fraction, gives an angle within a quarter turn of zero. The cosine comes first.
+#[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
+pub struct Normal<F: Real> {
+    mean: F,
+    std: F,
+}
+
+#[cube]
+impl<F: Real> Normal<F> {
+    #[inline(always)]
+    pub fn new(mean: F, std: F) -> Normal<F> {
+        Normal::<F> { mean, std }
+    }
+
+    /// Value `lane` of the pair that `words` makes.
+    #[inline(always)]
+    pub(crate) fn value(&self, words: Block, #[comptime] lane: usize) -> F {
+        let square = if comptime!(size_of::<F>() == 4) {
+            convert::<f32, F>(chi_square_f32(words.a))
+        } else {
+            convert::<f64, F>(chi_square_f64(words.a, words.b))
+        };
+        let half_turns = if comptime!(size_of::<F>() == 4) {
+            convert::<i32, F>(words.b as i32) * constant::<F>(1.0 / WORD)
+        } else {
+            let rest = convert::<u32, F>(words.c) * constant::<F>(1.0 / WORD / WORD);
+            fma::<F>(convert::<i32, F>(words.d as i32), constant::<F>(1.0 / WORD), rest)
+        };
+        let radius = sqrt::<F>(square) * select((words.a & 1) == 0, self.std, -self.std);
+        let direction =
+            if comptime!(lane == 0) { cos_pi::<F>(half_turns) } else { sin_pi::<F>(half_turns) };
+        fma::<F>(radius, direction, self.mean)
+    }
+}
+
+impl<F: Real> Normal<F> {
+    /// No value lies further than this many standard deviations from the mean.
+    pub const REACH: f64 = if size_of::<F>() == 4 { 6.67 } else { 9.42 };
+}
+
+impl<F: Real> SamplerArg for Normal<F> {
+    fn arg(&self) -> NormalLaunch<F> {
+        NormalLaunch::new(self.mean, self.std)
+    }
+}
+
+#[cube]
+impl<F: Real> Sampler for Normal<F> {
+    type Value = F;
+    const WORDS: usize = size_of::<F>() / 2;
+    const VALUES: usize = 2;
+
+    #[inline(always)]
+    fn sample(this: &Self, words: Block, _inputs: Inputs<F>, #[comptime] lane: usize) -> F {
+        this.value(words, lane)
+    }
+}

@@ -1,0 +1,63 @@
+//! Backends without kernels of ours: generate on the host, and upload.
+
+use super::{Job, Operands, host};
+use crate::{Error, Result};
+use burn::{
+    backend::{DispatchTensor, TensorMetadata},
+    tensor::{Device, Int, Tensor, TensorData},
+};
+
+pub(super) fn run(
+    mut job: Job,
+    device: &Device,
+    operands: Operands<DispatchTensor>,
+) -> DispatchTensor {
+    let operands = Operands { recycled: None, ..operands }.map(download);
+    if let Some(cursor) = operands.cursor {
+        job.apply_cursor(cursor.as_bytes());
+    }
+    let inputs: Vec<_> =
+        operands.inputs.iter().map(|data| host::input(data.as_bytes(), data.dtype())).collect();
+    upload(job.generate(&inputs), device)
+}
+
+/// Reading a tensor does not look at the rank in its type.
+fn download(tensor: DispatchTensor) -> TensorData {
+    if tensor.dtype().is_float() {
+        Tensor::<1>::from_dispatch(tensor).into_data()
+    } else {
+        Tensor::<1, Int>::from_dispatch(tensor).into_data()
+    }
+}
+
+fn upload(data: TensorData, device: &Device) -> DispatchTensor {
+    use burn::backend::{
+        Dispatch,
+        ops::{BoolTensorOps, FloatTensorOps, IntTensorOps},
+    };
+    match data.dtype() {
+        dtype if dtype.is_float() => Dispatch::float_from_data(data, device.as_dispatch()),
+        dtype if dtype.is_bool() => Dispatch::bool_from_data(data, device.as_dispatch()),
+        _ => Dispatch::int_from_data(data, device.as_dispatch()),
+    }
+}
+
+/// A GPU would work through the host too, but hundreds of times slower and unawares.
+pub(super) fn check_device(device: &Device) -> Result<()> {
+    // Without our CubeCL features the variant cannot be named, so this goes by its printed form.
+    let device = format!("{:?}", device.clone().without_autodiff().as_dispatch());
+    match missing_feature(&device) {
+        Some(feature) => Err(Error::MissingFeature { feature, device }),
+        None => Ok(()),
+    }
+}
+
+fn missing_feature(device: &str) -> Option<&'static str> {
+    Some(match device.strip_prefix("Cube(")?.split('(').next()? {
+        "Cuda" => "cuda",
+        "Hip" => "rocm",
+        "Metal" => "metal",
+        "Cpu" => "cpu",
+        _ => "wgpu",
+    })
+}

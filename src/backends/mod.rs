@@ -1,0 +1,149 @@
+//! Runs a job on whichever backend a device belongs to.
+
+#[cfg(feature = "cube")]
+mod cube;
+mod fallback;
+#[cfg(feature = "flex")]
+mod flex;
+#[cfg(feature = "cube")]
+mod fusion;
+mod host;
+
+use crate::Result;
+use burn::{
+    backend::{DispatchDevice, DispatchTensor},
+    tensor::{BoolStore, DType, Device, Shape, Tensor, kind::Autodiff},
+};
+use burn_rng_kernels::draw::{Draw, Routine, Storage};
+use std::sync::Arc;
+
+/// All that a backend needs to know of a draw, as plain data.
+#[derive(Clone, Debug)]
+pub(crate) struct Job {
+    pub routine: Arc<dyn Routine>,
+    pub draw: Draw,
+    pub shape: Shape,
+    pub dtype: DType,
+}
+
+/// The tensors that a job uses.
+#[derive(Clone, Debug)]
+pub(crate) struct Operands<T> {
+    /// What the routine reads.
+    pub inputs: Vec<T>,
+    /// Two words that count blocks to add to the draw's position.
+    pub cursor: Option<T>,
+    /// A tensor of the output's shape and dtype that the caller gives up.
+    pub recycled: Option<T>,
+}
+
+impl<T> Operands<T> {
+    fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Operands<U> {
+        Operands {
+            inputs: self.inputs.into_iter().map(&mut convert).collect(),
+            cursor: self.cursor.map(&mut convert),
+            recycled: self.recycled.map(convert),
+        }
+    }
+}
+
+/// A backend with kernels of ours, whose float, int and bool tensors are all `T`.
+#[cfg(any(feature = "cube", feature = "flex"))]
+trait RngBackend<T>:
+    burn::backend::Backend<FloatTensorPrimitive = T, IntTensorPrimitive = T, BoolTensorPrimitive = T>
+{
+    fn run(job: Job, device: &Self::Device, operands: Operands<T>) -> T;
+
+    fn dispatch(
+        job: Job,
+        device: &Self::Device,
+        operands: Operands<DispatchTensor>,
+    ) -> DispatchTensor
+    where
+        DispatchTensor: burn::backend::DispatchKindConversion<Self>,
+    {
+        use burn::backend::{BackendTensor, DispatchKindConversion};
+
+        let operands = operands.map(|tensor| match DispatchTensor::try_into_backend(tensor) {
+            Ok(
+                BackendTensor::<Self>::Float(raw)
+                | BackendTensor::Int(raw)
+                | BackendTensor::Bool(raw),
+            ) => raw,
+            _ => unreachable!("operands are plain tensors on the job's device"),
+        });
+        let wrap = match job.dtype {
+            DType::Bool(_) => BackendTensor::<Self>::Bool,
+            dtype if dtype.is_float() => BackendTensor::Float,
+            _ => BackendTensor::Int,
+        };
+        DispatchTensor::from_backend(wrap(Self::run(job, device, operands)))
+    }
+}
+
+/// Neither `device` nor the operands may carry autodiff.
+pub(crate) fn run(job: Job, device: &Device, operands: Operands<DispatchTensor>) -> DispatchTensor {
+    match device.as_dispatch() {
+        // `Cube` is behind `Fusion` whenever any crate of the build turns fusion on.
+        #[cfg(feature = "cube")]
+        DispatchDevice::Cube(device) => burn::backend::Cube::dispatch(job, device, operands),
+        #[cfg(feature = "flex")]
+        DispatchDevice::Flex(device) => burn::backend::Flex::dispatch(job, device, operands),
+        #[allow(unreachable_patterns)] // Which variants exist depends on Burn's features.
+        _ => fallback::run(job, device, operands),
+    }
+}
+
+/// Refuses a CubeCL device that this build has no kernels for.
+pub(crate) fn check_device(device: &Device) -> Result<()> {
+    if cfg!(feature = "cube") { Ok(()) } else { fallback::check_device(device) }
+}
+
+/// Describes the limit that a buffer of this size is over, if any.
+pub(crate) fn check_buffer(device: &Device, bytes: u64) -> Result<(), String> {
+    match device.clone().without_autodiff().as_dispatch() {
+        #[cfg(feature = "cube")]
+        DispatchDevice::Cube(device) => cube::check_buffer(device, bytes),
+        #[allow(unreachable_patterns)] // Which variants exist depends on Burn's features.
+        _ => host::check_buffer(bytes),
+    }
+}
+
+/// Gives a new tensor the autodiff setting of `device`, with its checkpointing strategy.
+pub(crate) fn adopt<const D: usize, K: Autodiff>(
+    tensor: Tensor<D, K>,
+    device: &Device,
+) -> Tensor<D, K> {
+    if !device.is_autodiff() {
+        return tensor;
+    }
+    #[cfg(feature = "autodiff")]
+    let context = device
+        .gradient_checkpointing_strategy()
+        .map(burn::backend::DispatchAutodiffContext::Enabled);
+    // Only Burn's `autodiff` is on, so the strategy cannot be named: copy it from a tensor.
+    #[cfg(not(feature = "autodiff"))]
+    let context = Some(Tensor::<1>::empty([0], device).into_dispatch().autodiff);
+
+    let mut tensor = tensor.autodiff().into_dispatch();
+    tensor.autodiff = context.unwrap_or(tensor.autodiff);
+    Tensor::from_dispatch(tensor)
+}
+
+pub(crate) fn storage(dtype: DType) -> Option<Storage> {
+    Some(match dtype {
+        DType::F16 => Storage::F16,
+        DType::BF16 => Storage::BF16,
+        DType::F32 | DType::Flex32 => Storage::F32,
+        DType::F64 => Storage::F64,
+        DType::I8 | DType::U8 | DType::Bool(BoolStore::Native | BoolStore::U8) => Storage::U8,
+        DType::I16 | DType::U16 => Storage::U16,
+        DType::I32 | DType::U32 | DType::Bool(BoolStore::U32) => Storage::U32,
+        DType::I64 | DType::U64 => Storage::U64,
+        _ => return None,
+    })
+}
+
+fn input_storage(dtype: DType) -> Storage {
+    storage(dtype).expect("distributions refuse quantized parameters")
+}

@@ -1,0 +1,66 @@
+//! What each dtype can hold.
+
+use crate::{Result, error::require};
+use burn::tensor::DType;
+use half::{bf16, f16};
+use std::ops::RangeInclusive;
+
+/// The largest finite value of a float dtype.
+pub(super) fn float_max(dtype: DType) -> f64 {
+    match dtype {
+        DType::F16 => f16::MAX.into(),
+        DType::BF16 => bf16::MAX.into(),
+        DType::F64 => f64::MAX,
+        _ => f32::MAX.into(),
+    }
+}
+
+pub(super) fn within_float(name: &'static str, value: f64, dtype: DType) -> Result<f64> {
+    let max = float_max(dtype);
+    require(name, value, value.abs() <= max, format_args!("within ±{max:e} for {dtype:?}"))
+}
+
+/// The least value of the dtype that is not below `x`, for `x` within its range.
+pub(super) fn round_up(x: f64, dtype: DType) -> f64 {
+    let (digits, least_exponent) = match dtype {
+        DType::F64 => return x,
+        DType::F16 => (f16::MANTISSA_DIGITS, f16::MIN_EXP),
+        DType::BF16 => (bf16::MANTISSA_DIGITS, bf16::MIN_EXP),
+        _ => (f32::MANTISSA_DIGITS, f32::MIN_EXP),
+    };
+    let exponent = ((x.abs().to_bits() >> 52) as i32 - 1022).max(least_exponent);
+    let spacing = 2f64.powi(exponent - digits as i32);
+    // Adding zero turns the -0 of a small negative number into 0.
+    (x / spacing).ceil() * spacing + 0.0
+}
+
+/// The greatest value of the dtype that is not above `x`.
+pub(super) fn round_down(x: f64, dtype: DType) -> f64 {
+    0.0 - round_up(-x, dtype)
+}
+
+pub(super) fn int_range(dtype: DType) -> RangeInclusive<i128> {
+    let values = 1i128 << (8 * dtype.size());
+    if dtype.is_uint() { 0..=values - 1 } else { -values / 2..=values / 2 - 1 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_finds_the_neighbours_of_every_half_precision_gap() {
+        let halves = (0..f16::MAX.to_bits())
+            .map(|bits| (DType::F16, [bits, bits + 1].map(|b| f16::from_bits(b).into())));
+        let brains = (0..bf16::MAX.to_bits())
+            .map(|bits| (DType::BF16, [bits, bits + 1].map(|b| bf16::from_bits(b).into())));
+        for (dtype, [below, above]) in halves.chain(brains) {
+            let (below, above): (f64, f64) = (below, above);
+            for x in [below.next_up(), above.next_down()] {
+                assert_eq!((round_down(x, dtype), round_up(x, dtype)), (below, above));
+                assert_eq!((round_up(-x, dtype), round_down(-x, dtype)), (-below, -above));
+            }
+            assert_eq!((round_down(above, dtype), round_up(above, dtype)), (above, above));
+        }
+    }
+}

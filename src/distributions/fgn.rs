@@ -1,0 +1,158 @@
+//! Fractional Gaussian noise and fractional Brownian motion.
+
+use super::{
+    Distribution, Plan,
+    parameter::TensorParameter,
+    paths::{self, Embeddings},
+};
+use crate::{
+    Result,
+    error::{positive, require},
+    request::Target,
+};
+use burn::tensor::{DType, Float, Tensor};
+use burn_rng_kernels::fft::{Embedding, Spectrum, Tables};
+use std::sync::Arc;
+
+/// Exact fractional Gaussian noise: each row along the last axis is a path.
+///
+/// With steps of length `dt`, values `k` apart have covariance
+/// `dt^2H (|k+1|^2H - 2|k|^2H + |k-1|^2H) / 2`. Paths have at most 2^26 + 1 steps.
+///
+/// The value is also the plan. Its first draw of a length computes eigenvalues and puts them on the
+/// device, and later draws, by clones too, reuse them. So keep it, rather than make one each time.
+///
+/// ```
+/// use burn::tensor::{Device, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let noise = Fgn::new(0.7)?.with_horizon(1.0)?;
+/// let paths = Tensor::<2>::random_with([16, 252], &noise, Key::new(0), &Device::flex());
+/// assert_eq!(paths.dims(), [16, 252]);
+/// # Ok::<(), burn_rng::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Fgn {
+    hurst: Hurst,
+    horizon: Option<f64>,
+}
+
+#[derive(Clone, Debug)]
+enum Hurst {
+    Shared(f64, Embeddings),
+    PerPath(TensorParameter, Arc<Tables>),
+}
+
+impl Fgn {
+    /// Noise with unit steps, for a Hurst exponent strictly between 0 and 1.
+    pub fn new(hurst: f64) -> Result<Self> {
+        require("hurst", hurst, hurst > 0.0 && hurst < 1.0, "strictly between 0 and 1")?;
+        Ok(Self { hurst: Hurst::Shared(hurst, Embeddings::default()), horizon: None })
+    }
+
+    /// Noise with a Hurst exponent for each path. `hurst` broadcasts to the draw's shape without its
+    /// last axis, and carries no gradient. An exponent outside (0, 1) makes its own path NaN.
+    ///
+    /// ```
+    /// use burn::tensor::{Device, Tensor};
+    /// use burn_rng::prelude::*;
+    ///
+    /// let (mut rng, device) = (Generator::new(0), Device::flex());
+    /// let hurst = Tensor::<1>::random_uniform([32], 0.1, 0.9, &mut rng, &device);
+    /// let paths = Tensor::<2>::random_with([32, 256], &Fgn::per_path(hurst), &mut rng, &device);
+    /// assert_eq!(paths.dims(), [32, 256]);
+    /// ```
+    pub fn per_path<const D: usize>(hurst: Tensor<D>) -> Self {
+        Self {
+            hurst: Hurst::PerPath(TensorParameter::new("hurst", hurst), Arc::default()),
+            horizon: None,
+        }
+    }
+
+    /// Spreads a path's steps over `[0, horizon]`. The horizon must be above 0, and in
+    /// `[1e-9, 1e12]` with an exponent for each path.
+    pub fn with_horizon(self, horizon: f64) -> Result<Self> {
+        positive("horizon", horizon)?;
+        if matches!(self.hurst, Hurst::PerPath(..)) {
+            // Devices raise the step to the power 2H, which must stay inside f32's range.
+            require(
+                "horizon",
+                horizon,
+                (1e-9..=1e12).contains(&horizon),
+                "in [1e-9, 1e12] for exponents per path",
+            )?;
+        }
+        Ok(Self { horizon: Some(horizon), ..self })
+    }
+
+    fn plan_paths(&self, target: &Target, summed: bool) -> Result<Plan> {
+        let steps = paths::steps(target)?;
+        let horizon = self.horizon.unwrap_or(steps as f64);
+        let step = self.horizon.map_or(1.0, |horizon| horizon / steps.max(1) as f64);
+        match &self.hurst {
+            Hurst::Shared(hurst, embeddings) => {
+                let scale = step.powf(*hurst);
+                paths::check_reach(
+                    "horizon",
+                    horizon,
+                    if summed { horizon.powf(*hurst) } else { scale },
+                    target,
+                )?;
+                let embedding = embeddings.get(steps, |half| Ok(Embedding::fgn(*hurst, half)))?;
+                Ok(paths::plan(Spectrum::Shared { embedding, scale }, steps, summed, target))
+            }
+            Hurst::PerPath(hurst, tables) => {
+                let dtype = if target.dtype == DType::F64 { DType::F64 } else { DType::F32 };
+                let hurst = hurst.for_each_row(dtype, target)?;
+                let spectrum = Spectrum::HurstPerPath { step, tables: tables.clone() };
+                Ok(paths::plan(spectrum, steps, summed, target).reading(vec![hurst]))
+            }
+        }
+    }
+}
+
+impl Distribution<Float> for Fgn {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        self.plan_paths(target, false)
+    }
+}
+
+/// Fractional Brownian motion: the running sum of the same key's [`Fgn`].
+///
+/// The starting point `B(0) = 0` is left out, so a path's last value is `B(horizon)`.
+///
+/// ```
+/// use burn::tensor::{Device, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let (key, device) = (Key::new(0), Device::flex());
+/// let motion = Tensor::<1>::random_with([100], &Fbm::new(0.3)?, key, &device);
+/// let noise = Tensor::<1>::random_with([100], &Fgn::new(0.3)?, key, &device);
+/// assert!((motion - noise.cumsum(0)).abs().max().into_scalar::<f32>() < 1e-4);
+/// # Ok::<(), burn_rng::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Fbm(Fgn);
+
+impl Fbm {
+    /// As [`Fgn::new`].
+    pub fn new(hurst: f64) -> Result<Self> {
+        Fgn::new(hurst).map(Self)
+    }
+
+    /// As [`Fgn::per_path`].
+    pub fn per_path<const D: usize>(hurst: Tensor<D>) -> Self {
+        Self(Fgn::per_path(hurst))
+    }
+
+    /// As [`Fgn::with_horizon`].
+    pub fn with_horizon(self, horizon: f64) -> Result<Self> {
+        self.0.with_horizon(horizon).map(Self)
+    }
+}
+
+impl Distribution<Float> for Fbm {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        self.0.plan_paths(target, true)
+    }
+}

@@ -1,0 +1,56 @@
+//! Normal floats.
+
+use super::{
+    Distribution, Plan,
+    dtype::{float_max, within_float},
+    with_real,
+};
+use crate::{
+    Result,
+    error::{finite, non_negative, require},
+    request::Target,
+};
+use burn::tensor::Float;
+use burn_rng_kernels::{Real, samplers};
+
+/// The normal distribution, by the Box-Muller transform.
+///
+/// Values reach 6.66 standard deviations in f32 and 9.41 in f64. An f16 or bf16 value is the rounded
+/// f32 value of the same key. A draw is refused if the dtype cannot hold that whole reach.
+///
+/// ```
+/// use burn::tensor::{Device, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let x = Tensor::<1>::random_with([100_000], &Normal::new(3.0, 0.5)?, Key::new(0), &Device::flex());
+/// assert!((x.mean().into_scalar::<f32>() - 3.0).abs() < 0.01);
+/// # Ok::<(), burn_rng::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Normal {
+    mean: f64,
+    std: f64,
+}
+
+impl Normal {
+    /// Both parameters must be finite, with `std >= 0`.
+    pub fn new(mean: f64, std: f64) -> Result<Self> {
+        Ok(Self { mean: finite("mean", mean)?, std: non_negative("std", std)? })
+    }
+
+    pub(crate) fn sampler<F: Real>(&self, target: &Target) -> Result<samplers::Normal<F>> {
+        let dtype = target.dtype;
+        let mean = within_float("mean", self.mean, dtype)?;
+        let most = (float_max(dtype) - mean.abs()) / samplers::Normal::<F>::REACH;
+        let fits =
+            format_args!("at most {most:e}, for {dtype:?} to hold the tails around mean {mean:?}");
+        let std = require("std", self.std, self.std <= most, fits)?;
+        Ok(samplers::Normal::new(F::rounded(mean), F::rounded(std)))
+    }
+}
+
+impl Distribution<Float> for Normal {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        with_real!(target.dtype, F => self.sampler::<F>(target).map(Plan::elements))
+    }
+}

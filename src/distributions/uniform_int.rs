@@ -1,0 +1,54 @@
+//! Uniform integers.
+
+use super::{Distribution, Plan, dtype::int_range};
+use crate::{Result, error::require, request::Target};
+use burn::tensor::Int;
+use burn_rng_kernels::samplers::{Integer32, Integer64, LongInteger};
+
+/// Integers spread evenly over `[low, high)`, with a relative bias of at most 2^-32.
+///
+/// A key gives the same integers in every dtype that holds the range.
+///
+/// ```
+/// use burn::tensor::{DType, Device, Int, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let all_of_i64 = UniformInt::new(i64::MIN.into(), i128::from(i64::MAX) + 1)?;
+/// let x = Tensor::<1, Int>::random_with([8], &all_of_i64, Key::new(0), (&Device::flex(), DType::I64));
+/// assert_eq!(x.dims(), [8]);
+/// # Ok::<(), burn_rng::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UniformInt {
+    low: i128,
+    high: i128,
+}
+
+impl UniformInt {
+    /// Needs `low < high`. The bounds are `i128` so that a range can span all of `i64` or `u64`.
+    pub fn new(low: i128, high: i128) -> Result<Self> {
+        require("low", low, low < high, format_args!("below `high` ({high})"))?;
+        Ok(Self { low, high })
+    }
+}
+
+impl Distribution<Int> for UniformInt {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        let (Self { low, high }, dtype) = (*self, target.dtype);
+        let (least, greatest) = int_range(dtype).into_inner();
+        require("low", low, low >= least, format_args!("at least {least} for {dtype:?}"))?;
+        require(
+            "high",
+            high,
+            high - 1 <= greatest,
+            format_args!("at most {} for {dtype:?}", greatest + 1),
+        )?;
+
+        let last = (high - 1 - low) as u64;
+        Ok(match u32::try_from(last) {
+            Ok(last) if dtype.size() <= 4 => Plan::elements(Integer32::new(low as u32, last)),
+            Ok(last) => Plan::elements(Integer64::new(low as u64, last)),
+            Err(_) => Plan::elements(LongInteger::new(low as u64, last)),
+        })
+    }
+}

@@ -1,0 +1,15 @@
+//! Where a draw's words come from.
+
+mod derive;
+mod generator;
+mod key;
+mod shard;
+mod source;
+mod stored;
+
+pub use derive::Label;
+pub use generator::Generator;
+pub use key::Key;
+pub use shard::Shard;
+pub use source::{Forced, KeySource};
+pub(crate) use source::{Origin, Placement};

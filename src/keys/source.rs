@@ -1,0 +1,93 @@
+//! What every op takes its key from.
+
+use super::{Generator, Key, Shard, shard::Window};
+use crate::Result;
+use burn::{backend::DispatchTensor, tensor::Device};
+use burn_rng_kernels::draw::Blueprint;
+
+/// Gives an op its key: a [`Key`], a `&mut` [`Generator`], or a [`Shard`] of either.
+///
+/// Only this crate implements it.
+pub trait KeySource: Sized {
+    /// Makes the op's tensor the part at `start` of a larger one of shape `whole`.
+    ///
+    /// The values are those of that part of the whole, at the cost of the part alone. A generator
+    /// moves past the whole tensor, so that it stays in step on every rank.
+    ///
+    /// ```
+    /// use burn::tensor::{Device, Tensor};
+    /// use burn_rng::prelude::*;
+    ///
+    /// let (key, device) = (Key::new(1), Device::flex());
+    /// let whole = Tensor::<2>::random_normal([8, 6], 0.0, 1.0, key, &device);
+    /// let part = Tensor::<2>::random_normal([4, 3], 0.0, 1.0, key.shard([8, 6], [4, 3]), &device);
+    /// assert_eq!(part.into_data(), whole.slice([4..8, 3..6]).into_data());
+    /// ```
+    fn shard<const D: usize>(self, whole: [usize; D], start: [usize; D]) -> Shard<Self> {
+        Shard::new(self, &whole, &start)
+    }
+
+    #[doc(hidden)]
+    fn placement(&self) -> Result<Placement> {
+        Ok(Placement::default())
+    }
+
+    /// Claims the words of one draw. Nothing may fail after this.
+    #[doc(hidden)]
+    fn reserve(self, words: u128, device: &Device) -> Result<Origin>;
+}
+
+/// How a source wants its draw laid out.
+#[derive(Clone, Debug, Default)]
+pub struct Placement {
+    pub(crate) window: Option<Window>,
+    pub(crate) blueprint: Option<Blueprint>,
+}
+
+/// Where a draw starts.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub(crate) key: Key,
+    /// Two words on the device that count further blocks to skip.
+    pub(crate) cursor: Option<DispatchTensor>,
+}
+
+impl Origin {
+    /// Takes a key from the host. A graph would record it as a constant and repeat its numbers, so
+    /// that is refused before `take` can move a generator.
+    pub(crate) fn on_host(_device: &Device, take: impl FnOnce() -> Result<Key>) -> Result<Self> {
+        Ok(Self { key: take()?, cursor: None })
+    }
+}
+
+impl KeySource for Key {
+    fn reserve(self, words: u128, device: &Device) -> Result<Origin> {
+        Origin::on_host(device, || self.check(words))
+    }
+}
+
+impl KeySource for &Key {
+    fn reserve(self, words: u128, device: &Device) -> Result<Origin> {
+        (*self).reserve(words, device)
+    }
+}
+
+impl KeySource for &mut Generator {
+    fn reserve(self, words: u128, device: &Device) -> Result<Origin> {
+        Origin::on_host(device, || self.take(words))
+    }
+}
+
+/// A source whose draws use one blueprint on every CubeCL device.
+#[derive(Clone, Copy, Debug)]
+pub struct Forced<S>(pub S, pub Option<Blueprint>);
+
+impl<S: KeySource> KeySource for Forced<S> {
+    fn placement(&self) -> Result<Placement> {
+        Ok(Placement { blueprint: self.1, ..self.0.placement()? })
+    }
+
+    fn reserve(self, words: u128, device: &Device) -> Result<Origin> {
+        self.0.reserve(words, device)
+    }
+}

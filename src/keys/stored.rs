@@ -1,0 +1,46 @@
+//! The serialised form of keys and generators.
+
+use super::Key;
+use crate::{Engine, Error, Result, error::require};
+use serde::{Deserialize, Serialize};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Key")]
+pub(super) struct StoredKey {
+    version: u32,
+    engine: String,
+    seed: u64,
+    stream: u64,
+    offset: u64,
+}
+
+impl From<Key> for StoredKey {
+    fn from(key: Key) -> Self {
+        Self {
+            version: VERSION,
+            engine: key.engine().name().to_owned(),
+            seed: key.seed(),
+            stream: key.stream(),
+            offset: key.offset(),
+        }
+    }
+}
+
+impl TryFrom<StoredKey> for Key {
+    type Error = Error;
+
+    fn try_from(stored: StoredKey) -> Result<Self> {
+        let readable = format_args!("{VERSION} for this release of burn-rng");
+        require("version", stored.version, stored.version == VERSION, readable)?;
+        let engine = Engine::from_name(&stored.engine).ok_or_else(|| {
+            let names: Vec<_> = Engine::ALL.iter().map(|engine| engine.name()).collect();
+            Error::invalid("engine", &stored.engine, format_args!("one of {}", names.join(", ")))
+        })?;
+        Ok(Self::new(stored.seed)
+            .with_engine(engine)
+            .with_stream(stored.stream)
+            .with_offset(stored.offset))
+    }
+}

@@ -1,0 +1,103 @@
+//! From a tensor call to a job for a backend: every check, then the reservation of words.
+
+use crate::{
+    Error, KeySource, Result,
+    backends::{self, Job, Operands},
+    distributions::Plan,
+    error::require,
+};
+use burn::{
+    backend::{DispatchTensor, TensorMetadata},
+    tensor::{DType, Device, Shape},
+};
+use burn_rng_kernels::draw::{Draw, Part};
+
+/// The tensor that a draw makes.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub(crate) shape: Shape,
+    pub(crate) dtype: DType,
+    pub(crate) device: Device,
+}
+
+impl Target {
+    /// Checks that the device can hold such a tensor.
+    pub(crate) fn new(shape: Shape, dtype: DType, device: Device) -> Result<Self> {
+        backends::check_device(&device)?;
+        let target = Self { shape, dtype, device };
+        if backends::storage(dtype).is_none() || !target.device.supports_dtype(dtype) {
+            return Err(Error::unsupported(dtype, format_args!("{:?}", target.device)));
+        }
+        // Empty axes count as one, since the other axes' strides must still fit.
+        let mut lens = target.shape.iter().map(|&len| len.max(1));
+        let bytes = lens.try_fold(dtype.size(), usize::checked_mul);
+        require(
+            "shape",
+            target.shape.as_slice(),
+            bytes.is_some(),
+            "small enough to count its bytes in a usize",
+        )?;
+        target.check_buffer((target.shape.num_elements() * dtype.size()) as u64)?;
+        Ok(target)
+    }
+
+    pub(crate) fn like(tensor: &DispatchTensor) -> Result<Self> {
+        Self::new(tensor.shape(), tensor.dtype(), Device::new(tensor.device()))
+    }
+
+    fn check_buffer(&self, bytes: u64) -> Result<()> {
+        backends::check_buffer(&self.device, bytes).map_err(|limit| Error::TooLarge {
+            shape: self.shape.to_vec(),
+            bytes: bytes.into(),
+            limit,
+        })
+    }
+}
+
+/// A draw that has passed every check and owns its words.
+#[derive(Clone, Debug)]
+pub(crate) struct Request {
+    job: Job,
+    device: Device,
+    cursor: Option<DispatchTensor>,
+}
+
+impl Request {
+    pub(crate) fn new(plan: &Plan, target: Target, source: impl KeySource) -> Result<Self> {
+        target.check_buffer(plan.routine.scratch_bytes())?;
+        let placement = source.placement()?;
+        let (part, events) = match &placement.window {
+            Some(window) => window.events(&target.shape, plan.event_axes)?,
+            None => {
+                let events = target.shape[..target.shape.len() - plan.event_axes].iter().product();
+                (Part::whole(events), events as u64)
+            }
+        };
+        let origin = source.reserve(plan.routine.words(events), &target.device)?;
+        let draw = Draw {
+            position: origin.key.into(),
+            part,
+            storage: backends::storage(target.dtype).expect("checked with the target"),
+            blueprint: placement.blueprint,
+        };
+        Ok(Self {
+            job: Job {
+                routine: plan.routine.clone(),
+                draw,
+                shape: target.shape,
+                dtype: target.dtype,
+            },
+            device: target.device.without_autodiff(),
+            cursor: origin.cursor,
+        })
+    }
+
+    /// Makes the tensor, outside autodiff. It takes over `recycled`'s storage if nothing else holds it.
+    pub(crate) fn run(
+        self,
+        inputs: Vec<DispatchTensor>,
+        recycled: Option<DispatchTensor>,
+    ) -> DispatchTensor {
+        backends::run(self.job, &self.device, Operands { inputs, cursor: self.cursor, recycled })
+    }
+}

@@ -1,0 +1,265 @@
+//! The `random_*` methods of tensors.
+
+use crate::{
+    Distribution, Error, KeySource, Result,
+    backends::adopt,
+    distributions::{Bernoulli, Bits, Normal, Uniform, UniformInt},
+    error::or_panic,
+    request::{Request, Target},
+};
+use burn::tensor::{
+    DType, Device, Float, Int, Shape, Tensor, TensorCreationOptions,
+    kind::{Autodiff, Kind},
+};
+
+/// Draws from any [`Distribution`], for float, int and bool tensors.
+///
+/// `options` is `&device` or `(&device, dtype)`. A method without `try_` panics with the text of
+/// the [`Error`] that its `try_` form returns.
+///
+/// ```
+/// use burn::tensor::{Bool, Device, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let (mut rng, device) = (Generator::new(0), Device::flex());
+/// let mut noise = Tensor::<2>::random_with([4, 8], &Normal::new(0.0, 2.0)?, &mut rng, &device);
+/// let jitter = noise.random_like_with(&Uniform::new(-1.0, 1.0)?, &mut rng);
+/// noise.random_refill(&Normal::new(0.0, 0.5)?, &mut rng);
+/// let mask = Tensor::<2, Bool>::random_bernoulli([4, 8], 0.25, &mut rng, &device);
+/// assert_eq!((noise + jitter).mask_fill(mask, 0.0).dims(), [4, 8]);
+/// # Ok::<(), burn_rng::Error>(())
+/// ```
+pub trait RandomTensor<K>: Sized + sealed::Sealed {
+    /// A new tensor of values from `distribution`.
+    fn try_random_with(
+        shape: impl Into<Shape>,
+        distribution: &impl Distribution<K>,
+        source: impl KeySource,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Result<Self>;
+
+    /// A new tensor with this one's shape, dtype and device.
+    fn try_random_like_with(
+        &self,
+        distribution: &impl Distribution<K>,
+        source: impl KeySource,
+    ) -> Result<Self>;
+
+    /// Replaces this tensor by a new draw, in the same storage if nothing else holds it.
+    ///
+    /// Clones keep their values. The result is a fresh leaf that requires no gradient, and after an
+    /// error the tensor is unchanged.
+    fn try_random_refill(
+        &mut self,
+        distribution: &impl Distribution<K>,
+        source: impl KeySource,
+    ) -> Result<()>;
+
+    /// [`try_random_with`](Self::try_random_with), panicking on bad input.
+    #[track_caller]
+    fn random_with(
+        shape: impl Into<Shape>,
+        distribution: &impl Distribution<K>,
+        source: impl KeySource,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Self {
+        or_panic(Self::try_random_with(shape, distribution, source, options))
+    }
+
+    /// [`try_random_like_with`](Self::try_random_like_with), panicking on bad input.
+    #[track_caller]
+    fn random_like_with(
+        &self,
+        distribution: &impl Distribution<K>,
+        source: impl KeySource,
+    ) -> Self {
+        or_panic(self.try_random_like_with(distribution, source))
+    }
+
+    /// [`try_random_refill`](Self::try_random_refill), panicking on bad input.
+    #[track_caller]
+    fn random_refill(&mut self, distribution: &impl Distribution<K>, source: impl KeySource) {
+        or_panic(self.try_random_refill(distribution, source));
+    }
+
+    /// Shorthand for [`Bernoulli`]: true, or 1, with probability `p`.
+    #[track_caller]
+    fn random_bernoulli(
+        shape: impl Into<Shape>,
+        p: f64,
+        source: impl KeySource,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Self
+    where
+        Bernoulli: Distribution<K>,
+    {
+        Self::random_with(shape, &or_panic(Bernoulli::new(p)), source, options)
+    }
+
+    /// [`random_bernoulli`](Self::random_bernoulli) with this tensor's shape, dtype and device.
+    #[track_caller]
+    fn random_bernoulli_like(&self, p: f64, source: impl KeySource) -> Self
+    where
+        Bernoulli: Distribution<K>,
+    {
+        self.random_like_with(&or_panic(Bernoulli::new(p)), source)
+    }
+}
+
+/// Shorthands for float tensors. They panic on bad input; the distribution's constructor with
+/// [`RandomTensor::try_random_with`] returns the error instead.
+///
+/// ```
+/// use burn::tensor::{DType, Device, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let (key, device) = (Key::new(42), Device::flex());
+/// let x = Tensor::<2>::random_uniform([2, 3], -1.0, 1.0, key.fold_in(0), (&device, DType::F16));
+/// let noise = x.random_normal_like(0.0, 0.1, key.fold_in(1));
+/// assert_eq!(noise.dtype(), DType::F16);
+/// ```
+pub trait RandomFloat: RandomTensor<Float> {
+    /// Shorthand for [`Uniform`] on `[low, high)`.
+    #[track_caller]
+    fn random_uniform(
+        shape: impl Into<Shape>,
+        low: f64,
+        high: f64,
+        source: impl KeySource,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Self {
+        Self::random_with(shape, &or_panic(Uniform::new(low, high)), source, options)
+    }
+
+    /// [`random_uniform`](Self::random_uniform) with this tensor's shape, dtype and device.
+    #[track_caller]
+    fn random_uniform_like(&self, low: f64, high: f64, source: impl KeySource) -> Self {
+        self.random_like_with(&or_panic(Uniform::new(low, high)), source)
+    }
+
+    /// Shorthand for [`Normal`].
+    #[track_caller]
+    fn random_normal(
+        shape: impl Into<Shape>,
+        mean: f64,
+        std: f64,
+        source: impl KeySource,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Self {
+        Self::random_with(shape, &or_panic(Normal::new(mean, std)), source, options)
+    }
+
+    /// [`random_normal`](Self::random_normal) with this tensor's shape, dtype and device.
+    #[track_caller]
+    fn random_normal_like(&self, mean: f64, std: f64, source: impl KeySource) -> Self {
+        self.random_like_with(&or_panic(Normal::new(mean, std)), source)
+    }
+}
+
+/// Shorthands for int tensors. They panic on bad input, as those of [`RandomFloat`] do.
+///
+/// ```
+/// use burn::tensor::{Device, Int, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let dice = Tensor::<1, Int>::random_int([100], 1, 7, Key::new(0), &Device::flex());
+/// assert!(dice.into_data().iter::<i64>().all(|face| (1..=6).contains(&face)));
+/// ```
+pub trait RandomInt: RandomTensor<Int> {
+    /// Shorthand for [`UniformInt`] on `[low, high)`.
+    #[track_caller]
+    fn random_int(
+        shape: impl Into<Shape>,
+        low: i64,
+        high: i64,
+        source: impl KeySource,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Self {
+        Self::random_with(
+            shape,
+            &or_panic(UniformInt::new(low.into(), high.into())),
+            source,
+            options,
+        )
+    }
+
+    /// [`random_int`](Self::random_int) with this tensor's shape, dtype and device.
+    #[track_caller]
+    fn random_int_like(&self, low: i64, high: i64, source: impl KeySource) -> Self {
+        self.random_like_with(&or_panic(UniformInt::new(low.into(), high.into())), source)
+    }
+
+    /// Shorthand for [`Bits`]: the engine's own words.
+    #[track_caller]
+    fn random_bits(
+        shape: impl Into<Shape>,
+        source: impl KeySource,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Self {
+        Self::random_with(shape, &Bits, source, options)
+    }
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl<const D: usize, K: Autodiff> sealed::Sealed for Tensor<D, K> {}
+impl<const D: usize> RandomFloat for Tensor<D> {}
+impl<const D: usize> RandomInt for Tensor<D, Int> {}
+
+impl<const D: usize, K: Autodiff> RandomTensor<K> for Tensor<D, K> {
+    fn try_random_with(
+        shape: impl Into<Shape>,
+        distribution: &impl Distribution<K>,
+        source: impl KeySource,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Result<Self> {
+        let (shape, TensorCreationOptions { device, dtype }) = (shape.into(), options.into());
+        if shape.len() != D {
+            return Err(Error::invalid("shape", shape.as_slice(), format_args!("of rank {D}")));
+        }
+        let dtype = resolve_dtype(K::KIND, dtype.or(distribution.default_dtype()), &device)?;
+        let target = Target::new(shape, dtype, device.clone())?;
+        let plan = distribution.plan(&target)?;
+        let drawn = Request::new(&plan, target, source)?.run(plan.inputs, None);
+        Ok(adopt(Self::from_dispatch(drawn), &device))
+    }
+
+    fn try_random_like_with(
+        &self,
+        distribution: &impl Distribution<K>,
+        source: impl KeySource,
+    ) -> Result<Self> {
+        Self::try_random_with(self.shape(), distribution, source, (&self.device(), self.dtype()))
+    }
+
+    fn try_random_refill(
+        &mut self,
+        distribution: &impl Distribution<K>,
+        source: impl KeySource,
+    ) -> Result<()> {
+        let device = self.device();
+        let target = Target::new(self.shape(), self.dtype(), device.clone())?;
+        let plan = distribution.plan(&target)?;
+        let request = Request::new(&plan, target, source)?;
+        self.inplace(|old| {
+            let drawn = request.run(plan.inputs, Some(old.without_autodiff().into_dispatch()));
+            adopt(Self::from_dispatch(drawn), &device)
+        });
+        Ok(())
+    }
+}
+
+fn resolve_dtype(kind: Kind, wanted: Option<DType>, device: &Device) -> Result<DType> {
+    let settings = device.settings();
+    match (kind, wanted) {
+        (Kind::Float, None) => Ok(settings.float_dtype.into()),
+        (Kind::Int, None) => Ok(settings.int_dtype.into()),
+        // As in Burn, the device alone decides how bools are stored.
+        (Kind::Bool, None | Some(DType::Bool(_))) => Ok(settings.bool_dtype.into()),
+        (Kind::Float, Some(dtype)) if dtype.is_float() => Ok(dtype),
+        (Kind::Int, Some(dtype)) if dtype.is_int() || dtype.is_uint() => Ok(dtype),
+        (kind, Some(dtype)) => Err(Error::unsupported(dtype, format_args!("{kind:?} tensors"))),
+    }
+}

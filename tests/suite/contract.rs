@@ -1,0 +1,83 @@
+//! The stream contract, for every element-wise op.
+
+use crate::support::{
+    catalog::{self, Call, assert_same},
+    devices, oracle, seeded_runner, widen,
+};
+use burn::tensor::Device;
+use burn_rng::prelude::*;
+use proptest::prelude::*;
+
+#[test]
+fn every_device_gives_the_hosts_values() {
+    for tested in devices() {
+        for case in catalog::on(&tested) {
+            case.assert_matches_host(Call::flat(40_000, Key::new(11)), &tested);
+        }
+    }
+}
+
+#[test]
+fn values_do_not_depend_on_shape_offset_or_blueprint() {
+    for tested in devices() {
+        for case in catalog::layouts(&tested) {
+            let strategy =
+                ([1..4usize, 1..20, 1..50], 0..1000u64, prop::sample::select(tested.blueprints()));
+            let check = |(shape, offset, blueprint)| {
+                let call =
+                    Call { shape, key: Key::new(3).with_offset(offset), blueprint, shard: None };
+                case.assert_matches_host(call, &tested);
+                Ok(())
+            };
+            seeded_runner(12).run(&strategy, check).unwrap();
+            for &blueprint in tested.blueprints() {
+                case.assert_matches_host(
+                    Call { blueprint, ..Call::flat((1 << 18) + 1, Key::new(3)) },
+                    &tested,
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn any_run_of_elements_can_be_drawn_alone() {
+    let device = Device::flex();
+    for case in catalog::all() {
+        for origin in [0, 1, 2, 3] {
+            let key = Key::new(8).with_offset(origin);
+            let whole = case.draw(Call::flat(1400, key), &device);
+            let size = whole.dtype().size();
+            // An offset cannot name the second half of a word.
+            for first in
+                [0, 1, 2, 3, 514, 701].into_iter().filter(|first| first * case.pair_words % 2 == 0)
+            {
+                for len in [1, 15, 699] {
+                    let run = case.draw(
+                        Call::flat(len, key.with_offset(origin + first * case.pair_words / 2)),
+                        &device,
+                    );
+                    let expected = &whole.as_bytes()[first as usize * size..][..len * size];
+                    assert_same(run.as_bytes(), expected, (&case.name, origin, first, len));
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn extreme_words_give_finite_values_that_match_the_host() {
+    for tested in devices() {
+        for case in catalog::on(&tested) {
+            for key in oracle::extreme_keys() {
+                let call = Call::flat(256, key);
+                assert!(
+                    widen(&case.draw(call, &tested.device)).iter().all(|x| x.is_finite()),
+                    "{}",
+                    case.name
+                );
+                case.assert_matches_host(call, &tested);
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Values that no release may change. `contract.rs` ties the other devices to these.
+
+use crate::support::{
+    assert_close,
+    catalog::{self, Call},
+    devices, floats, widen,
+};
+use burn::tensor::{DType, Device, Tensor};
+use burn_rng::prelude::*;
+
+/// FNV-1a.
+fn fingerprint(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    })
+}
+
+/// Lines are only ever added to a golden file.
+#[track_caller]
+pub fn assert_pinned(golden: &str, lines: &[String]) {
+    let missing: Vec<_> = lines
+        .iter()
+        .filter(|&line| !golden.lines().any(|pinned| pinned == line))
+        .cloned()
+        .collect();
+    assert!(missing.is_empty(), "not in the golden file:\n{}\n", missing.join("\n"));
+    assert_eq!(golden.lines().count(), lines.len(), "a pinned line is no longer checked");
+}
+
+#[test]
+fn element_wise_values_are_pinned() {
+    let line = |case: catalog::Case| {
+        let data = case.draw(Call::flat(4096, Key::new(42)), &Device::flex());
+        format!("{} {:016x} {:?}", case.name, fingerprint(data.as_bytes()), &widen(&data)[..3])
+    };
+    let lines: Vec<_> = catalog::all().into_iter().map(line).collect();
+    assert_pinned(include_str!("data/golden-values.txt"), &lines);
+}
+
+#[test]
+fn derived_keys_are_pinned() {
+    let key = Key::new(42).with_stream(7).with_offset(5);
+    let derived = [
+        ("fold_in(0)", key.fold_in(0)),
+        ("fold_in(-1)", key.fold_in(-1)),
+        ("fold_in(u64::MAX)", key.fold_in(u64::MAX)),
+        ("fold_in(text)", key.fold_in("encoder.layers.0.weight")),
+        ("split[1]", key.split::<2>()[1]),
+    ];
+    let lines = derived.map(|(name, key)| {
+        format!("{name} {:016x} {:016x} {}", key.seed(), key.stream(), key.offset())
+    });
+    assert_pinned(include_str!("data/golden-keys.txt"), &lines);
+}
+
+#[test]
+fn paths_are_pinned_within_their_tolerance() {
+    let golden: Vec<(String, [f64; 3])> =
+        serde_json::from_str(include_str!("data/golden-paths.json")).unwrap();
+    assert_eq!(golden.len(), 4);
+    for tested in devices() {
+        for dtype in tested.having(&crate::support::FLOATS) {
+            let pinned = golden.iter().find(|(name, _)| name == dtype.name()).unwrap().1;
+            let paths = Tensor::<2>::random_with(
+                [2, 100],
+                &Fgn::new(0.7).unwrap(),
+                Key::new(42),
+                (&tested.device, dtype),
+            );
+            let values = floats(paths);
+            let tolerance = if dtype == DType::F64 {
+                1e-13
+            } else {
+                2.0 * crate::support::epsilon(dtype).max(2e-6)
+            };
+            assert_close(
+                &[values[0], values[99], values[199]],
+                &pinned,
+                tolerance,
+                (tested.backend, dtype),
+            );
+        }
+    }
+}

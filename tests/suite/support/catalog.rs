@@ -1,0 +1,174 @@
+//! Every element-wise op in every dtype, for the tests that all of them must pass.
+
+use super::{FLOATS, Tested, assert_close, epsilon, widen};
+use burn::tensor::{
+    Bool, BoolStore, DType, Device, Float, Int, Tensor, TensorData, kind::Autodiff,
+};
+use burn_rng::{
+    Distribution,
+    prelude::*,
+    tuning::{Blueprint, Forced},
+};
+use std::fmt::Debug;
+
+/// How equal an op's values are on wgpu. Elsewhere they are equal bit for bit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tier {
+    Exact,
+    /// Within this many of the dtype's ε, relative to the largest value.
+    Close(f64),
+}
+
+/// A draw, apart from its distribution.
+#[derive(Clone, Copy, Debug)]
+pub struct Call {
+    pub shape: [usize; 3],
+    pub key: Key,
+    pub blueprint: Option<Blueprint>,
+    /// The whole shape and the start, for a shard.
+    pub shard: Option<([usize; 3], [usize; 3])>,
+}
+
+impl Call {
+    pub fn flat(len: usize, key: Key) -> Self {
+        Self { shape: [1, 1, len], key, blueprint: None, shard: None }
+    }
+
+    pub fn draw<K: Autodiff>(
+        self,
+        distribution: &impl Distribution<K>,
+        device: &Device,
+        dtype: DType,
+    ) -> TensorData {
+        let (source, options) = (Forced(self.key, self.blueprint), (device, dtype));
+        let tensor = match self.shard {
+            Some((whole, start)) => Tensor::<3, K>::random_with(
+                self.shape,
+                distribution,
+                source.shard(whole, start),
+                options,
+            ),
+            None => Tensor::<3, K>::random_with(self.shape, distribution, source, options),
+        };
+        assert_eq!(tensor.dims(), self.shape);
+        match tensor.into_data() {
+            bools if bools.dtype().is_bool() => bools.convert::<u8>(),
+            data => data,
+        }
+    }
+}
+
+type Draw = Box<dyn Fn(Call, &Device) -> TensorData>;
+
+pub struct Case {
+    pub name: String,
+    pub dtype: DType,
+    /// Words for two elements.
+    pub pair_words: u64,
+    pub tier: Tier,
+    draw: Draw,
+}
+
+impl Case {
+    fn new<K: Autodiff>(
+        name: &str,
+        dtype: DType,
+        pair_words: u64,
+        tier: Tier,
+        law: impl Distribution<K> + 'static,
+    ) -> Self {
+        let draw = Box::new(move |call: Call, device: &Device| call.draw(&law, device, dtype));
+        Self { name: format!("{name}/{}", dtype.name()), dtype, pair_words, tier, draw }
+    }
+
+    pub fn draw(&self, call: Call, device: &Device) -> TensorData {
+        (self.draw)(call, device)
+    }
+
+    #[track_caller]
+    pub fn assert_matches_host(&self, call: Call, tested: &Tested) {
+        let (actual, host) = (self.draw(call, &tested.device), self.draw(call, &Device::flex()));
+        let what = (&self.name, tested.backend, call);
+        match self.tier {
+            Tier::Close(steps) if !tested.is_exact() => {
+                let host = widen(&host);
+                let largest = host.iter().fold(1.0, |largest: f64, x| largest.max(x.abs()));
+                let computed_in = if self.dtype == DType::F64 { DType::F64 } else { DType::F32 };
+                let tolerance = (steps * epsilon(computed_in)).max(epsilon(self.dtype)) * largest;
+                assert_close(&widen(&actual), &host, tolerance, what);
+            }
+            _ => assert_same(actual.as_bytes(), host.as_bytes(), what),
+        }
+    }
+}
+
+/// Names the first difference, where `assert_eq` would print both tensors.
+#[track_caller]
+pub fn assert_same<T: PartialEq + Debug>(actual: &[T], expected: &[T], what: impl Debug) {
+    assert_eq!(actual.len(), expected.len(), "{what:?}");
+    if let Some(at) = (0..actual.len()).find(|&at| actual[at] != expected[at]) {
+        panic!("{what:?}: {:?} is not {:?}, at {at}", actual[at], expected[at]);
+    }
+}
+
+pub const INTS: [DType; 8] =
+    [DType::I8, DType::U8, DType::I16, DType::U16, DType::I32, DType::U32, DType::I64, DType::U64];
+
+pub fn all() -> Vec<Case> {
+    let mut cases = vec![Case::new("bits", DType::U32, 2, Tier::Exact, Bits)];
+    let coin = || Bernoulli::new(0.3).unwrap();
+    for dtype in FLOATS {
+        let words = dtype.size() as u64 / 2;
+        cases.extend([
+            Case::new("unit", dtype, words, Tier::Exact, Uniform::new(0.0, 1.0).unwrap()),
+            Case::new("uniform", dtype, words, Tier::Close(2.0), Uniform::new(-0.7, 2.1).unwrap()),
+            Case::new(
+                "normal",
+                dtype,
+                words.max(2),
+                Tier::Close(8.0),
+                Normal::new(0.5, 1.5).unwrap(),
+            ),
+            Case::new::<Float>("bernoulli", dtype, 2, Tier::Exact, coin()),
+        ]);
+    }
+    for dtype in INTS {
+        let low = if dtype.is_uint() { 3 } else { -97 };
+        cases.push(Case::new(
+            "int",
+            dtype,
+            4,
+            Tier::Exact,
+            UniformInt::new(low, low + 120).unwrap(),
+        ));
+    }
+    cases.extend([
+        Case::new("long", DType::I64, 8, Tier::Exact, UniformInt::new(-1 << 40, 3 << 60).unwrap()),
+        Case::new::<Int>("bernoulli", DType::I64, 2, Tier::Exact, coin()),
+        Case::new::<Bool>("bernoulli", DType::Bool(BoolStore::Native), 2, Tier::Exact, coin()),
+    ]);
+    cases
+}
+
+/// The cases whose dtype the device has.
+pub fn on(tested: &Tested) -> Vec<Case> {
+    all()
+        .into_iter()
+        .filter(|case| case.dtype.is_bool() || tested.device.supports_dtype(case.dtype))
+        .collect()
+}
+
+/// One case for each way that words map onto elements, for tests of layout.
+pub fn layouts(tested: &Tested) -> Vec<Case> {
+    let names = [
+        "bits/u32",
+        "unit/f16",
+        "normal/f32",
+        "normal/bf16",
+        "normal/f64",
+        "int/i32",
+        "int/u8",
+        "long/i64",
+    ];
+    on(tested).into_iter().filter(|case| names.contains(&case.name.as_str())).collect()
+}

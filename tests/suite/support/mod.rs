@@ -1,0 +1,116 @@
+//! Devices, oracles and statistics that the tests share.
+
+pub mod catalog;
+#[path = "../../../examples/common/device.rs"]
+mod device;
+pub mod oracle;
+pub mod stats;
+
+use burn::tensor::{DType, Device, Tensor, TensorData, kind::Basic};
+use burn_rng::tuning::Blueprint;
+use clap::ValueEnum;
+pub use device::Backend;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+pub const FLOATS: [DType; 4] = [DType::F32, DType::F64, DType::F16, DType::BF16];
+
+/// A device under test.
+#[derive(Clone, Debug)]
+pub struct Tested {
+    pub backend: Backend,
+    pub device: Device,
+}
+
+impl Tested {
+    /// Whether the contract promises the host's floats bit for bit.
+    pub fn is_exact(&self) -> bool {
+        matches!(self.backend, Backend::Flex | Backend::Cpu | Backend::Cuda)
+    }
+
+    /// The device's own blueprint first.
+    pub fn blueprints(&self) -> &'static [Option<Blueprint>] {
+        match self.backend {
+            Backend::Flex => &[None],
+            Backend::Cpu => &[None, Some(Blueprint::Interleaved)],
+            _ => &[None, Some(Blueprint::Blocked)],
+        }
+    }
+
+    /// Those of `dtypes` that the device has. `errors.rs` checks that it refuses the others.
+    pub fn having(&self, dtypes: &[DType]) -> Vec<DType> {
+        dtypes.iter().copied().filter(|&dtype| self.device.supports_dtype(dtype)).collect()
+    }
+}
+
+/// A device that is named but absent fails the test that asks for it.
+pub fn devices() -> Vec<Tested> {
+    let backends: Vec<_> = match std::env::var("BURN_RNG_DEVICES") {
+        Ok(names) => {
+            names.split(',').map(|name| Backend::from_str(name.trim(), true).unwrap()).collect()
+        }
+        Err(_) => Backend::value_variants()
+            .iter()
+            .copied()
+            .filter(|backend| backend.device().is_ok())
+            .collect(),
+    };
+    backends
+        .into_iter()
+        .map(|backend| Tested { backend, device: backend.device().unwrap() })
+        .collect()
+}
+
+pub fn floats<const D: usize, K: Basic>(tensor: Tensor<D, K>) -> Vec<f64> {
+    widen(&tensor.into_data())
+}
+
+pub fn widen(data: &TensorData) -> Vec<f64> {
+    data.iter::<f64>().collect()
+}
+
+pub fn integers(data: &TensorData) -> Vec<i128> {
+    match data.dtype() {
+        DType::U64 => data.iter::<u64>().map(i128::from).collect(),
+        _ => data.iter::<i64>().map(i128::from).collect(),
+    }
+}
+
+/// The spacing of the dtype's values just above 1.
+pub fn epsilon(dtype: DType) -> f64 {
+    match dtype {
+        DType::F16 => 2f64.powi(-10),
+        DType::BF16 => 2f64.powi(-7),
+        DType::F64 => f64::EPSILON,
+        _ => f32::EPSILON.into(),
+    }
+}
+
+/// The largest absolute difference, or NaN if either side has one.
+pub fn max_error(actual: &[f64], expected: &[f64]) -> f64 {
+    assert_eq!(actual.len(), expected.len());
+    let errors = actual.iter().zip(expected).map(|(a, b)| (a - b).abs());
+    errors.fold(0.0, |worst, error| if error > worst || error.is_nan() { error } else { worst })
+}
+
+#[track_caller]
+pub fn assert_close(actual: &[f64], expected: &[f64], tolerance: f64, what: impl std::fmt::Debug) {
+    let error = max_error(actual, expected);
+    assert!(error <= tolerance, "{what:?}: error {error:e} is above {tolerance:e}");
+}
+
+/// Asserts that `result` is an error whose text has every one of `parts`.
+#[track_caller]
+pub fn assert_refused<T>(result: burn_rng::Result<T>, parts: &[&str]) {
+    let text = result.err().unwrap_or_else(|| panic!("accepted; expected {parts:?}")).to_string();
+    assert!(parts.iter().all(|part| text.contains(part)), "{text:?} lacks one of {parts:?}");
+}
+
+pub fn seeded_runner(cases: u32) -> TestRunner {
+    TestRunner::new(Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 32,
+        ..Config::default()
+    })
+}
