@@ -26,6 +26,22 @@ mod device {
     }
 
     #[cube]
+    pub fn has_u64() -> comptime_type!(bool) {
+        intrinsic!(|scope| {
+            cubecl::frontend::comptime::device_properties::expand(scope).supports_type(u64::elem_type_native()) && crate::launch::tune("T_U64", 1) == 1
+        })
+    }
+
+    #[cube]
+    pub fn negated_if_odd<F: Real>(x: F, word: u32) -> F {
+        if comptime!(size_of::<F>() == 4) {
+            F::reinterpret(u32::reinterpret(x) + (word << 31))
+        } else {
+            select((word & 1) == 0, x, -x)
+        }
+    }
+
+    #[cube]
     pub fn to_bits(x: f32) -> u32 {
         u32::reinterpret(x)
     }
@@ -64,6 +80,16 @@ pub(crate) fn wrapping_mul(a: u32, b: u32) -> u32 {
 #[inline(always)]
 pub(crate) fn mul_hi(a: u32, b: u32) -> u32 {
     ((u64::from(a) * u64::from(b)) >> 32) as u32
+}
+
+#[inline(always)]
+pub(crate) fn has_u64() -> bool {
+    true
+}
+
+#[inline(always)]
+pub(crate) fn negated_if_odd<F: Real>(x: F, word: u32) -> F {
+    if word & 1 == 0 { x } else { -x }
 }
 
 #[inline(always)]

@@ -15,7 +15,7 @@ use burn_rng_kernels::{Real, samplers};
 
 /// The normal distribution, by the Box-Muller transform.
 ///
-/// Values reach 6.66 standard deviations in f32 and 9.41 in f64. An f16 or bf16 value is the rounded
+/// Values reach 6.55 standard deviations in f32 and 9.41 in f64. An f16 or bf16 value is the rounded
 /// f32 value of the same key. A draw is refused if the dtype cannot hold that whole reach.
 ///
 /// ```

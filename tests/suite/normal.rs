@@ -39,7 +39,7 @@ fn values_are_close_to_an_f64_evaluation_of_their_words() {
 fn tails_reach_past_6_5_sigma_in_f32_and_past_9_in_f64() {
     for tested in devices() {
         for dtype in tested.having(&[DType::F32, DType::F64]) {
-            let reach = if dtype == DType::F32 { 6.66..6.67 } else { 9.41..9.42 };
+            let reach = if dtype == DType::F32 { 6.55..6.56 } else { 9.41..9.42 };
             for (sign, word) in [(1.0, 0), (-1.0, 1)] {
                 let far = standard(256, oracle::key_for([word, 0, 0, 0]), &tested.device, dtype)[0];
                 assert!(reach.contains(&(far * sign)), "{far}");

@@ -2,7 +2,11 @@
 
 mod pcg32;
 mod philox;
+#[cfg(target_arch = "x86_64")]
+mod philox_x86;
+mod philox_vectors;
 mod position;
+mod tile;
 mod words;
 
 pub use pcg32::*;
@@ -18,6 +22,7 @@ pub const BLOCK_WORDS: usize = 4;
 /// Words that a CPU generates at a time: enough for long vector loops, few enough that the
 /// stores of one tile drain while the next is computed.
 pub(crate) const TILE_WORDS: usize = 256;
+const TILE_BLOCKS: usize = TILE_WORDS / BLOCK_WORDS;
 
 /// Four consecutive words.
 #[derive(CubeType, CubeTypeMut, Clone, Copy, Debug, PartialEq, Eq)]

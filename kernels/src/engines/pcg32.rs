@@ -33,6 +33,25 @@ impl Pcg32 {
         engine
     }
 
+    /// Runs a generator in each SIMD lane, one step apart.
+    #[inline(always)]
+    pub(super) fn fill_tile(&mut self, tile: &mut [u32]) {
+        const LANES: usize = 16;
+        let (mut lows, mut highs) = ([0; LANES], [0; LANES]);
+        for lane in 0..LANES {
+            (lows[lane], highs[lane]) = (self.state.low, self.state.high);
+            self.step(const { jump(1) });
+        }
+        for row in tile[..TILE_WORDS].chunks_exact_mut(LANES) {
+            for lane in 0..LANES {
+                let mut engine = Self { state: Wide::new(lows[lane], highs[lane]), ..*self };
+                row[lane] = engine.next_word(const { jump(LANES as u64) });
+                (lows[lane], highs[lane]) = (engine.state.low, engine.state.high);
+            }
+        }
+        self.state = Wide::new(lows[0], highs[0]);
+    }
+
     pub(super) fn arg(self) -> Pcg32Launch {
         Pcg32Launch::new(self.state.arg(), self.increment.arg())
     }
@@ -60,29 +79,19 @@ impl Pcg32 {
     }
 
     #[inline(always)]
-    pub(super) fn next_block(&mut self) -> Block {
-        Block::new(self.next_word(), self.next_word(), self.next_word(), self.next_word())
+    pub(super) fn next_block(&mut self, #[comptime] gap: u32) -> Block {
+        let one = comptime!((MULTIPLIER, 1u64));
+        let last = comptime!(jump(1 + u64::from(gap) * BLOCK_WORDS as u64));
+        Block::new(self.next_word(one), self.next_word(one), self.next_word(one), self.next_word(last))
     }
 
     #[inline(always)]
-    pub(super) fn leap(&mut self, #[comptime] blocks: u32) {
-        self.step(comptime!(jump(u64::from(blocks) * BLOCK_WORDS as u64)));
-    }
-
-    #[inline(always)]
-    pub(super) fn fill_tile(&mut self, tile: &mut [u32]) {
-        for at in 0..TILE_WORDS {
-            tile[at] = self.next_word();
-        }
-    }
-
-    #[inline(always)]
-    fn next_word(&mut self) -> u32 {
+    fn next_word(&mut self, #[comptime] jump: (u64, u64)) -> u32 {
         let shifted = self.state.shifted_right(18u32);
         let mixed = Wide::new(shifted.low ^ self.state.low, shifted.high ^ self.state.high);
         let word = mixed.shifted_right(27u32).low;
         let turn = self.state.high >> 27;
-        self.step(comptime!((MULTIPLIER, 1u64)));
+        self.step(jump);
         (word >> turn) | (word << ((32 - turn) & 31))
     }
 

@@ -53,27 +53,15 @@ impl Words {
     /// The next four words.
     #[inline(always)]
     pub fn next_block(&mut self) -> Block {
-        match self {
-            Words::Philox(engine) => engine.next_block(),
-            Words::Pcg32(engine) => engine.next_block(),
-        }
+        self.next_block_then_skip(0u32)
     }
 
-    /// Skips a number of blocks that is known when the kernel compiles.
+    /// The next four words, after which `gap` blocks are skipped.
     #[inline(always)]
-    pub(crate) fn leap(&mut self, #[comptime] blocks: u32) {
+    pub(crate) fn next_block_then_skip(&mut self, #[comptime] gap: u32) -> Block {
         match self {
-            Words::Philox(engine) => engine.leap(blocks),
-            Words::Pcg32(engine) => engine.leap(blocks),
-        }
-    }
-
-    /// Writes the next [`TILE_WORDS`] words, in a form that CPU compilers vectorise.
-    #[inline(always)]
-    pub(crate) fn fill_tile(&mut self, tile: &mut [u32]) {
-        match self {
-            Words::Philox(engine) => engine.fill_tile(tile),
-            Words::Pcg32(engine) => engine.fill_tile(tile),
+            Words::Philox(engine) => engine.next_block(gap),
+            Words::Pcg32(engine) => engine.next_block(gap),
         }
     }
 }

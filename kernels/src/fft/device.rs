@@ -23,9 +23,9 @@ use cubecl::{
 };
 use std::ops::Range;
 
-/// Bytes in one scratch buffer, unless a single path needs more: about what stays in a GPU's
-/// last cache, and in a CPU's.
-const GPU_BATCH_BYTES: usize = 32 << 20;
+/// Bytes in one scratch buffer, unless a single path needs more. A GPU batch is long enough to hide
+/// its launches, with five such buffers under 256 MiB. A CPU batch stays in cache.
+const GPU_BATCH_BYTES: usize = 48 << 20;
 const CPU_BATCH_BYTES: usize = 2 << 20;
 
 pub(super) fn launch<F: Real>(paths: &Paths<F>, client: &Client, draw: &Draw, buffers: Buffers) {
@@ -39,11 +39,17 @@ pub(super) fn launch<F: Real>(paths: &Paths<F>, client: &Client, draw: &Draw, bu
     let draws_inline = matches!(route, Route::Shared(_))
         && draw.position.engine == Engine::Philox
         && draw.position.offset % BLOCK_WORDS as u64 == 0;
-    let needs_scratch =
-        !(draws_inline && route.is_fused() && matches!(paths.spectrum, Spectrum::Shared { .. }));
-    let budget = cpu_cores(client)
-        .map_or(tune("T_BATCH", GPU_BATCH_BYTES), |_| tune("T_BATCH", CPU_BATCH_BYTES));
-    let batch = if needs_scratch { (budget / (2 * half * size_of::<F>())).max(1) } else { count };
+    let plain = draws_inline && matches!(paths.spectrum, Spectrum::Shared { .. });
+    let budget = match &route {
+        _ if cpu_cores(client).is_some() => tune("T_BATCH", CPU_BATCH_BYTES),
+        Route::Shared(passes) if plain && passes.len() == 1 => usize::MAX,
+        // These have one scratch buffer.
+        Route::Shared(passes) if plain && passes.len() == 2 && !paths.summed => {
+            (4 * GPU_BATCH_BYTES).min(client.properties().memory.max_page_size as usize)
+        }
+        _ => GPU_BATCH_BYTES,
+    };
+    let batch = (budget / (2 * half * size_of::<F>())).clamp(1, count);
 
     let launcher = Launcher {
         paths,
@@ -111,11 +117,13 @@ impl<F: Real> Launcher<'_, F> {
     }
 
     fn noise(&self, batch: &Range<usize>) -> SourceLaunch<F> {
-        let (amplitudes, stride, scale) = match &self.paths.spectrum {
+        let (amplitudes, stride, scale, columns) = match &self.paths.spectrum {
             Spectrum::Shared { embedding, scale } => {
-                let name = Table::Amplitudes(self.client.service_id(), F::elem_type_native());
-                let rounded = || embedding.amplitudes().iter().map(|&x| F::rounded(x)).collect();
-                (self.paths.tables().uploaded::<F>(name, self.client, rounded), 0, *scale)
+                let (half, columns) = (self.paths.half_size(), self.route.first_width());
+                let name = Table::Amplitudes(self.client.service_id(), F::elem_type_native(), columns);
+                let order = (0..columns).flat_map(|column| (column..half).step_by(columns)).chain([half]);
+                let rounded = || order.map(|k| F::rounded(embedding.amplitudes()[k])).collect();
+                (self.paths.tables().uploaded::<F>(name, self.client, rounded), 0, *scale, columns)
             }
             Spectrum::HurstPerPath { step, .. } => {
                 let len = self.paths.half_size() + 1;
@@ -125,15 +133,13 @@ impl<F: Real> Launcher<'_, F> {
                     EntriesArgs::Covariance(CovarianceLaunch::new(hurst, F::rounded(step.ln())));
                 let source = SourceLaunch::new(entries, batch.start);
                 self.transform(source, batch.len(), len, Stored::Amplitude, &amplitudes);
-                (amplitudes.handle, len, 1.0)
+                (amplitudes.handle, len, 1.0, 1)
             }
         };
         let noise = NoiseLaunch::new(
             self.normals(batch),
             self.buffer(&amplitudes),
-            stride,
-            F::rounded(scale),
-        );
+            stride, F::rounded(scale), columns);
         SourceLaunch::new(EntriesArgs::Noise(noise), batch.start)
     }
 
@@ -171,7 +177,7 @@ impl<F: Real> Launcher<'_, F> {
         stored: Stored,
         target: &Target,
     ) {
-        let rows = RowsLaunch::new(target.first_row, count, steps, stored);
+        let rows = (2 - steps % 2, RowsLaunch::new(target.first_row, count, steps, stored));
         match &self.route {
             Route::Shared(passes) => self.in_shared_memory(passes, source, count, rows, target),
             Route::Lanes(radices) => self.in_lanes(radices, source, count, rows, target),
@@ -183,7 +189,7 @@ impl<F: Real> Launcher<'_, F> {
         passes: &[Pass],
         source: SourceLaunch<F>,
         count: usize,
-        rows: RowsLaunch,
+        (store_size, rows): (usize, RowsLaunch),
         target: &Target,
     ) {
         let (client, addresses) = (self.client, self.address_type);
@@ -206,10 +212,7 @@ impl<F: Real> Launcher<'_, F> {
                     client,
                     cubes,
                     dim,
-                    addresses,
-                    source,
-                    twiddles,
-                    rows,
+                    addresses, store_size, source, twiddles, rows,
                     target.buffer(),
                     first,
                     target.elem,
@@ -249,10 +252,7 @@ impl<F: Real> Launcher<'_, F> {
                 client,
                 cubes,
                 dim,
-                addresses,
-                self.buffer(&points),
-                twiddles,
-                rows,
+                addresses, store_size, self.buffer(&points), twiddles, rows,
                 target.buffer(),
                 last,
                 target.elem,
@@ -265,7 +265,7 @@ impl<F: Real> Launcher<'_, F> {
         radices: &[usize],
         source: SourceLaunch<F>,
         count: usize,
-        rows: RowsLaunch,
+        (store_size, rows): (usize, RowsLaunch),
         target: &Target,
     ) {
         let (client, addresses, half) = (self.client, self.address_type, self.paths.half_size());
@@ -315,9 +315,7 @@ impl<F: Real> Launcher<'_, F> {
                 client,
                 cubes,
                 dim,
-                addresses,
-                self.buffer(&points),
-                rows,
+                addresses, store_size, self.buffer(&points), rows,
                 share,
                 target.buffer(),
                 half,

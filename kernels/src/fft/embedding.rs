@@ -98,7 +98,7 @@ pub(super) fn amplitudes(
 pub(super) enum Table {
     HostTransform(ElemType, usize),
     HostAmplitudes(ElemType),
-    Amplitudes(ServiceId, ElemType),
+    Amplitudes(ServiceId, ElemType, usize),
     Twiddles(ServiceId, ElemType, Vec<usize>),
 }
 

@@ -112,11 +112,11 @@ pub(super) fn stage<F: Real, N: Size>(
 }
 
 #[cube(launch_unchecked, address_type = "dynamic")]
-pub(super) fn store_outputs<F: Real, O: Numeric>(
+pub(super) fn store_outputs<F: Real, O: Numeric, N: Size>(
     input: &[F],
     rows: &Rows,
     share: &Share,
-    output: &mut [O],
+    output: &mut [Vector<O, N>],
     #[comptime] half: usize,
     #[define(O)] _stored: ElemType,
 ) {
@@ -127,7 +127,7 @@ pub(super) fn store_outputs<F: Real, O: Numeric>(
         // A path's last item also takes output `N/2`, which holds step `N`.
         for m in first..first + span + (first + span == half / 2) as usize {
             let at = 2 * half * path + m;
-            rows.write::<F, O>(
+            rows.write::<F, O, N>(
                 output,
                 path,
                 m,

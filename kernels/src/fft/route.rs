@@ -74,6 +74,14 @@ impl Route {
         }
     }
 
+    /// The columns of a path in the first launch.
+    pub(super) fn first_width(&self) -> usize {
+        match self {
+            Self::Shared(passes) => passes[0].width(),
+            Self::Lanes(_) => 1,
+        }
+    }
+
     /// Whether one kernel does all the work, with no scratch memory.
     pub(super) fn is_fused(&self) -> bool {
         matches!(self, Self::Shared(passes) if passes.len() == 1)
@@ -102,9 +110,9 @@ fn passes(half: usize, capacity: usize) -> Vec<Pass> {
     (1..=half.ilog2().div_ceil(longest.ilog2()))
         .rev()
         .map(|left| {
-            let len = 1 << (half / done).ilog2().div_ceil(left);
+            let len = 1 << ((half / done).ilog2().div_ceil(left) + if done == 1 { tune("T_SKEW", 0) as u32 } else { 0 });
             let columns = (tune("T_PASS", PASS_POINTS) / len)
-                .max(MIN_COLUMNS)
+                .max(if done == 1 { tune("T_FIRST", 2) } else { tune("T_LAST", MIN_COLUMNS) })
                 .min(capacity / len.max(MAX_RADIX))
                 .min(half / len);
             let pass = Pass { half, done, len, columns };

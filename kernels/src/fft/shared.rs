@@ -71,11 +71,11 @@ fn unpack<F: Real>(pair: Pair<F>) -> Point<F> {
 
 /// The only pass of a short transform: a column is a path.
 #[cube(launch_unchecked, address_type = "dynamic")]
-pub(super) fn fused_pass<F: Real, O: Numeric>(
+pub(super) fn fused_pass<F: Real, O: Numeric, N: Size>(
     source: &Source<F>,
     twiddles: &[Vector<F, Const<1>>],
     rows: &Rows,
-    output: &mut [O],
+    output: &mut [Vector<O, N>],
     #[comptime] pass: Pass,
     #[define(O)] _stored: ElemType,
 ) {
@@ -101,7 +101,7 @@ pub(super) fn fused_pass<F: Real, O: Numeric>(
     if path < rows.count {
         #[unroll]
         for q in 0..pass.unit_points() / 2 + 1 {
-            rows.write::<F, O>(output, path, seat.row(q), points[q], pass.half);
+            rows.write::<F, O, N>(output, path, seat.row(q), points[q], pass.half);
         }
     }
 }
@@ -123,27 +123,19 @@ pub(super) fn first_pass<F: Real>(
     let path = CUBE_POS / (width / pass.columns);
     let first_pair = CUBE_POS % (width / pass.columns) * pairs;
 
+    let j = first_pair + seat.column / 2;
+    let column = select(seat.column % 2 == 0, j, mirror(j, width));
+    let partner = select(j == 0, seat.column, seat.column ^ 1);
     #[unroll]
     for q in 0..pass.unit_points() / 2 {
-        let item = UNIT_POS as usize + comptime!(q * pass.columns * pass.column_units());
-        let pair = item % pairs;
-        let row = item / pairs;
-        let j = first_pair + pair;
-        // The lower half of each of the two columns holds the points below `half / 2`.
-        let second = row >= pass.len / 2;
-        let k = select(second, mirror(j, width), j) + row % (pass.len / 2) * width;
+        let k = column + seat.row(q) * width;
         let inputs = source.inputs(min(path, paths - 1), k, pass.half);
-        let far_second = second == (j == 0);
-        tile[slot(2 * pair + second as usize, k / width, pass)] = pack::<F>(inputs.near);
-        tile[slot(2 * pair + far_second as usize, mirror(k, pass.half) / width, pass)] =
-            pack::<F>(inputs.far);
+        tile[seat.slot(seat.row(q))] = pack::<F>(inputs.near);
+        tile[slot(partner, mirror(k, pass.half) / width, pass)] = pack::<F>(inputs.far);
     }
-    let points =
-        stages::<F>(gather::<F>(&tile, &seat, pass), &mut tile, twiddles, &seat, 1usize, pass);
+    let points = stages::<F>(gather::<F>(&tile, &seat, pass), &mut tile, twiddles, &seat, 1usize, pass);
 
     if path < paths {
-        let j = first_pair + seat.column / 2;
-        let column = select(seat.column % 2 == 0, j, mirror(j, width));
         #[unroll]
         for q in 0..pass.unit_points() {
             output[path * pass.half + column * pass.len + seat.row(q)] = pack::<F>(points[q]);
@@ -175,11 +167,11 @@ pub(super) fn middle_pass<F: Real>(
 
 /// The last pass of a long transform.
 #[cube(launch_unchecked, address_type = "dynamic")]
-pub(super) fn last_pass<F: Real, O: Numeric>(
+pub(super) fn last_pass<F: Real, O: Numeric, N: Size>(
     input: &[Pair<F>],
     twiddles: &[Vector<F, Const<1>>],
     rows: &Rows,
-    output: &mut [O],
+    output: &mut [Vector<O, N>],
     #[comptime] pass: Pass,
     #[define(O)] _stored: ElemType,
 ) {
@@ -191,7 +183,7 @@ pub(super) fn last_pass<F: Real, O: Numeric>(
         #[unroll]
         for q in 0..pass.unit_points() / 2 + 1 {
             let m = column % pass.done + seat.row(q) * pass.done;
-            rows.write::<F, O>(output, column / pass.done, m, points[q], pass.half);
+            rows.write::<F, O, N>(output, column / pass.done, m, points[q], pass.half);
         }
     }
 }

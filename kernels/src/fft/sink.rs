@@ -2,7 +2,7 @@
 
 use super::butterfly::Point;
 use crate::{
-    launch::stored_scalar,
+    launch::stored,
     math::{Real, constant},
 };
 use cubecl::prelude::*;
@@ -29,21 +29,27 @@ pub(super) struct Rows {
 
 #[cube]
 impl Rows {
-    pub(super) fn write<F: Real, O: Numeric>(
+    /// `N` is 2 if rows have an even length, and otherwise 1.
+    pub(super) fn write<F: Real, O: Numeric, N: Size>(
         &self,
-        output: &mut [O],
+        output: &mut [Vector<O, N>],
         path: usize,
         m: usize,
         point: Point<F>,
         #[comptime] half: usize,
     ) {
         let at = (self.first + path) * self.steps + 2 * m;
-        if 2 * m < self.steps {
-            output[at] = stored_scalar::<F, O>(self.finish::<F>(point.re.extract(0usize), half));
+        let size = N::value().comptime();
+        let odd = self.finish::<F>(point.im.extract(0usize), half);
+        let mut steps = Vector::<F, N>::new(odd);
+        if comptime!(size == 1) {
+            if 2 * m + 1 < self.steps {
+                output[at + 1] = stored::<F, O, N>(steps);
+            }
         }
-        if 2 * m + 1 < self.steps {
-            output[at + 1] =
-                stored_scalar::<F, O>(self.finish::<F>(point.im.extract(0usize), half));
+        steps.insert(0usize, self.finish::<F>(point.re.extract(0usize), half));
+        if 2 * m < self.steps {
+            output[at / size] = stored::<F, O, N>(steps);
         }
     }
 

@@ -38,6 +38,10 @@ pub(super) struct Noise<F: Real> {
     /// From one path's amplitudes to the next's: 0 where they are shared.
     amplitude_stride: usize,
     scale: F,
+    /// The amplitudes below `N` are stored as this many columns, one after another, so that a long
+    /// transform's first pass reads them in order.
+    #[cube(comptime)]
+    columns: usize,
 }
 
 /// The autocovariance of each path's fGN, whose transform is its eigenvalues.
@@ -113,6 +117,11 @@ fn choose<F: Real>(first: bool, a: Point<F>, b: Point<F>) -> Point<F> {
 
 #[cube]
 impl<F: Real> Noise<F> {
+    fn amplitude(&self, row: usize, k: usize, #[comptime] half: usize) -> F {
+        let columns = comptime!(self.columns);
+        self.amplitudes[row + k % columns * (half / columns) + k / columns]
+    }
+
     fn quad(&self, first_path: usize, path: usize, k: usize, #[comptime] half: usize) -> Quad<F> {
         let normals = match &self.normals {
             Normals::Drawn(drawn) => drawn.quad::<F>(first_path + path, k, half),
@@ -124,12 +133,11 @@ impl<F: Real> Noise<F> {
         let row = path * self.amplitude_stride;
         // A real entry carries the variance of both parts.
         let edge = self.scale * select(k == 0, constant::<F>(SQRT_2), constant::<F>(1.0));
-        let near = self.amplitudes[row + k];
-        let far = self.amplitudes[row + half - k];
-        let mirrored = select(k == 0, self.amplitudes[row + half / 2], far) * self.scale;
+        let near = self.amplitude(row, k, half);
+        let mirrored = self.amplitude(row, mirror(k, half), half) * self.scale;
         Quad::<F> {
             a: normals.a * near * edge,
-            b: normals.b * select(k == 0, far, near) * edge,
+            b: normals.b * select(k == 0, self.amplitudes[row + half], near) * edge,
             c: normals.c * mirrored,
             d: normals.d * mirrored,
         }

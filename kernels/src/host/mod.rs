@@ -132,14 +132,7 @@ fn read_words(
 ) {
     let mut filled = blocks * BLOCK_WORDS;
     if filled > TILE_WORDS / 4 {
-        vectorised(
-            #[inline(always)]
-            || {
-                let mut local = *reader;
-                local.fill_tile(words);
-                *reader = local;
-            },
-        );
+        reader.fill_tile(words);
         filled = TILE_WORDS;
     } else {
         for block in 0..blocks {

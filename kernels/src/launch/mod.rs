@@ -7,11 +7,11 @@ mod teams;
 mod tiles;
 
 pub(crate) use layout::{PartMap, Start, StartLaunch};
-pub(crate) use store::stored_scalar;
+pub(crate) use store::{stored, stored_scalar};
 
 use crate::{
     draw::{Alignment, Buffers, Draw, Part, block_values},
-    engines::TILE_WORDS,
+    engines::{Engine, TILE_WORDS},
     samplers::Sampler,
 };
 use cubecl::{calculate_cube_count_elemwise, prelude::*};
@@ -50,6 +50,12 @@ const BUSY_UNITS: usize = 1 << 18;
 const SPLIT_LEN: usize = 1 << 18;
 /// The fewest elements that are worth waking a CPU core for.
 const CORE_VALUES: usize = 1 << 14;
+
+/// The chunks that a GPU unit takes. Few keep the stores close together, and many spread the cost
+/// of seeking.
+fn most_steps(engine: Engine) -> usize {
+    if engine == Engine::Philox { 16 } else { 64 }
+}
 
 pub(crate) fn cpu_cores(client: &Client) -> Option<usize> {
     client.properties().hardware.num_cpu_cores.map(|cores| cores as usize)
@@ -122,13 +128,15 @@ impl<S: Sampler> Piece<'_, S> {
         self.vector_size().max(block_values::<S>())
     }
 
-    /// Whether every run starts on a block and holds whole vectors.
-    fn is_aligned(&self) -> bool {
-        let on_block = |events: u64| events % block_values::<S>() as u64 == 0;
-        on_block(self.part.first.wrapping_add(self.alignment.lead as u64))
-            && self.part.axes.iter().all(|axis| on_block(axis.stride))
-            && self.part.run_len % self.vector_chunk() == 0
-            && self.first_index % self.vector_chunk() == 0
+    /// See [`Stride::vector_lead`].
+    fn vector_lead(&self) -> Option<usize> {
+        let per_block = block_values::<S>() as u64;
+        let lead = (self.part.first + self.alignment.lead as u64) % per_block;
+        let whole_vectors = (self.part.run_len | self.first_index) % self.vector_chunk() == 0;
+        // A short draw is not worth compiling a kernel for its lead.
+        let worthwhile = lead == 0 || self.part.events() >= SPLIT_LEN / 2;
+        let shared = self.part.axes.iter().all(|axis| axis.stride % per_block == 0);
+        (whole_vectors && worthwhile && shared).then_some(lead as usize)
     }
 
     fn suits_tiles(&self) -> bool {
@@ -152,22 +160,22 @@ impl<S: Sampler> Piece<'_, S> {
         if self.suits_tiles() {
             return tiles::launch(self, Segments::new(self, self.blocked_len()));
         }
-        let aligned = self.is_aligned();
-        let chunk = if aligned { self.vector_chunk() } else { block_values::<S>() };
+        let vector_lead = self.vector_lead();
+        let chunk = if vector_lead.is_some() { self.vector_chunk() } else { block_values::<S>() };
         let (team, segment_len) = match Blueprint::of(self.draw, self.client) {
             Blueprint::Blocked => (1, self.blocked_len()),
             Blueprint::Interleaved => {
                 // A lone run always takes a whole cube, so that its length picks no new kernel.
                 let team = match self.part.axes.is_empty() {
-                    true => tune("T_TEAM", CUBE_UNITS),
+                    true => CUBE_UNITS,
                     false => self.part.run_len.div_ceil(chunk).next_power_of_two().min(CUBE_UNITS),
                 };
                 let steps =
-                    (self.part.events() / (chunk * BUSY_UNITS)).clamp(1, tune("T_STEPS", 16));
+                    (self.part.events() / (chunk * BUSY_UNITS)).clamp(1, tune("T_STEPS", most_steps(self.draw.position.engine)));
                 (team, team * chunk * steps)
             }
         };
-        let stride = Stride { team, chunk, aligned, phase: self.alignment.phase };
+        let stride = Stride { team, chunk, vector_lead, phase: self.alignment.phase };
         teams::launch(self, Segments::new(self, segment_len), stride);
     }
 

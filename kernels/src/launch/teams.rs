@@ -1,7 +1,6 @@
 //! The kernel in which a team of units shares a segment, taking its chunks in turn.
 //!
 //! A team the size of a cube is the Interleaved blueprint, and a team of one is the Blocked one.
-//! It uses only 32-bit integers.
 
 use super::{
     Piece, grid,
@@ -13,7 +12,7 @@ use crate::{
     draw::block_values,
     engines::{BLOCK_WORDS, Block, Words},
     math::Wide,
-    samplers::Sampler,
+    samplers::{Inputs, Sampler},
 };
 use cubecl::prelude::*;
 
@@ -24,15 +23,16 @@ pub(super) struct Stride {
     pub team: usize,
     /// Elements that a unit makes in a step: a whole number of blocks.
     pub chunk: usize,
-    /// Whether every chunk lies wholly in the output and on a vector boundary.
-    pub aligned: bool,
+    /// The lead that every run shares, if runs also hold whole vectors. Chunks then follow the
+    /// output's vectors, and otherwise the engine's blocks.
+    pub vector_lead: Option<usize>,
     /// See [`Alignment`](crate::draw::Alignment).
     pub phase: usize,
 }
 
 pub(super) fn launch<S: Sampler>(piece: &Piece<'_, S>, segments: Segments, stride: Stride) {
     let (cubes, cube_dim) = grid(piece.client, segments.count * stride.team);
-    let store_size = if stride.aligned { piece.vector_size() } else { 1 };
+    let store_size = if stride.vector_lead.is_some() { piece.vector_size() } else { 1 };
     // SAFETY: a unit touches only indices inside its segment, and segments lie inside the output
     // and the inputs, which share its shape. Every loop has a bounded count.
     unsafe {
@@ -75,48 +75,38 @@ fn draw_in_teams<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
     }
     let segment = segments.segment(number, per_block);
     let mut reader = start.seek(segment.block.plus(Wide::from_index(member * blocks)));
-    let mut words = Array::<u32>::new(comptime!((blocks + 1) * BLOCK_WORDS));
-    let step = comptime!(stride.team * stride.chunk);
+    let mut words = Array::<u32>::new(comptime!((blocks + 2) * BLOCK_WORDS));
 
-    for at in range_stepped(member * stride.chunk, segment.end, step) {
-        read_chunk(&mut reader, words.as_mut_slice(), blocks, stride);
-        if stride.aligned {
-            let first = segment.index + at;
+    if comptime!(stride.vector_lead.is_some()) {
+        let lead = comptime!(stride.vector_lead.unwrap_or(0));
+        let vectors = comptime!(stride.chunk / store_size);
+        let first = segment.index / store_size;
+        let end = first + (segment.end - segment.lead) / store_size;
+        for at in range_stepped(first + member * vectors, end, comptime!(stride.team * vectors)) {
+            read_chunk(&mut reader, words.as_mut_slice(), blocks, stride);
             #[unroll]
-            for vector in 0..stride.chunk / store_size {
+            for vector in 0..vectors {
                 let mut values = Vector::<S::Value, Store>::empty();
                 #[unroll]
                 for lane in 0..store_size {
-                    let element = comptime!(vector * store_size + lane);
-                    let load = first / load_size + element / load_size;
-                    values.insert(
-                        lane,
-                        value::<S, I, Load>(
-                            sampler,
-                            words.as_slice(),
-                            tensors,
-                            load,
-                            element,
-                            stride,
-                        ),
-                    );
+                    let load = (at + vector) * (store_size / load_size) + lane / load_size;
+                    let inputs = operands::inputs::<I, Load, S::Value>(tensors, load, lane % load_size);
+                    let element = comptime!(lead + vector * store_size + lane);
+                    values.insert(lane, value::<S>(sampler, words.as_slice(), inputs, element, stride.phase));
                 }
-                output[first / store_size + vector] = stored::<S::Value, O, Store>(values);
+                output[at + vector] = stored::<S::Value, O, Store>(values);
             }
-        } else {
+        }
+    } else {
+        for at in range_stepped(member * stride.chunk, segment.end, comptime!(stride.team * stride.chunk)) {
+            read_chunk(&mut reader, words.as_mut_slice(), blocks, stride);
             #[unroll]
             for element in 0..stride.chunk {
                 let slot = at + element;
                 if slot >= segment.lead && slot < segment.end {
                     let index = segment.index + slot - segment.lead;
-                    let value = value::<S, I, Load>(
-                        sampler,
-                        words.as_slice(),
-                        tensors,
-                        index,
-                        element,
-                        stride,
-                    );
+                    let inputs = operands::inputs::<I, Load, S::Value>(tensors, index, 0usize);
+                    let value = value::<S>(sampler, words.as_slice(), inputs, element, stride.phase);
                     output[index] = stored::<S::Value, O, Store>(Vector::new(value));
                 }
             }
@@ -126,38 +116,33 @@ fn draw_in_teams<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
 
 /// Reads a chunk's words, and moves on to the same unit's next chunk.
 #[cube]
-fn read_chunk(
-    reader: &mut Words,
-    words: &mut [u32],
-    #[comptime] blocks: usize,
-    #[comptime] stride: Stride,
-) {
+fn read_chunk(reader: &mut Words, words: &mut [u32], #[comptime] blocks: usize, #[comptime] stride: Stride) {
+    // A lead and a phase each reach into one more block. Compilers drop the words left unused.
+    let extra = comptime!(usize::from(stride.phase != 0) + usize::from(stride.vector_lead > Some(0)));
     #[unroll]
-    for block in 0..blocks {
+    for block in 0..blocks - 1 {
         reader.next_block().store(words, block * BLOCK_WORDS);
     }
-    if comptime!(stride.phase != 0) {
-        let mut ahead = reader.seek(Wide::constant(0u64));
-        ahead.next_block().store(words, blocks * BLOCK_WORDS);
+    if comptime!(extra > 0) {
+        let mut ahead = reader.seek(Wide::constant(1u64));
+        #[unroll]
+        for more in 0..extra {
+            ahead.next_block().store(words, (blocks + more) * BLOCK_WORDS);
+        }
     }
-    if comptime!(stride.team > 1) {
-        reader.leap(comptime!(((stride.team - 1) * blocks) as u32));
-    }
+    let gap = comptime!(((stride.team - 1) * blocks) as u32);
+    reader.next_block_then_skip(gap).store(words, (blocks - 1) * BLOCK_WORDS);
 }
 
-/// The chunk's value number `element`, whose inputs are in vector `load` of the tensors.
+/// Value number `element` of the words.
 #[cube]
-fn value<S: Sampler, I: Numeric, Load: Size>(
+fn value<S: Sampler>(
     sampler: &S,
     words: &[u32],
-    tensors: &Operands<I, Load>,
-    load: usize,
+    inputs: Inputs<S::Value>,
     #[comptime] element: usize,
-    #[comptime] stride: Stride,
+    #[comptime] phase: usize,
 ) -> S::Value {
-    let group =
-        Block::load(words, comptime!(stride.phase + element / S::VALUES * S::WORDS), S::WORDS);
-    let width = Load::value().comptime();
-    let inputs = operands::inputs::<I, Load, S::Value>(tensors, load, element % width);
+    let group = Block::load(words, comptime!(phase + element / S::VALUES * S::WORDS), S::WORDS);
     S::sample(sampler, group, inputs, comptime!(element % S::VALUES))
 }

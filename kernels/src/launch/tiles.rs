@@ -25,6 +25,7 @@ pub(super) fn launch<S: Sampler>(piece: &Piece<'_, S>, segments: Segments) {
             cube_dim,
             // Indices that could wrap would keep the loops from being vectorised.
             AddressType::U64,
+ piece.client.properties().hardware.load_width as usize / 32,
             piece.start(),
             segments.arg,
             piece.sampler.arg(),
@@ -36,7 +37,7 @@ pub(super) fn launch<S: Sampler>(piece: &Piece<'_, S>, segments: Segments) {
 }
 
 #[cube(launch_unchecked, address_type = "dynamic")]
-fn draw_in_tiles<S: Sampler, O: Numeric, I: Numeric>(
+fn draw_in_tiles<S: Sampler, O: Numeric, I: Numeric, Register: Size>(
     start: &Start,
     segments: &SegmentMap,
     sampler: &S,
@@ -47,12 +48,14 @@ fn draw_in_tiles<S: Sampler, O: Numeric, I: Numeric>(
     if ABSOLUTE_POS < segments.count {
         let segment = segments.segment(ABSOLUTE_POS, comptime!(block_values::<S>()));
         let mut reader = start.seek(segment.block);
-        let mut words = Array::<u32>::new(TILE_WORDS);
+        let lanes = Register::value().comptime();
+ let mut vectors = Array::<Vector<u32, Register>>::new(TILE_WORDS / lanes);
         let groups = comptime!(TILE_WORDS / S::WORDS);
         let tile_values = comptime!(groups * S::VALUES);
 
         for tile in range_stepped(0usize, segment.end, tile_values) {
-            reader.fill_tile(words.as_mut_slice());
+            reader.fill_vectors::<Register>(vectors.as_mut_slice());
+ let words = vectors.as_slice().with_vector_size::<Const<1>>().downcast::<u32>();
             // Wraps below zero in a first tile with a lead, whose leading slots are not written.
             let first = segment.index + tile - segment.lead;
             if tile >= segment.lead && tile + tile_values <= segment.end {
@@ -61,8 +64,7 @@ fn draw_in_tiles<S: Sampler, O: Numeric, I: Numeric>(
                     for lane in 0..S::VALUES {
                         write::<S, O, I>(
                             sampler,
-                            words.as_slice(),
-                            tensors,
+                            words, tensors,
                             output,
                             first,
                             group,
@@ -78,8 +80,7 @@ fn draw_in_tiles<S: Sampler, O: Numeric, I: Numeric>(
                         if slot >= segment.lead && slot < segment.end {
                             write::<S, O, I>(
                                 sampler,
-                                words.as_slice(),
-                                tensors,
+                                words, tensors,
                                 output,
                                 first,
                                 group,

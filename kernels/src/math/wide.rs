@@ -1,6 +1,6 @@
 //! 64-bit integers from 32-bit halves, since WGSL may have no others.
 
-use crate::intrinsics::{mul_hi, wrapping_add, wrapping_mul};
+use crate::intrinsics::{has_u64, mul_hi, wrapping_add, wrapping_mul};
 use cubecl::prelude::*;
 
 /// An unsigned 64-bit integer that every device can hold. Its arithmetic wraps.
@@ -27,7 +27,13 @@ impl Wide {
     /// The whole product of two words.
     #[inline(always)]
     pub fn product(a: u32, b: u32) -> Wide {
-        Wide::new(wrapping_mul(a, b), mul_hi(a, b))
+        let native = has_u64();
+        if comptime!(native) {
+            let whole = a as u64 * b as u64;
+            Wide::new(whole as u32, (whole >> 32) as u32)
+        } else {
+            Wide::new(wrapping_mul(a, b), mul_hi(a, b))
+        }
     }
 
     #[inline(always)]

@@ -2,22 +2,22 @@
 
 use super::*;
 use crate::{
-    intrinsics::{convert, fma, sqrt},
+    intrinsics::{convert, fma, negated_if_odd, sqrt},
     math::{Real, constant, cos_pi, doublings, minus_two_ln, sin_pi},
 };
 
 const WORD: f64 = (1u64 << 32) as f64;
 
-/// `-2 ln u` for `u = (word | 1) / 2^32`.
+/// `-2 ln u` for `u = ((word >> 2) + 1/2) / 2^30`.
 ///
 /// Rounding `u` to `f32` first would lose the small results. Shifting the word so that its leading
 /// one falls off leaves the logarithm's argument, less one, as a signed integer.
 #[cube]
 #[inline(always)]
 pub(crate) fn chi_square_f32(word: u32) -> f32 {
-    let odd = word | 1;
-    let shift = doublings(odd as f32, 32u32);
-    let fraction = (odd << (shift & 31)) as i32;
+    let midpoint = (word & !3u32) | 2;
+    let shift = doublings(midpoint as f32, 32u32);
+    let fraction = (midpoint << shift) as i32;
     let shift = shift as i32;
     minus_two_ln::<f32>(fraction as f32 * constant::<f32>(1.0 / WORD), shift as f32)
 }
@@ -69,7 +69,7 @@ impl<F: Real> Normal<F> {
             let rest = convert::<u32, F>(words.c) * constant::<F>(1.0 / WORD / WORD);
             fma::<F>(convert::<i32, F>(words.d as i32), constant::<F>(1.0 / WORD), rest)
         };
-        let radius = sqrt::<F>(square) * select((words.a & 1) == 0, self.std, -self.std);
+        let radius = sqrt::<F>(square) * negated_if_odd::<F>(self.std, words.a);
         let direction =
             if comptime!(lane == 0) { cos_pi::<F>(half_turns) } else { sin_pi::<F>(half_turns) };
         fma::<F>(radius, direction, self.mean)
@@ -78,7 +78,7 @@ impl<F: Real> Normal<F> {
 
 impl<F: Real> Normal<F> {
     /// No value lies further than this many standard deviations from the mean.
-    pub const REACH: f64 = if size_of::<F>() == 4 { 6.67 } else { 9.42 };
+    pub const REACH: f64 = if size_of::<F>() == 4 { 6.56 } else { 9.42 };
 }
 
 impl<F: Real> SamplerArg for Normal<F> {

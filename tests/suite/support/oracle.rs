@@ -74,7 +74,7 @@ pub fn normals(key: Key, count: usize, double: bool) -> Vec<f64> {
     let pairs = words.chunks_exact(2 * width as usize).flat_map(|group| {
         // Both as fractions of 2^64.
         let (radius, angle) = match *group {
-            [a, b] => (u64::from(a | 1) << 32, u64::from(b) << 32),
+            [a, b] => (u64::from(a & !3 | 2) << 32, u64::from(b) << 32),
             _ => (
                 u64::from(group[0] | 1) | u64::from(group[1]) << 32,
                 u64::from(group[2]) | u64::from(group[3]) << 32,
