@@ -100,15 +100,29 @@ fn product<N: Size>(x: Vector<u32, N>, #[comptime] by: u32, #[comptime] half: us
 /// The blocks from lane `row` of every four, word after word.
 #[cube]
 fn transposed<N: Size>(blocks: &Blocks<N>, #[comptime] row: usize) -> Vector<u32, N> {
+    let front = paired::<N>(blocks.a, blocks.b, row / 2);
+    let back = paired::<N>(blocks.c, blocks.d, row % 2);
     let lanes = N::value().comptime();
     let mut words = Vector::<u32, N>::empty();
     #[unroll]
-    for four in 0..lanes / 4 {
-        let lane = comptime!(4 * four + row);
-        words.insert(4 * four, blocks.a.extract(lane));
-        words.insert(4 * four + 1, blocks.b.extract(lane));
-        words.insert(4 * four + 2, blocks.c.extract(comptime!(swapped(lane))));
-        words.insert(4 * four + 3, blocks.d.extract(comptime!(swapped(lane))));
+    for lane in 0..lanes {
+        let source = if comptime!(lane % 4 < 2) { front } else { back };
+        let pair = comptime!(if lane % 4 < 2 { row % 2 } else { row / 2 });
+        words.insert(lane, source.extract(lane / 4 * 4 + 2 * pair + lane % 2));
     }
     words
+}
+
+/// Interleaves the first (0) or last (1) two of every four lanes. LLVM finds one instruction for a
+/// shuffle of two vectors, and many for a shuffle of four.
+#[cube]
+fn paired<N: Size>(x: Vector<u32, N>, y: Vector<u32, N>, #[comptime] half: usize) -> Vector<u32, N> {
+    let lanes = N::value().comptime();
+    let mut pairs = Vector::<u32, N>::empty();
+    #[unroll]
+    for lane in 0..lanes {
+        let source = if comptime!(lane % 2 == 0) { x } else { y };
+        pairs.insert(lane, source.extract(lane / 4 * 4 + 2 * half + lane % 4 / 2));
+    }
+    pairs
 }

@@ -30,12 +30,24 @@ pub(super) fn fill_tile(engine: &mut Philox, tile: &mut [u32]) -> bool {
     true
 }
 
+/// As a loop, the rounds would spill registers and repeat the work that every block shares.
+macro_rules! unroll_rounds {
+    ($round:ident => $body:expr) => {
+        unroll_rounds!($round => $body, 0 1 2 3 4 5 6 7 8 9)
+    };
+    ($round:ident => $body:expr, $($number:literal)*) => {{$(
+        let $round = $number;
+        $body;
+    )*}};
+}
+
 macro_rules! tile {
     ($name:ident, $feature:literal, $lanes:literal, $register:ty, $splat:ident, $add:ident, $xor:ident,
      $multiply:ident, $shuffle:ident, $shuffle_two:ident, $unpack_low:ident, $unpack_high:ident) => {
         #[target_feature(enable = $feature)]
         fn $name(engine: &Philox, tile: &mut [u32]) {
             use pulp::cast;
+            let engine = *engine;
             let splat = |word: u32| $splat(word as i32);
             // The high and the low halves of each lane's product, in swapped order.
             let product = |x: $register, by: u32| -> [$register; 2] {
@@ -46,20 +58,29 @@ macro_rules! tile {
             // Dealt so that transposing within fours leaves the blocks in order.
             let numbers: $register = cast::<[u32; $lanes], _>(from_fn(|lane| (lane % 4 * ($lanes / 4) + lane / 4) as u32));
 
+            let mut keys = [[splat(0); 2]; ROUNDS as usize];
+            for round in 0..ROUNDS {
+                let key = round_key(engine.seed, round);
+                keys[round as usize] = [splat(key.low), splat(key.high)];
+            }
+
             let batches = tile[..TILE_WORDS].chunks_exact_mut(CHAINS * $lanes * BLOCK_WORDS);
             for (batch, words) in batches.enumerate() {
                 let mut chains: [_; CHAINS] = from_fn(|chain| {
                     let first = engine.block.low + ((batch * CHAINS + chain) * $lanes) as u32;
                     [$add(numbers, splat(first)), splat(engine.block.high), splat(engine.stream.low), splat(engine.stream.high)]
                 });
-                for round in 0..ROUNDS {
-                    let key = round_key(engine.seed, round);
-                    for chain in &mut chains {
-                        let [a, b, c, d] = *chain;
-                        let ([a_high, a_low], [c_high, c_low]) = (product(a, MULTIPLIER_A), product(c, MULTIPLIER_C));
-                        *chain = [$xor(c_high, $xor(b, splat(key.low))), c_low, $xor(a_high, $xor(d, splat(key.high))), a_low];
-                    }
-                }
+                unroll_rounds!(round => for chain in &mut chains {
+                    let ([a, b, c, d], [key_low, key_high]) = (*chain, keys[round]);
+                    let [a_high, a_low] = product(a, MULTIPLIER_A);
+                    let [c_high, c_low] = product(c, MULTIPLIER_C);
+                    *chain = [
+                        $xor(c_high, $xor(b, key_low)),
+                        c_low,
+                        $xor(a_high, $xor(d, key_high)),
+                        a_low,
+                    ];
+                });
                 for ([a, b, c, d], words) in chains.into_iter().zip(words.chunks_exact_mut($lanes * BLOCK_WORDS)) {
                     let [front, back] = [$unpack_low(a, b), $unpack_high(a, b)].map(cast);
                     let [even, odd] = [$unpack_low(c, d), $unpack_high(c, d)].map(cast);

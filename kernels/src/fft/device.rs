@@ -4,7 +4,7 @@ use super::{
     Paths, Spectrum,
     butterfly::{MAX_RADIX, twiddle_table},
     embedding::Table,
-    lanes::{self, ShareLaunch},
+    lanes,
     route::{Pass, Route, radices},
     shared,
     sink::{RowsLaunch, Stored},
@@ -13,7 +13,7 @@ use super::{
 use crate::{
     draw::{Buffers, Draw, Part, Storage},
     engines::{BLOCK_WORDS, Engine, Words},
-    launch::{self, Blueprint, PartMap, Start, address_type, cpu_cores, grid, tune},
+    launch::{self, Blueprint, PartMap, Share, Start, address_type, cpu_cores},
     math::Real,
     samplers::Normal,
 };
@@ -23,10 +23,9 @@ use cubecl::{
 };
 use std::ops::Range;
 
-/// Bytes in one scratch buffer, unless a single path needs more. A GPU batch is long enough to hide
-/// its launches, with five such buffers under 256 MiB. A CPU batch stays in cache.
-const GPU_BATCH_BYTES: usize = 48 << 20;
-const CPU_BATCH_BYTES: usize = 2 << 20;
+/// Bytes in one scratch buffer, unless a single path needs more. A batch is long enough to hide its
+/// launches, and five such buffers stay under 256 MiB.
+const BATCH_BYTES: usize = 48 << 20;
 
 pub(super) fn launch<F: Real>(paths: &Paths<F>, client: &Client, draw: &Draw, buffers: Buffers) {
     let count = draw.part.events();
@@ -41,13 +40,12 @@ pub(super) fn launch<F: Real>(paths: &Paths<F>, client: &Client, draw: &Draw, bu
         && draw.position.offset % BLOCK_WORDS as u64 == 0;
     let plain = draws_inline && matches!(paths.spectrum, Spectrum::Shared { .. });
     let budget = match &route {
-        _ if cpu_cores(client).is_some() => tune("T_BATCH", CPU_BATCH_BYTES),
         Route::Shared(passes) if plain && passes.len() == 1 => usize::MAX,
         // These have one scratch buffer.
         Route::Shared(passes) if plain && passes.len() == 2 && !paths.summed => {
-            (4 * GPU_BATCH_BYTES).min(client.properties().memory.max_page_size as usize)
+            (4 * BATCH_BYTES).min(client.properties().memory.max_page_size as usize)
         }
-        _ => GPU_BATCH_BYTES,
+        _ => BATCH_BYTES,
     };
     let batch = (budget / (2 * half * size_of::<F>())).clamp(1, count);
 
@@ -180,7 +178,7 @@ impl<F: Real> Launcher<'_, F> {
         let rows = (2 - steps % 2, RowsLaunch::new(target.first_row, count, steps, stored));
         match &self.route {
             Route::Shared(passes) => self.in_shared_memory(passes, source, count, rows, target),
-            Route::Lanes(radices) => self.in_lanes(radices, source, count, rows, target),
+            Route::Lanes => self.in_lanes(source, count, rows, target),
         }
     }
 
@@ -260,66 +258,19 @@ impl<F: Real> Launcher<'_, F> {
         }
     }
 
-    fn in_lanes(
-        &self,
-        radices: &[usize],
-        source: SourceLaunch<F>,
-        count: usize,
-        (store_size, rows): (usize, RowsLaunch),
-        target: &Target,
-    ) {
-        let (client, addresses, half) = (self.client, self.address_type, self.paths.half_size());
-        let hardware = &client.properties().hardware;
-        let lanes = (tune("T_LANES", hardware.load_width as usize / 8) / size_of::<F>())
-            .min(hardware.max_vector_size)
-            .min(half / radices[0]);
-        let spans = count * half / 2 / lanes::span(half);
-        let (mut points, mut spare) =
-            (self.scratch(2 * count * half), self.scratch(2 * count * half));
-        // SAFETY: items are counted from `count` and `half`, which also size the scratch, and `Rows`
-        // checks each step. Every stage's rows are whole vectors, since `lanes <= MAX_RADIX`.
+    fn in_lanes(&self, source: SourceLaunch<F>, count: usize, (store_size, rows): (usize, RowsLaunch), target: &Target) {
+        let (client, half) = (self.client, self.paths.half_size());
+        let register = client.properties().hardware.load_width as usize / 8 / size_of::<F>();
+        let lanes = cpu_cores(client).map_or(1, |_| register.min(half / MAX_RADIX).clamp(1, MAX_RADIX));
+        let (cubes, dim, share) = Share::launch(client, count);
+        let scratch = self.scratch(Share::units(client, count) * 4 * half);
+        let twiddles = self.twiddles(&radices(half, lanes::LANE_RADIX));
+        // SAFETY: a unit that has a path stays in its own `4 * half` values of scratch, twiddles are
+        // sized from the same radices, and `Rows` checks each step.
         unsafe {
-            let (cubes, dim, share) = self.share(spans);
-            lanes::scatter_inputs::launch_unchecked::<F>(
-                client,
-                cubes,
-                dim,
-                addresses,
-                source,
-                share,
-                self.buffer(&points),
-                half,
-            );
-            let mut done = 1;
-            for &radix in radices {
-                let (cubes, dim, share) = self.share(count * half / (radix * lanes));
-                lanes::stage::launch_unchecked::<F>(
-                    client,
-                    cubes,
-                    dim,
-                    addresses,
-                    lanes,
-                    self.buffer(&points),
-                    self.twiddles(radices),
-                    share,
-                    self.buffer(&spare),
-                    half,
-                    done,
-                    radix,
-                );
-                std::mem::swap(&mut points, &mut spare);
-                done *= radix;
-            }
-            let (cubes, dim, share) = self.share(spans);
-            lanes::store_outputs::launch_unchecked::<F>(
-                client,
-                cubes,
-                dim,
-                addresses, store_size, self.buffer(&points), rows,
-                share,
-                target.buffer(),
-                half,
-                target.elem,
+            lanes::whole_paths::launch_unchecked::<F>(
+                client, cubes, dim, self.address_type, lanes, store_size, source, twiddles, share,
+                self.buffer(&scratch), rows, target.buffer(), half, target.elem,
             );
         }
     }
@@ -330,13 +281,6 @@ impl<F: Real> Launcher<'_, F> {
         self.buffer(
             &self.paths.tables().uploaded(name, self.client, || twiddle_table::<F>(radices)),
         )
-    }
-
-    /// Shares independent items among a CPU's cores, or gives a GPU one a unit.
-    pub(super) fn share(&self, items: usize) -> (CubeCount, CubeDim, ShareLaunch) {
-        let units = cpu_cores(self.client).unwrap_or(items);
-        let (cubes, dim) = grid(self.client, units);
-        (cubes, dim, ShareLaunch::new(items, items.div_ceil(units)))
     }
 
     pub(super) fn scratch(&self, values: usize) -> Handle {

@@ -10,8 +10,6 @@ const FUSED_POINTS: usize = 2048;
 const PASS_POINTS: usize = 4096;
 /// Columns that make a pass's strided accesses whole memory sectors.
 const MIN_COLUMNS: usize = 4;
-/// The radix of the barrier-free stages after the first: what a CPU's registers nearly hold.
-const LANE_RADIX: usize = 8;
 
 /// One launch that works in shared memory: a Stockham stage of radix `len`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,8 +54,7 @@ impl Pass {
 
 pub(super) enum Route {
     Shared(Vec<Pass>),
-    /// Barrier-free stages, with these radices.
-    Lanes(Vec<usize>),
+    Lanes,
 }
 
 impl Route {
@@ -68,7 +65,7 @@ impl Route {
             .min(MAX_RADIX * hardware.max_units_per_cube as usize);
         let capacity = 1 << capacity.ilog2();
         if blueprint == Blueprint::Blocked || capacity < 2 * MAX_RADIX {
-            Self::Lanes(radices(half, tune("T_RADIX", LANE_RADIX)))
+            Self::Lanes
         } else {
             Self::Shared(passes(half, capacity))
         }
@@ -78,7 +75,7 @@ impl Route {
     pub(super) fn first_width(&self) -> usize {
         match self {
             Self::Shared(passes) => passes[0].width(),
-            Self::Lanes(_) => 1,
+            Self::Lanes => 1,
         }
     }
 

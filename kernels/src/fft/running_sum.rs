@@ -5,10 +5,10 @@
 
 use super::{
     device::{Launcher, Target},
-    lanes::Share,
+    
 };
 use crate::{
-    launch::stored_scalar,
+    launch::{Share, stored_scalar},
     math::{Real, constant},
 };
 use cubecl::{prelude::*, server::Handle};
@@ -21,7 +21,7 @@ impl<F: Real> Launcher<'_, F> {
         let stretches = len.div_ceil(STRETCH);
         let carries = (stretches > 1).then(|| {
             let totals = self.scratch(count * stretches);
-            let (cubes, dim, share) = self.share(count * stretches);
+            let (cubes, dim, share) = Share::launch(self.client, count * stretches);
             // SAFETY: a unit reads inside its row, and writes one total for each of its stretches.
             unsafe {
                 total_stretches::launch_unchecked::<F>(
@@ -39,7 +39,7 @@ impl<F: Real> Launcher<'_, F> {
             self.running_sum(&totals, count, stretches, &carries);
             self.buffer(&carries.handle)
         });
-        let (cubes, dim, share) = self.share(count * stretches);
+        let (cubes, dim, share) = Share::launch(self.client, count * stretches);
         // SAFETY: a unit stays inside its row, and the target holds the batch's rows.
         unsafe {
             sum_stretches::launch_unchecked::<F>(

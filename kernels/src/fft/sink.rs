@@ -22,7 +22,7 @@ pub(super) struct Rows {
     /// The row of the batch's first path.
     first: usize,
     pub count: usize,
-    steps: usize,
+    pub steps: usize,
     #[cube(comptime)]
     pub stored: Stored,
 }
@@ -42,10 +42,8 @@ impl Rows {
         let size = N::value().comptime();
         let odd = self.finish::<F>(point.im.extract(0usize), half);
         let mut steps = Vector::<F, N>::new(odd);
-        if comptime!(size == 1) {
-            if 2 * m + 1 < self.steps {
-                output[at + 1] = stored::<F, O, N>(steps);
-            }
+        if comptime!(size == 1).runtime() && 2 * m + 1 < self.steps {
+            output[at + 1] = stored::<F, O, N>(steps);
         }
         steps.insert(0usize, self.finish::<F>(point.re.extract(0usize), half));
         if 2 * m < self.steps {

@@ -2,11 +2,13 @@
 
 mod layout;
 mod operands;
+mod share;
 mod store;
 mod teams;
 mod tiles;
 
 pub(crate) use layout::{PartMap, Start, StartLaunch};
+pub(crate) use share::Share;
 pub(crate) use store::{stored, stored_scalar};
 
 use crate::{
