@@ -82,6 +82,12 @@ pub enum Error {
         /// Its greatest eigenvalue.
         greatest: f64,
     },
+    /// A draw inside a captured graph took its key from the host.
+    #[error(
+        "a captured graph would repeat this draw on every replay, since its key is on the host; \
+         draw from a `burn_rng::graph::DeviceGenerator`, or before the capture"
+    )]
+    HostKeyInCapture,
     /// The operating system gave no seed.
     #[error("the operating system gave no random seed: {0}")]
     Entropy(String),

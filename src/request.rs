@@ -1,16 +1,17 @@
 //! From a tensor call to a job for a backend: every check, then the reservation of words.
 
 use crate::{
-    Error, KeySource, Result,
+    Error, Key, KeySource, Result,
     backends::{self, Job, Operands},
     distributions::Plan,
     error::require,
+    keys::{Need, Origin},
 };
 use burn::{
-    backend::{DispatchTensor, TensorMetadata},
+    backend::DispatchTensor,
     tensor::{DType, Device, Shape},
 };
-use burn_rng_kernels::draw::{Draw, Part};
+use burn_rng_kernels::draw::{Blueprint, Draw, Part};
 
 /// The tensor that a draw makes.
 #[derive(Clone, Debug)]
@@ -41,8 +42,9 @@ impl Target {
         Ok(target)
     }
 
-    pub(crate) fn like(tensor: &DispatchTensor) -> Result<Self> {
-        Self::new(tensor.shape(), tensor.dtype(), Device::new(tensor.device()))
+    /// The length of the last axis.
+    pub(crate) fn row_len(&self) -> usize {
+        self.shape.last().copied().unwrap_or(1)
     }
 
     fn check_buffer(&self, bytes: u64) -> Result<()> {
@@ -73,23 +75,28 @@ impl Request {
                 (Part::whole(events), events as u64)
             }
         };
-        let origin = source.reserve(plan.routine.words(events), &target.device)?;
-        let draw = Draw {
-            position: origin.key.into(),
-            part,
-            storage: backends::storage(target.dtype).expect("checked with the target"),
-            blueprint: placement.blueprint,
-        };
-        Ok(Self {
-            job: Job {
-                routine: plan.routine.clone(),
-                draw,
-                shape: target.shape,
-                dtype: target.dtype,
-            },
+        let origin = source.reserve(Need { words: plan.routine.words(events), group: plan.routine.group_words() }, &target.device)?;
+        Ok(Self::at(origin, plan, target, part, placement.blueprint))
+    }
+
+    /// For an element-wise routine that ignores its words.
+    pub(crate) fn keyless(plan: &Plan, target: Target) -> Self {
+        let part = Part::whole(target.shape.num_elements());
+        Self::at(Origin { key: Key::new(0), cursor: None }, plan, target, part, None)
+    }
+
+    pub(crate) fn with_cursor(self, cursor: DispatchTensor) -> Self {
+        Self { cursor: Some(cursor), ..self }
+    }
+
+    fn at(origin: Origin, plan: &Plan, target: Target, part: Part, blueprint: Option<Blueprint>) -> Self {
+        let storage = backends::storage(target.dtype).expect("checked with the target");
+        let draw = Draw { position: origin.key.into(), part, storage, blueprint };
+        Self {
+            job: Job { routine: plan.routine.clone(), draw, shape: target.shape, dtype: target.dtype },
             device: target.device.without_autodiff(),
             cursor: origin.cursor,
-        })
+        }
     }
 
     /// Makes the tensor, outside autodiff. It takes over `recycled`'s storage if nothing else holds it.

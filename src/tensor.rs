@@ -3,8 +3,8 @@
 use crate::{
     Distribution, Error, KeySource, Result,
     backends::adopt,
-    distributions::{Bernoulli, Bits, Normal, Uniform, UniformInt},
-    error::or_panic,
+    distributions::{Bernoulli, Bits, Normal, Permutation, Uniform, UniformInt},
+    error::{or_panic, require},
     request::{Request, Target},
 };
 use burn::tensor::{
@@ -54,6 +54,15 @@ pub trait RandomTensor<K>: Sized + sealed::Sealed {
         distribution: &impl Distribution<K>,
         source: impl KeySource,
     ) -> Result<()>;
+
+    /// Reorders this tensor along `axis` by a [`Permutation`]. Gradients flow back through it.
+    fn try_random_shuffle(self, axis: usize, source: impl KeySource) -> Result<Self>;
+
+    /// [`try_random_shuffle`](Self::try_random_shuffle), panicking on bad input.
+    #[track_caller]
+    fn random_shuffle(self, axis: usize, source: impl KeySource) -> Self {
+        or_panic(self.try_random_shuffle(axis, source))
+    }
 
     /// [`try_random_with`](Self::try_random_with), panicking on bad input.
     #[track_caller]
@@ -248,6 +257,12 @@ impl<const D: usize, K: Autodiff> RandomTensor<K> for Tensor<D, K> {
             adopt(Self::from_dispatch(drawn), &device)
         });
         Ok(())
+    }
+
+    fn try_random_shuffle(self, axis: usize, source: impl KeySource) -> Result<Self> {
+        require("axis", axis, axis < D, format_args!("below the rank, {D}"))?;
+        let order = Tensor::<1, Int>::try_random_with([self.dims()[axis]], &Permutation, source, &self.device())?;
+        Ok(self.select(axis, order))
     }
 }
 

@@ -141,7 +141,7 @@ impl<'a> Case<'a> {
 
         times.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
         let rates: Vec<_> = times.iter().map(|times| self.len as f64 / times[ROUNDS / 2]).collect();
-        print!("{:34} ours {:8.3}", self.name, rates[0] / 1e9);
+        print!("{:34} ours {:8.3} in {:.1?}", self.name, rates[0] / 1e9, Duration::from_secs_f64(times[0][ROUNDS / 2]));
         for ((contender, _), rate) in self.contenders.iter().zip(&rates).skip(1) {
             print!(" | {contender} {:.3} ({:.2}x)", rate / 1e9, rates[0] / rate);
         }

@@ -6,6 +6,8 @@ mod curand;
 mod device;
 mod draws;
 mod harness;
+mod laws;
+mod training;
 
 use burn_rng::tuning::Blueprint;
 use clap::Parser;
@@ -40,6 +42,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     draws::uniform_and_normal(&bench);
     draws::integers(&bench);
     draws::paths(&bench);
+    laws::scalar_parameters(&bench);
+    laws::tensor_parameters(&bench);
+    laws::engines(&bench);
+    training::dropout(&bench);
+    training::transformer_step(&bench);
 
     let rows = bench.into_rows();
     if rows.is_empty() {

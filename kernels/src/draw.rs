@@ -3,17 +3,24 @@
 use crate::{
     engines::{BLOCK_WORDS, Position, Words},
     host, launch,
-    samplers::Sampler,
+    samplers::{Sampler, SamplerArg},
 };
 use cubecl::{prelude::*, server::Handle};
 use std::{fmt::Debug, mem::MaybeUninit};
 
-pub use launch::Blueprint;
+pub use crate::tabulated::Tabulated;
+pub use launch::{Blueprint, CursorUpdate};
 
 /// Fills a buffer with events: single elements, or rows whose values are coupled.
 pub trait Routine: Debug + Send + Sync {
     /// The words that this many events use.
     fn words(&self, events: u64) -> u128;
+
+    /// The words that make values together, at multiples of this offset. A draw that starts between
+    /// two multiples reads words from before its start.
+    fn group_words(&self) -> u64 {
+        1
+    }
 
     /// Bytes in the largest buffer that a launch allocates for its own use.
     fn scratch_bytes(&self) -> u64 {
@@ -38,7 +45,7 @@ pub struct Draw {
     pub blueprint: Option<Blueprint>,
 }
 
-/// How elements are stored. Signed integers are the unsigned ones of their size.
+/// How elements are stored. Signed integers of 8 and 16 bits are the unsigned ones of their size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Storage {
     F16,
@@ -49,6 +56,8 @@ pub enum Storage {
     U16,
     U32,
     U64,
+    I32,
+    I64,
 }
 
 impl Storage {
@@ -62,6 +71,8 @@ impl Storage {
             Self::U16 => u16::elem_type_native(),
             Self::U32 => u32::elem_type_native(),
             Self::U64 => u64::elem_type_native(),
+            Self::I32 => i32::elem_type_native(),
+            Self::I64 => i64::elem_type_native(),
         }
     }
 
@@ -125,13 +136,20 @@ pub struct HostInput<'a> {
 /// The device memory of a launch.
 #[derive(Clone)]
 pub struct Buffers {
-    /// Tensors of one storage type, with any strides.
+    /// Tensors with any strides. A sampler's are all of one storage type.
     pub inputs: Vec<TensorBinding>,
-    pub input_storage: Storage,
+    pub input_storages: Vec<Storage>,
     /// Two words, low first: how many blocks to add to the draw's position.
     pub cursor: Option<Handle>,
     /// Contiguous, and as long as the draw.
     pub output: Handle,
+}
+
+impl Buffers {
+    /// The storage of input `number`, or some storage if there is no such input.
+    pub(crate) fn input_storage(&self, number: usize) -> Storage {
+        self.input_storages.get(number).copied().unwrap_or(Storage::F32)
+    }
 }
 
 /// How a sampler's elements lie on the engine's blocks.
@@ -165,9 +183,13 @@ pub(crate) const fn block_values<S: Sampler>() -> usize {
     BLOCK_WORDS * S::VALUES / S::WORDS
 }
 
-impl<S: Sampler> Routine for S {
+impl<S: SamplerArg> Routine for S {
     fn words(&self, events: u64) -> u128 {
         (u128::from(events) * S::WORDS as u128).div_ceil(S::VALUES as u128)
+    }
+
+    fn group_words(&self) -> u64 {
+        if S::VALUES > 1 { S::WORDS as u64 } else { 1 }
     }
 
     fn run(&self, draw: &Draw, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
@@ -175,6 +197,6 @@ impl<S: Sampler> Routine for S {
     }
 
     fn launch(&self, client: &Client, draw: &Draw, buffers: Buffers) {
-        launch::fill(self, client, draw, buffers, 0);
+        launch::fill::<S>(&|| self.arg(), client, draw, buffers, 0);
     }
 }

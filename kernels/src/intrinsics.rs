@@ -42,6 +42,11 @@ mod device {
     }
 
     #[cube]
+    pub fn leading_zeros(x: u32) -> u32 {
+        u32::leading_zeros(x)
+    }
+
+    #[cube]
     pub fn to_bits(x: f32) -> u32 {
         u32::reinterpret(x)
     }
@@ -90,6 +95,11 @@ pub(crate) fn has_u64() -> bool {
 #[inline(always)]
 pub(crate) fn negated_if_odd<F: Real>(x: F, word: u32) -> F {
     if word & 1 == 0 { x } else { -x }
+}
+
+#[inline(always)]
+pub(crate) fn leading_zeros(x: u32) -> u32 {
+    x.leading_zeros()
 }
 
 #[inline(always)]

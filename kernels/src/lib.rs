@@ -22,11 +22,16 @@ pub mod samplers;
 pub mod draw;
 #[doc(hidden)]
 pub mod fft;
+#[doc(hidden)]
+pub mod rows;
+#[doc(hidden)]
+pub mod tables;
 
 mod host;
 mod intrinsics;
 mod launch;
 mod math;
+mod tabulated;
 
 pub use engines::{Engine, Position};
 pub use math::{Real, Wide};

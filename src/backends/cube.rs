@@ -4,7 +4,7 @@ use super::{Job, Operands, RngBackend, input_storage};
 use burn_cubecl::{
     CubeBackend, CubeDevice, ops::numeric::empty_device_contiguous_dtype, tensor::CubeTensor,
 };
-use burn_rng_kernels::draw::{Buffers, Storage};
+use burn_rng_kernels::draw::Buffers;
 
 pub(super) fn check_buffer(device: &CubeDevice, bytes: u64) -> Result<(), String> {
     let limit = device.client().properties().memory.max_page_size;
@@ -39,10 +39,7 @@ impl RngBackend<CubeTensor> for CubeBackend {
             }
         };
         let buffers = Buffers {
-            input_storage: operands
-                .inputs
-                .first()
-                .map_or(Storage::F32, |input| input_storage(input.dtype)),
+            input_storages: operands.inputs.iter().map(|input| input_storage(input.dtype)).collect(),
             inputs: operands.inputs.into_iter().map(CubeTensor::binding).collect(),
             cursor: operands.cursor.map(|cursor| cursor.handle),
             output: output.handle.clone(),

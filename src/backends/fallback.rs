@@ -8,14 +8,12 @@ use burn::{
 };
 
 pub(super) fn run(
-    mut job: Job,
+    job: Job,
     device: &Device,
     operands: Operands<DispatchTensor>,
 ) -> DispatchTensor {
     let operands = Operands { recycled: None, ..operands }.map(download);
-    if let Some(cursor) = operands.cursor {
-        job.apply_cursor(cursor.as_bytes());
-    }
+    
     let inputs: Vec<_> =
         operands.inputs.iter().map(|data| host::input(data.as_bytes(), data.dtype())).collect();
     upload(job.generate(&inputs), device)

@@ -2,7 +2,7 @@
 
 use super::{Job, input_storage};
 use burn::tensor::{Bytes, DType, TensorData};
-use burn_rng_kernels::{draw::HostInput, engines::BLOCK_WORDS};
+use burn_rng_kernels::draw::HostInput;
 use std::mem::MaybeUninit;
 
 /// Smaller requests are not worth asking the allocator about twice.
@@ -23,13 +23,6 @@ pub(super) fn input(bytes: &[u8], dtype: DType) -> HostInput<'_> {
 }
 
 impl Job {
-    /// Moves the draw on by the blocks that a cursor counts.
-    pub(super) fn apply_cursor(&mut self, cursor: &[u8]) {
-        let [low, high]: [u32; 2] = bytemuck::pod_read_unaligned(cursor);
-        self.draw.position.offset +=
-            ((u64::from(high) << 32) | u64::from(low)) * BLOCK_WORDS as u64;
-    }
-
     pub(super) fn generate(&self, inputs: &[HostInput<'_>]) -> TensorData {
         let bytes = match self.dtype.size() {
             1 => self.generate_as::<u8>(inputs),

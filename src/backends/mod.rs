@@ -1,5 +1,6 @@
 //! Runs a job on whichever backend a device belongs to.
 
+mod autodiff;
 #[cfg(feature = "cube")]
 mod cube;
 mod fallback;
@@ -9,10 +10,12 @@ mod flex;
 mod fusion;
 mod host;
 
+pub(crate) use autodiff::{Derivative, Op, adopt, check_gradients, differentiate};
+
 use crate::Result;
 use burn::{
     backend::{DispatchDevice, DispatchTensor},
-    tensor::{BoolStore, DType, Device, Shape, Tensor, kind::Autodiff},
+    tensor::{BoolStore, DType, Device, Shape},
 };
 use burn_rng_kernels::draw::{Draw, Routine, Storage};
 use std::sync::Arc;
@@ -31,7 +34,7 @@ pub(crate) struct Job {
 pub(crate) struct Operands<T> {
     /// What the routine reads.
     pub inputs: Vec<T>,
-    /// Two words that count blocks to add to the draw's position.
+    /// Two words that count blocks to add to the draw's position, on CubeCL devices.
     pub cursor: Option<T>,
     /// A tensor of the output's shape and dtype that the caller gives up.
     pub recycled: Option<T>,
@@ -109,25 +112,24 @@ pub(crate) fn check_buffer(device: &Device, bytes: u64) -> Result<(), String> {
     }
 }
 
-/// Gives a new tensor the autodiff setting of `device`, with its checkpointing strategy.
-pub(crate) fn adopt<const D: usize, K: Autodiff>(
-    tensor: Tensor<D, K>,
-    device: &Device,
-) -> Tensor<D, K> {
-    if !device.is_autodiff() {
-        return tensor;
+/// Whether the device can record graphs, and so keeps positions in cursors.
+pub(crate) fn has_cursors(device: &Device) -> bool {
+    match device.clone().without_autodiff().as_dispatch() {
+        #[cfg(feature = "cube")]
+        DispatchDevice::Cube(_) => true,
+        #[allow(unreachable_patterns)] // Which variants exist depends on Burn's features.
+        _ => false,
     }
-    #[cfg(feature = "autodiff")]
-    let context = device
-        .gradient_checkpointing_strategy()
-        .map(burn::backend::DispatchAutodiffContext::Enabled);
-    // Only Burn's `autodiff` is on, so the strategy cannot be named: copy it from a tensor.
-    #[cfg(not(feature = "autodiff"))]
-    let context = Some(Tensor::<1>::empty([0], device).into_dispatch().autodiff);
+}
 
-    let mut tensor = tensor.autodiff().into_dispatch();
-    tensor.autodiff = context.unwrap_or(tensor.autodiff);
-    Tensor::from_dispatch(tensor)
+/// Whether this thread is between the start and the end of a capture on the device.
+pub(crate) fn is_recording(device: &Device) -> bool {
+    match device.clone().without_autodiff().as_dispatch() {
+        #[cfg(feature = "cube")]
+        DispatchDevice::Cube(device) => device.client().is_capturing(),
+        #[allow(unreachable_patterns)] // Which variants exist depends on Burn's features.
+        _ => false,
+    }
 }
 
 pub(crate) fn storage(dtype: DType) -> Option<Storage> {
@@ -138,8 +140,10 @@ pub(crate) fn storage(dtype: DType) -> Option<Storage> {
         DType::F64 => Storage::F64,
         DType::I8 | DType::U8 | DType::Bool(BoolStore::Native | BoolStore::U8) => Storage::U8,
         DType::I16 | DType::U16 => Storage::U16,
-        DType::I32 | DType::U32 | DType::Bool(BoolStore::U32) => Storage::U32,
-        DType::I64 | DType::U64 => Storage::U64,
+        DType::I32 => Storage::I32,
+ DType::U32 | DType::Bool(BoolStore::U32) => Storage::U32,
+        DType::I64 => Storage::I64,
+ DType::U64 => Storage::U64,
         _ => return None,
     })
 }

@@ -1,6 +1,7 @@
 //! Weighted coins.
 
-use super::{Distribution, Plan};
+use super::{Distribution, Plan, counts::invalid_value, parameter::{Parameters, TensorParameter, per_element}};
+use burn::tensor::Tensor;
 use crate::{Result, error::probability, request::Target};
 use burn_rng_kernels::samplers;
 
@@ -17,19 +18,25 @@ use burn_rng_kernels::samplers;
 /// # Ok::<(), burn_rng::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Bernoulli {
-    p: f64,
-}
+pub struct Bernoulli(Parameters<f64, 1>);
 
 impl Bernoulli {
     /// Needs `p` in `[0, 1]`.
     pub fn new(p: f64) -> Result<Self> {
-        Ok(Self { p: probability("p", p)? })
+        Ok(Self(Parameters::Scalars(probability("p", p)?)))
+    }
+
+    /// A probability for each element, read as f32. An int tensor must be `I32` or `I64`.
+    pub fn per_element<const D: usize>(p: Tensor<D>) -> Self {
+        Self(Parameters::Tensors([TensorParameter::new("p", p)]))
     }
 }
 
 impl<K> Distribution<K> for Bernoulli {
-    fn plan(&self, _target: &Target) -> Result<Plan> {
-        Ok(Plan::elements(samplers::Bernoulli::new(self.p)))
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        Ok(match &self.0 {
+            Parameters::Scalars(p) => Plan::elements(samplers::Bernoulli::new(*p)),
+            Parameters::Tensors(p) => Plan::elements(samplers::BernoulliEach { invalid: invalid_value(target.dtype)? }).reading(per_element(p, target)?),
+        })
     }
 }

@@ -11,7 +11,7 @@ use crate::{
     request::Target,
 };
 use burn::tensor::{DType, Float, Tensor};
-use burn_rng_kernels::fft::{Embedding, Spectrum, Tables};
+use burn_rng_kernels::{fft::{Embedding, Spectrum}, tables::Tables};
 use std::sync::Arc;
 
 /// Exact fractional Gaussian noise: each row along the last axis is a path.

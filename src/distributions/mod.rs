@@ -2,9 +2,23 @@
 //!
 //! Pass one to [`random_with`](crate::RandomTensor::random_with). What depends on the dtype, such as
 //! a bound that it cannot hold, is checked at the draw.
+//!
+//! A `per_element` constructor takes its parameters as tensors that broadcast to the draw's shape.
+//! Their values cannot be checked without reading the device, so an invalid one gives NaN, -1 or false
+//! in its own element. No gradient flows to them.
 
 mod bernoulli;
+mod binomial;
 mod bits;
+mod categorical;
+mod closed_form;
+mod counts;
+mod dirichlet;
+mod gamma;
+mod geometric;
+mod permutation;
+mod poisson;
+mod truncated_normal;
 mod dtype;
 mod fgn;
 mod normal;
@@ -15,7 +29,16 @@ mod uniform;
 mod uniform_int;
 
 pub use bernoulli::Bernoulli;
+pub use binomial::Binomial;
 pub use bits::Bits;
+pub use categorical::Categorical;
+pub use closed_form::{Cauchy, Exponential, Gumbel, Laplace, LogNormal, StudentT};
+pub use dirichlet::Dirichlet;
+pub use gamma::{Beta, Gamma};
+pub use geometric::Geometric;
+pub use permutation::Permutation;
+pub use poisson::Poisson;
+pub use truncated_normal::TruncatedNormal;
 pub use fgn::{Fbm, Fgn};
 pub use normal::Normal;
 pub use stationary::Stationary;

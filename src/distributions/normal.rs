@@ -2,12 +2,12 @@
 
 use super::{
     Distribution, Plan,
-    dtype::{float_max, within_float},
+    dtype::check_reach,
     with_real,
 };
 use crate::{
     Result,
-    error::{finite, non_negative, require},
+    error::{finite, non_negative},
     request::Target,
 };
 use burn::tensor::Float;
@@ -39,13 +39,8 @@ impl Normal {
     }
 
     pub(crate) fn sampler<F: Real>(&self, target: &Target) -> Result<samplers::Normal<F>> {
-        let dtype = target.dtype;
-        let mean = within_float("mean", self.mean, dtype)?;
-        let most = (float_max(dtype) - mean.abs()) / samplers::Normal::<F>::REACH;
-        let fits =
-            format_args!("at most {most:e}, for {dtype:?} to hold the tails around mean {mean:?}");
-        let std = require("std", self.std, self.std <= most, fits)?;
-        Ok(samplers::Normal::new(F::rounded(mean), F::rounded(std)))
+        check_reach(("mean", self.mean), ("std", self.std), samplers::Normal::<F>::REACH, target.dtype)?;
+        Ok(samplers::Normal::new(F::rounded(self.mean), F::rounded(self.std)))
     }
 }
 

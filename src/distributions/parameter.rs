@@ -2,20 +2,49 @@
 
 use crate::{Error, Result, error::require, request::Target};
 use burn::{
-    backend::{Dispatch, DispatchTensor, TensorMetadata, ops::FloatTensorOps},
-    tensor::{DType, Device, Shape, Tensor},
+    backend::{Dispatch, DispatchTensor, TensorMetadata, ops::{FloatTensorOps, IntTensorOps}},
+    tensor::{DType, Device, Int, Shape, Tensor},
 };
 
-/// A float tensor of any rank, cut off from autodiff.
+/// A tensor of any rank, cut off from autodiff.
 #[derive(Clone, Debug)]
 pub(super) struct TensorParameter {
     name: &'static str,
     tensor: Box<DispatchTensor>,
 }
 
+/// A distribution's `N` parameters.
+#[derive(Clone, Debug)]
+pub(super) enum Parameters<S, const N: usize> {
+    Scalars(S),
+    Tensors([TensorParameter; N]),
+}
+
+/// The tensors as views of the target's shape, in one dtype that holds all their values.
+pub(super) fn per_element(parameters: &[TensorParameter], target: &Target) -> Result<Vec<DispatchTensor>> {
+    let dtype = match parameters {
+        [a, b] if a.dtype() != b.dtype() && [a, b].iter().any(|p| p.dtype() == DType::F64) => DType::F64,
+        [a, b] if a.dtype() != b.dtype() => DType::F32,
+        _ => parameters[0].dtype(),
+    };
+    parameters.iter().map(|parameter| parameter.broadcast(&target.shape, dtype, target)).collect()
+}
+
 impl TensorParameter {
     pub(super) fn new<const D: usize>(name: &'static str, tensor: Tensor<D>) -> Self {
         Self { name, tensor: Box::new(tensor.without_autodiff().dequantize().into_dispatch()) }
+    }
+
+    /// In `I32` or `I64`.
+    pub(super) fn integers<const D: usize>(name: &'static str, tensor: Tensor<D, Int>) -> Self {
+        let wide = tensor.dtype().size() > 4 || tensor.dtype() == DType::U32;
+        let wide = wide && tensor.device().supports_dtype(DType::I64);
+        let tensor = tensor.without_autodiff().cast(if wide { DType::I64 } else { DType::I32 });
+        Self { name, tensor: Box::new(tensor.into_dispatch()) }
+    }
+
+    pub(super) fn dtype(&self) -> DType {
+        self.tensor.dtype()
     }
 
     pub(super) fn shape(&self) -> Shape {
@@ -53,7 +82,8 @@ impl TensorParameter {
             tensor = Dispatch::float_cast(tensor, dtype.into());
         }
         if own.as_slice() != shape {
-            tensor = Dispatch::float_expand(tensor, shape.into());
+            let expand = if dtype.is_float() { Dispatch::float_expand } else { Dispatch::int_expand };
+ tensor = expand(tensor, shape.into());
         }
         Ok(tensor)
     }

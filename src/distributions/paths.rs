@@ -14,7 +14,7 @@ const REACH: f64 = 8.0;
 
 /// The length of the target's paths.
 pub(super) fn steps(target: &Target) -> Result<usize> {
-    let steps = target.shape.last().copied().unwrap_or(1);
+    let steps = target.row_len();
     require("steps", steps, steps <= MAX_STEPS, format_args!("at most {MAX_STEPS}"))
 }
 

@@ -19,6 +19,7 @@ enum Domain {
     Negative,
     Text,
     TextLength,
+    RefusedSeed,
 }
 
 struct Hasher {
@@ -40,7 +41,10 @@ impl Hasher {
         })
     }
 
-    fn finish(self, parent: Key) -> Key {
+    fn finish(mut self, parent: Key) -> Key {
+        while !parent.engine().accepts(self.seed.into()) {
+            self = self.absorb(Domain::RefusedSeed, 0);
+        }
         parent.with_seed(self.seed.into()).with_stream(self.stream.into()).with_offset(0)
     }
 }

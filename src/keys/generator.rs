@@ -1,13 +1,16 @@
 //! A key that moves on.
 
-use super::Key;
+use super::{Key, Need, host_rng::Buffer};
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 /// A position in a stream that each draw moves on, so that draws never overlap.
 ///
 /// A draw starts at the generator's offset and leaves it at the next multiple of four words past
-/// its end. The words are reserved when the op is called, not when it runs.
+/// its end. The words are reserved when the op is called, not when it runs. A draw of normals
+/// first moves to the start of a pair, so that it shares no word with what came before.
+///
+/// It is also a [`rand_core::Rng`], so host code can use the same stream.
 ///
 /// ```
 /// use burn::tensor::{Device, Tensor};
@@ -23,16 +26,32 @@ use serde::{Deserialize, Serialize};
 /// let again = Tensor::<1>::random_normal([10], 0.0, 1.0, &mut rng, &device);
 /// assert_eq!(first.into_data(), again.into_data());
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Generator {
     next: Key,
+    #[serde(skip)]
+    pub(super) buffer: Option<Buffer>,
+}
+
+impl PartialEq for Generator {
+    fn eq(&self, other: &Self) -> bool {
+        self.next == other.next
+    }
+}
+
+impl Eq for Generator {}
+
+impl std::fmt::Debug for Generator {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Generator").field(&self.next).finish()
+    }
 }
 
 impl Generator {
     /// A generator at [`Key::new`]`(seed)`. For another engine or stream, convert a [`Key`].
     pub const fn new(seed: u64) -> Self {
-        Self { next: Key::new(seed) }
+        Self { next: Key::new(seed), buffer: None }
     }
 
     /// A generator with a seed from the operating system. Log its [`state`](Self::state) to be able
@@ -73,15 +92,17 @@ impl Generator {
         Ok(())
     }
 
-    /// The key of a draw of `words` words, which the generator moves past.
-    pub(crate) fn take(&mut self, words: u128) -> Result<Key> {
-        let after = self.next.after(words)?;
-        Ok(std::mem::replace(&mut self.next, after))
+    /// The key of a draw, which the generator moves past.
+    pub(crate) fn take(&mut self, need: Need) -> Result<Key> {
+        let start = self.offset().checked_next_multiple_of(need.group);
+        let key = self.next.with_offset(start.ok_or_else(|| self.next.overflow(need.words))?);
+        self.next = key.check(need.words)?.after(need.words)?;
+        Ok(key)
     }
 }
 
 impl From<Key> for Generator {
     fn from(next: Key) -> Self {
-        Self { next }
+        Self { next, buffer: None }
     }
 }

@@ -1,7 +1,7 @@
 //! The address of a draw.
 
 use super::{Label, derive, stored::StoredKey};
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, error::require};
 use burn_rng_kernels::{Position, engines::BLOCK_WORDS};
 use serde::{Deserialize, Serialize};
 
@@ -109,8 +109,10 @@ impl Key {
         (0..=u64::MAX).map(move |index| derive::child(self, index))
     }
 
-    /// Checks that `words` words fit after this key.
+    /// Checks that the engine takes the seed, and that `words` words fit after this key.
     pub(crate) fn check(self, words: u128) -> Result<Self> {
+        let usable = "one that leaves both halves of MRG32k3a running";
+        require("seed", self.seed(), self.engine().accepts(self.seed()), usable)?;
         if u128::from(self.offset()) + words > 1 << 64 {
             return Err(self.overflow(words));
         }

@@ -2,6 +2,7 @@
 
 mod derive;
 mod generator;
+mod host_rng;
 mod key;
 mod shard;
 mod source;
@@ -12,4 +13,4 @@ pub use generator::Generator;
 pub use key::Key;
 pub use shard::Shard;
 pub use source::{Forced, KeySource};
-pub(crate) use source::{Origin, Placement};
+pub(crate) use source::{Need, Origin, Placement};

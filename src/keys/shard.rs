@@ -1,6 +1,6 @@
 //! A rectangular part of a larger logical tensor.
 
-use super::{KeySource, Origin, Placement};
+use super::{KeySource, Need, Origin, Placement};
 use crate::{Error, Result, error::require};
 use burn::tensor::Device;
 use burn_rng_kernels::draw::{Axis, Part};
@@ -34,8 +34,8 @@ impl<S: KeySource> KeySource for Shard<S> {
         Ok(Placement { window: Some(self.window.clone()), ..inner })
     }
 
-    fn reserve(self, words: u128, device: &Device) -> Result<Origin> {
-        self.source.reserve(words, device)
+    fn reserve(self, need: Need, device: &Device) -> Result<Origin> {
+        self.source.reserve(need, device)
     }
 }
 

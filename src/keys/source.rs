@@ -1,11 +1,12 @@
 //! What every op takes its key from.
 
 use super::{Generator, Key, Shard, shard::Window};
-use crate::Result;
+use crate::{Error, Result};
 use burn::{backend::DispatchTensor, tensor::Device};
 use burn_rng_kernels::draw::Blueprint;
 
-/// Gives an op its key: a [`Key`], a `&mut` [`Generator`], or a [`Shard`] of either.
+/// Gives an op its key: a [`Key`], a `&mut` [`Generator`], a `&`[`KeyStream`](crate::nn::KeyStream), a
+/// `&`[`DeviceGenerator`](crate::graph::DeviceGenerator), or a [`Shard`] of any of them.
 ///
 /// Only this crate implements it.
 pub trait KeySource: Sized {
@@ -34,7 +35,15 @@ pub trait KeySource: Sized {
 
     /// Claims the words of one draw. Nothing may fail after this.
     #[doc(hidden)]
-    fn reserve(self, words: u128, device: &Device) -> Result<Origin>;
+    fn reserve(self, need: Need, device: &Device) -> Result<Origin>;
+}
+
+/// The words that a draw needs.
+#[derive(Clone, Copy, Debug)]
+pub struct Need {
+    pub(crate) words: u128,
+    /// A start that is no multiple of this would read words from before it.
+    pub(crate) group: u64,
 }
 
 /// How a source wants its draw laid out.
@@ -55,26 +64,29 @@ pub struct Origin {
 impl Origin {
     /// Takes a key from the host. A graph would record it as a constant and repeat its numbers, so
     /// that is refused before `take` can move a generator.
-    pub(crate) fn on_host(_device: &Device, take: impl FnOnce() -> Result<Key>) -> Result<Self> {
+    pub(crate) fn on_host(device: &Device, take: impl FnOnce() -> Result<Key>) -> Result<Self> {
+        if crate::graph::is_capturing(device) {
+            return Err(Error::HostKeyInCapture);
+        }
         Ok(Self { key: take()?, cursor: None })
     }
 }
 
 impl KeySource for Key {
-    fn reserve(self, words: u128, device: &Device) -> Result<Origin> {
-        Origin::on_host(device, || self.check(words))
+    fn reserve(self, need: Need, device: &Device) -> Result<Origin> {
+        Origin::on_host(device, || self.check(need.words))
     }
 }
 
 impl KeySource for &Key {
-    fn reserve(self, words: u128, device: &Device) -> Result<Origin> {
-        (*self).reserve(words, device)
+    fn reserve(self, need: Need, device: &Device) -> Result<Origin> {
+        (*self).reserve(need, device)
     }
 }
 
 impl KeySource for &mut Generator {
-    fn reserve(self, words: u128, device: &Device) -> Result<Origin> {
-        Origin::on_host(device, || self.take(words))
+    fn reserve(self, need: Need, device: &Device) -> Result<Origin> {
+        Origin::on_host(device, || self.take(need))
     }
 }
 
@@ -87,7 +99,7 @@ impl<S: KeySource> KeySource for Forced<S> {
         Ok(Placement { blueprint: self.1, ..self.0.placement()? })
     }
 
-    fn reserve(self, words: u128, device: &Device) -> Result<Origin> {
-        self.0.reserve(words, device)
+    fn reserve(self, need: Need, device: &Device) -> Result<Origin> {
+        self.0.reserve(need, device)
     }
 }

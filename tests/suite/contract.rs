@@ -12,7 +12,7 @@ use proptest::prelude::*;
 fn every_device_gives_the_hosts_values() {
     for tested in devices() {
         for case in catalog::on(&tested) {
-            case.assert_matches_host(Call::flat(40_000, Key::new(11)), &tested);
+            case.assert_matches_host(Call::flat(100_000, Key::new(11)), &tested);
         }
     }
 }

@@ -1,8 +1,9 @@
 //! Keys and generators.
 
 use crate::support::{assert_refused, devices, floats, oracle, stats};
-use burn::tensor::{DType, Device, Tensor};
+use burn::tensor::{DType, Device, Int, Tensor};
 use burn_rng::prelude::*;
+use rand::{Rng, SeedableRng};
 use std::collections::HashSet;
 
 fn normals(len: usize, source: impl KeySource, device: &Device) -> Vec<f64> {
@@ -46,7 +47,8 @@ fn a_generator_moves_to_the_next_block_past_each_draw() {
 
     rng.set_offset(4);
     rng.skip(3).unwrap();
-    assert_eq!(normals(2, &mut rng, &device), normals(2, Key::new(1).with_offset(7), &device));
+    // Word 7 is the second of a pair, whose first word an earlier draw may have had.
+    assert_eq!(normals(2, &mut rng, &device), normals(2, Key::new(1).with_offset(8), &device));
     assert_eq!(rng.offset(), 12);
     assert_refused(rng.skip(u64::MAX), &["offset", "12"]);
 
@@ -163,5 +165,35 @@ fn elements_of_repeated_draws_are_uncorrelated_at_every_lag() {
                 draws.iter().flat_map(|x| x.iter().zip(&x[lag..]).map(|(a, b)| a * b)).collect();
             stats::assert_mean(&products, 0.0, (tested.backend, lag));
         }
+    }
+}
+
+#[test]
+fn host_code_and_tensors_take_turns_on_one_stream() {
+    for &engine in Engine::ALL {
+        let key = Key::new(5).with_engine(engine).with_offset(2);
+        let (words, mut rng) = (oracle::words(key, 40), Generator::from(key));
+        assert!((0..11).map(|_| rng.next_u32()).eq(words[..11].iter().copied()));
+        assert_eq!(rng.next_u64(), u64::from(words[11]) | u64::from(words[12]) << 32);
+        let tensor = Tensor::<1, Int>::random_bits([3], &mut rng, &Device::flex());
+        assert!(tensor.into_data().iter::<u32>().eq(words[13..16].iter().copied()));
+        let mut bytes = [0; 6];
+        rng.fill_bytes(&mut bytes);
+        assert_eq!(bytes, [words[18].to_le_bytes(), words[19].to_le_bytes()].concat()[..6]);
+        rng.set_seed(6);
+        assert_eq!(rng.next_u32(), oracle::words(Key::new(6).with_engine(engine), 1)[0]);
+    }
+    assert_eq!(Generator::seed_from_u64(9), Generator::from_seed(9u64.to_le_bytes()));
+}
+
+#[test]
+fn the_seeds_that_stop_mrg32k3a_are_refused() {
+    let halves = [4_294_967_087u64, 4_294_944_443].into_iter().flat_map(|m| [(0, 0), (0, m), (m, 0), (m, m)]);
+    let seeds: HashSet<_> = halves.map(|(low, high)| (low ^ 0x5555_5555) | (high ^ 0xaaaa_aaaa) << 32).collect();
+    assert_eq!(seeds.len(), 7);
+    for seed in seeds {
+        let mut rng = Generator::from(Key::new(seed).with_engine(Engine::Mrg32k3a));
+        assert_refused(Tensor::<1, Int>::try_random_with([4], &Bits, &mut rng, &Device::flex()), &["`seed`", &seed.to_string()]);
+        assert_eq!(rng.offset(), 0);
     }
 }

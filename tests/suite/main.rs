@@ -2,7 +2,20 @@
 
 mod support;
 
+mod categorical;
 mod contract;
+#[cfg(feature = "cuda")]
+mod curand;
+mod dropout;
+mod graphs;
+mod init;
+mod laws;
+mod learner;
+mod modules;
+#[cfg(feature = "cube")]
+mod own_kernel;
+mod rows;
+mod transformer;
 mod discrete;
 mod errors;
 mod golden;

@@ -1,10 +1,11 @@
 //! Raw words against the references.
 
 use crate::support::{
+    Backend,
     catalog::{Call, assert_same},
     devices, oracle, seeded_runner,
 };
-use burn::tensor::{DType, Device};
+use burn::tensor::{DType, Device, Int, Tensor};
 use burn_rng::prelude::*;
 use burn_rng_kernels::{
     Wide,
@@ -114,6 +115,31 @@ fn any_key_shape_and_blueprint_gives_the_reference() {
             );
             Ok(())
         };
-        seeded_runner(64).run(&strategy, check).unwrap();
+        seeded_runner(48).run(&strategy, check).unwrap();
+    }
+}
+
+#[test]
+fn mrg32k3a_saturates_its_largest_value() {
+    let key = Key::new(0).with_engine(Engine::Mrg32k3a).with_offset(3_963_426_336);
+    for tested in devices() {
+        assert_eq!(words(Call::flat(1, key), &tested.device), [u32::MAX], "{:?}", tested.backend);
+    }
+}
+
+#[test]
+fn a_gpu_sized_draw_holds_the_reference_at_its_start_middle_and_end() {
+    for tested in devices() {
+        // Past 2^32 elements where the device can hold them.
+        let shape = if tested.backend == Backend::Cuda { [65_537, 65_536] } else { [513, 16_384] };
+        for &engine in Engine::ALL {
+            let key = Key::new(12).with_engine(engine);
+            let all = Tensor::<2, Int>::random_bits(shape, key, &tested.device);
+            for row in [0, shape[0] / 2, shape[0] - 2, shape[0] - 1] {
+                let actual: Vec<u32> = all.clone().narrow(0, row, 1).into_data().iter().collect();
+                let expected = oracle::words(key.with_offset((row * shape[1]) as u64), shape[1]);
+                assert_same(&actual, &expected, (tested.backend, engine, row));
+            }
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Engines: from a seed, a stream and a position to 32-bit words.
 
+mod jump_table;
+mod mrg32k3a;
 mod pcg32;
 mod philox;
 #[cfg(target_arch = "x86_64")]
@@ -8,11 +10,14 @@ mod philox_vectors;
 mod position;
 mod tile;
 mod words;
+mod xorwow;
 
+pub use mrg32k3a::*;
 pub use pcg32::*;
 pub use philox::*;
 pub use position::{Engine, Position};
 pub use words::*;
+pub use xorwow::*;
 
 use cubecl::prelude::*;
 
@@ -45,6 +50,15 @@ impl Block {
     #[inline(always)]
     pub fn second_half(self) -> Block {
         Block::new(self.c, self.d, self.a, self.b)
+    }
+
+    /// In a kernel, the words as a vector.
+    pub fn vector(self) -> Vector<u32, Const<4>> {
+        let mut words = Vector::<u32, Const<4>>::new(self.a);
+        words.insert(1usize, self.b);
+        words.insert(2usize, self.c);
+        words.insert(3usize, self.d);
+        words
     }
 
     /// The `count` words from `at` on. Missing ones repeat the last.

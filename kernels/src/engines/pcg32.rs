@@ -59,6 +59,10 @@ impl Pcg32 {
 
 #[cube]
 impl Pcg32 {
+    pub(super) fn fork(&self) -> Pcg32 {
+        Pcg32 { state: self.state, increment: self.increment }
+    }
+
     /// Brown's square-and-multiply jump (1994).
     #[inline(always)]
     pub(super) fn skipped(&self, blocks: Wide) -> Pcg32 {

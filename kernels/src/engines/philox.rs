@@ -56,6 +56,10 @@ impl Philox {
 
 #[cube]
 impl Philox {
+    pub(super) fn fork(&self) -> Philox {
+        Philox { seed: self.seed, stream: self.stream, block: self.block }
+    }
+
     #[inline(always)]
     pub(super) fn skipped(&self, blocks: Wide) -> Philox {
         Philox { seed: self.seed, stream: self.stream, block: self.block.plus(blocks) }

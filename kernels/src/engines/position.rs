@@ -9,11 +9,15 @@ pub enum Engine {
     Philox,
     /// PCG32 (XSH-RR 64/32), equal to pcg-cpp. Streams that share a seed are correlated.
     Pcg32,
+    /// XORWOW, equal to cuRAND's device API. For porting: its low bits are linear.
+    Xorwow,
+    /// MRG32k3a, equal to cuRAND's device API. For porting: its words are not exactly uniform.
+    Mrg32k3a,
 }
 
 impl Engine {
     /// Every engine.
-    pub const ALL: &[Self] = &[Self::Philox, Self::Pcg32];
+    pub const ALL: &[Self] = &[Self::Philox, Self::Pcg32, Self::Xorwow, Self::Mrg32k3a];
 
     /// The engine with this [`name`](Self::name), whatever the letter case and surrounding space.
     pub fn from_name(name: &str) -> Option<Self> {
@@ -25,7 +29,19 @@ impl Engine {
         match self {
             Self::Philox => "philox",
             Self::Pcg32 => "pcg32",
+            Self::Xorwow => "xorwow",
+            Self::Mrg32k3a => "mrg32k3a",
         }
+    }
+
+    /// Whether the engine works with this seed. Seven seeds stop one half of MRG32k3a.
+    pub fn accepts(self, seed: u64) -> bool {
+        self != Self::Mrg32k3a || super::Mrg32k3a::accepts(seed)
+    }
+
+    /// Whether skipping a fixed distance costs no more than a step.
+    pub(crate) fn leaps(self) -> bool {
+        matches!(self, Self::Philox | Self::Pcg32)
     }
 }
 

@@ -10,6 +10,8 @@ use crate::math::Wide;
 pub enum Words {
     Philox(Philox),
     Pcg32(Pcg32),
+    Xorwow(Xorwow),
+    Mrg32k3a(Mrg32k3a),
 }
 
 impl Words {
@@ -19,6 +21,8 @@ impl Words {
         let start = match position.engine {
             Engine::Philox => Self::Philox(Philox::new(seed, stream)),
             Engine::Pcg32 => Self::Pcg32(Pcg32::new(seed, stream)),
+            Engine::Xorwow => Self::Xorwow(Xorwow::new(seed, stream)),
+            Engine::Mrg32k3a => Self::Mrg32k3a(Mrg32k3a::new(seed, stream)),
         };
         start.skipped(position.offset / BLOCK_WORDS as u64)
     }
@@ -28,6 +32,8 @@ impl Words {
         match self {
             Self::Philox(engine) => Self::Philox(engine.skipped(blocks.into())),
             Self::Pcg32(engine) => Self::Pcg32(engine.skipped(blocks.into())),
+            Self::Xorwow(engine) => Self::Xorwow(engine.skipped(blocks.into())),
+            Self::Mrg32k3a(engine) => Self::Mrg32k3a(engine.skipped(blocks.into())),
         }
     }
 
@@ -36,6 +42,8 @@ impl Words {
         match self {
             Self::Philox(engine) => WordsArgs::Philox(engine.arg()),
             Self::Pcg32(engine) => WordsArgs::Pcg32(engine.arg()),
+            Self::Xorwow(engine) => WordsArgs::Xorwow(engine.arg()),
+            Self::Mrg32k3a(engine) => WordsArgs::Mrg32k3a(engine.arg()),
         }
     }
 }
@@ -47,6 +55,18 @@ impl Words {
         match self {
             Words::Philox(engine) => Words::new_Philox(engine.skipped(blocks)),
             Words::Pcg32(engine) => Words::new_Pcg32(engine.skipped(blocks)),
+            Words::Xorwow(engine) => Words::new_Xorwow(engine.skipped(blocks)),
+            Words::Mrg32k3a(engine) => Words::new_Mrg32k3a(engine.skipped(blocks)),
+        }
+    }
+
+    /// In a kernel, a second reader at the same place.
+    pub fn fork(&self) -> Words {
+        match self {
+            Words::Philox(engine) => Words::new_Philox(engine.fork()),
+            Words::Pcg32(engine) => Words::new_Pcg32(engine.fork()),
+            Words::Xorwow(engine) => Words::new_Xorwow(engine.fork()),
+            Words::Mrg32k3a(engine) => Words::new_Mrg32k3a(engine.fork()),
         }
     }
 
@@ -56,12 +76,14 @@ impl Words {
         self.next_block_then_skip(0u32)
     }
 
-    /// The next four words, after which `gap` blocks are skipped.
+    /// The next four words, after which `gap` blocks are skipped. It must be 0 unless the engine leaps.
     #[inline(always)]
     pub(crate) fn next_block_then_skip(&mut self, #[comptime] gap: u32) -> Block {
         match self {
             Words::Philox(engine) => engine.next_block(gap),
             Words::Pcg32(engine) => engine.next_block(gap),
+            Words::Xorwow(engine) => engine.next_block(),
+            Words::Mrg32k3a(engine) => engine.next_block(),
         }
     }
 }

@@ -3,7 +3,6 @@
 use super::{
     Paths, Spectrum,
     butterfly::{MAX_RADIX, twiddle_table},
-    embedding::Table,
     lanes,
     route::{Pass, Route, radices},
     shared,
@@ -13,9 +12,10 @@ use super::{
 use crate::{
     draw::{Buffers, Draw, Part, Storage},
     engines::{BLOCK_WORDS, Engine, Words},
-    launch::{self, Blueprint, PartMap, Share, Start, address_type, cpu_cores},
+    launch::{self, Blueprint, PartMap, Share, Start, address_type, cpu_cores, whole_buffer},
     math::Real,
-    samplers::Normal,
+    tables::Table,
+    samplers::{Normal, SamplerArg},
 };
 use cubecl::{
     calculate_cube_count_elemwise, prelude::*, server::Handle,
@@ -77,11 +77,6 @@ impl Target {
     pub(super) fn buffer(&self) -> BufferArg {
         whole_buffer(&self.handle, self.elem.size())
     }
-}
-
-fn whole_buffer(handle: &Handle, elem_size: usize) -> BufferArg {
-    // SAFETY: the length is the handle's own.
-    unsafe { BufferArg::from_raw_parts(handle.clone(), handle.size_in_used() as usize / elem_size) }
 }
 
 pub(super) struct Launcher<'a, F> {
@@ -158,9 +153,9 @@ impl<F: Real> Launcher<'_, F> {
                 ..self.draw.clone()
             };
             let buffers =
-                Buffers { inputs: Vec::new(), output: normals.clone(), ..self.buffers.clone() };
-            let standard = Normal::new(F::rounded(0.0), F::rounded(1.0));
-            launch::fill(&standard, self.client, &draw, buffers, (path - batch.start) * size);
+                Buffers { inputs: Vec::new(), input_storages: Vec::new(), output: normals.clone(), ..self.buffers.clone() };
+            let standard = || Normal::<F>::standard().arg();
+            launch::fill::<Normal<F>>(&standard, self.client, &draw, buffers, (path - batch.start) * size);
             path += run;
         }
         NormalsArgs::Stored(self.buffer(&normals))

@@ -1,14 +1,9 @@
 //! The reusable plan of a process: its eigenvalues, and what devices need of them.
 
 use super::fgn_autocovariance;
-use crate::host::vectorised;
-use cubecl::{prelude::*, server::Handle};
-use cubecl_common::device::ServiceId;
+use crate::{host::vectorised, tables::Tables};
 use realfft::{RealFftPlanner, RealToComplex};
-use std::{any::Any, fmt, sync::Mutex};
-
-/// Tables that an embedding keeps, across devices and precisions. The oldest goes first.
-const KEPT_TABLES: usize = 48;
+use std::fmt;
 
 /// Half the embedding size for paths of `steps` steps: the power of two that reaches their last
 /// lag, and at least 2.
@@ -91,51 +86,4 @@ pub(super) fn amplitudes(
     }
     let norm = 2.0 * row.len() as f64;
     Ok(eigenvalues.map(|value| (value.max(0.0) / norm).sqrt()).collect())
-}
-
-/// Names a table.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Table {
-    HostTransform(ElemType, usize),
-    HostAmplitudes(ElemType),
-    Amplitudes(ServiceId, ElemType, usize),
-    Twiddles(ServiceId, ElemType, Vec<usize>),
-}
-
-/// A bounded store of what is costly to compute or to upload.
-#[derive(Debug, Default)]
-pub struct Tables(Mutex<Vec<(Table, Box<dyn Any + Send>)>>);
-
-impl Tables {
-    pub(super) fn get<T: Clone + Send + 'static>(
-        &self,
-        name: Table,
-        make: impl FnOnce() -> T,
-    ) -> T {
-        let lock = || self.0.lock().expect("no holder of the lock panics");
-        let find = |tables: &[(Table, Box<dyn Any + Send>)]| {
-            let (_, table) = tables.iter().find(|(kept, _)| *kept == name)?;
-            table.downcast_ref::<T>().cloned()
-        };
-        if let Some(table) = find(&lock()) {
-            return table;
-        }
-        // Made without the lock, since an upload may wait for a device that is waiting for it.
-        let table = make();
-        let mut tables = lock();
-        if tables.len() == KEPT_TABLES {
-            tables.remove(0);
-        }
-        tables.push((name, Box::new(table.clone())));
-        table
-    }
-
-    pub(super) fn uploaded<F: bytemuck::Pod>(
-        &self,
-        name: Table,
-        client: &Client,
-        values: impl FnOnce() -> Vec<F>,
-    ) -> Handle {
-        self.get(name, || client.create_from_slice(bytemuck::cast_slice(&values())))
-    }
 }

@@ -2,7 +2,7 @@
 
 use super::{
     Paths, Spectrum,
-    embedding::{Table, amplitudes, fgn_lags},
+    embedding::{amplitudes, fgn_lags},
 };
 use crate::{
     draw::{Alignment, Draw, HostInput},
@@ -10,6 +10,7 @@ use crate::{
     intrinsics::convert,
     math::Real,
     samplers::Normal,
+    tables::Table,
 };
 use rayon::prelude::*;
 use realfft::{FftNum, RealFftPlanner, num_complex::Complex};
@@ -34,7 +35,7 @@ pub(super) fn run<F: Real + FftNum>(
         RealFftPlanner::<F>::new().plan_fft_inverse(size)
     });
     let amplitudes_of = amplitudes_by_path(paths, inputs);
-    let normal = Normal::new(F::rounded(0.0), F::rounded(1.0));
+    let normal = Normal::standard();
     let alignment = Alignment::of::<Normal<F>>(draw.position);
 
     let buffers = || {

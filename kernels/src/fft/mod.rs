@@ -17,11 +17,12 @@ mod sink;
 mod source;
 
 pub use covariance::fgn_autocovariance;
-pub use embedding::{Embedding, NegativeEigenvalue, Tables, half_size};
+pub use embedding::{Embedding, NegativeEigenvalue, half_size};
 
 use crate::{
     draw::{Buffers, Draw, HostInput, Routine},
     math::Real,
+    tables::Tables,
     samplers::{Normal, Sampler},
 };
 use cubecl::prelude::Client;
@@ -70,6 +71,10 @@ impl<F: Real> Paths<F> {
 impl<F: Real + realfft::FftNum> Routine for Paths<F> {
     fn words(&self, paths: u64) -> u128 {
         u128::from(paths) * (self.half_size() * Normal::<F>::WORDS) as u128
+    }
+
+    fn group_words(&self) -> u64 {
+        Normal::<F>::WORDS as u64
     }
 
     fn scratch_bytes(&self) -> u64 {

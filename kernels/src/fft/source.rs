@@ -9,7 +9,7 @@ use crate::{
     engines::BLOCK_WORDS,
     intrinsics::convert,
     launch::{PartMap, Start},
-    math::{Real, Wide, constant, cos_pi, exp, sin_pi},
+    math::{Real, Wide, constant, cos_pi, exp, is_within, sin_pi},
     samplers::{Normal, Sampler},
 };
 use cubecl::{prelude::*, std::tensor::layout::linear::LinearView};
@@ -154,7 +154,7 @@ impl Drawn {
         let mut reader = self.start.seek(first.plus(Wide::from_index(k * blocks)));
         let near = reader.next_block();
         let far = if comptime!(blocks == 1) { near.second_half() } else { reader.next_block() };
-        let normal = Normal::<F>::new(constant::<F>(0.0), constant::<F>(1.0));
+        let normal = Normal::<F>::standard();
         Quad::<F> {
             a: normal.value(near, 0usize),
             b: normal.value(near, 1usize),
@@ -174,7 +174,7 @@ impl<F: Real> Covariance<F> {
         let far = fgn_autocovariance::<F>(hurst, mirror(k, half) as u32) * variance;
         let last = fgn_autocovariance::<F>(hurst, comptime!(half as u32).runtime()) * variance;
         // One NaN entry makes the whole path NaN. It comes from bits, since WGSL has no literal for it.
-        let valid = hurst > zero && hurst < constant::<F>(1.0);
+        let valid = is_within::<F>(hurst, 0.0, 1.0) && hurst != zero && hurst != constant::<F>(1.0);
         let poison = convert::<f32, F>(f32::reinterpret(select(valid, 0u32, 0x7fc0_0000u32)));
         Quad::<F> { a: near + poison, b: select(k == 0, last, zero), c: far, d: zero }
     }

@@ -3,16 +3,17 @@
 //! Work goes a tile at a time through three loops (engine, sampler, store) that the compiler
 //! vectorises for each instruction set. The processor's own set is chosen at run time.
 
+mod batch;
 mod storage;
 
 pub(crate) use storage::{load, store};
 
 use crate::{
     draw::{Alignment, Draw, HostInput, block_values},
-    engines::{BLOCK_WORDS, Block, TILE_WORDS, Words},
-    samplers::{Inputs, Sampler},
+    engines::{BLOCK_WORDS, TILE_WORDS, Words},
+    samplers::Sampler,
 };
-use bytemuck::Zeroable;
+use batch::Batch;
 use rayon::prelude::*;
 use std::mem::MaybeUninit;
 
@@ -55,23 +56,14 @@ pub(crate) fn fill<S: Sampler>(
 pub(crate) struct Tiles<'a, S: Sampler> {
     sampler: &'a S,
     alignment: Alignment,
-    /// A block longer than a tile, for groups that straddle its end.
-    words: [u32; TILE_WORDS + BLOCK_WORDS],
-    inputs: [[S::Value; TILE_VALUES]; 2],
-    values: [S::Value; TILE_VALUES],
+    batch: Batch<S>,
 }
 
 impl<'a, S: Sampler> Tiles<'a, S> {
     const GROUPS: usize = TILE_WORDS / S::WORDS;
 
     pub(crate) fn new(sampler: &'a S, alignment: Alignment) -> Self {
-        Self {
-            sampler,
-            alignment,
-            words: [0; _],
-            inputs: [[S::Value::zeroed(); _]; _],
-            values: [S::Value::zeroed(); _],
-        }
+        Self { sampler, alignment, batch: Batch::new() }
     }
 
     /// Hands `sink` the `len` elements from `event` on, a tile at a time. Their entries in
@@ -92,34 +84,22 @@ impl<'a, S: Sampler> Tiles<'a, S> {
         let mut done = 0;
         while done < len {
             let end = (lead + len - done).min(Self::GROUPS * S::VALUES);
-            read_words(&mut reader, end.div_ceil(per_block), self.alignment.phase, &mut self.words);
-            for (input, tile) in inputs.iter().zip(&mut self.inputs) {
+            read_words(&mut reader, end.div_ceil(per_block), self.alignment.phase, &mut self.batch.words);
+            for (input, tile) in inputs.iter().zip(&mut self.batch.inputs) {
                 load(input, input_index + done, &mut tile[lead..end]);
             }
             self.sample(end.div_ceil(S::VALUES));
-            sink(&self.values[lead..end]);
+            sink(&self.batch.values[lead..end]);
             done += end - lead;
             lead = 0;
         }
     }
 
     fn sample(&mut self, groups: usize) {
-        vectorised(
-            #[inline(always)]
-            || {
-                // A copy, so that the compiler sees that stores cannot change the parameters.
-                let sampler = *self.sampler;
-                for group in 0..groups.min(Self::GROUPS) {
-                    let words = Block::load(&self.words, group * S::WORDS, S::WORDS);
-                    for lane in 0..S::VALUES {
-                        let at = group * S::VALUES + lane;
-                        let inputs =
-                            Inputs { first: self.inputs[0][at], second: self.inputs[1][at] };
-                        self.values[at] = S::sample(&sampler, words, inputs, lane);
-                    }
-                }
-            },
-        );
+        self.batch.sample(self.sampler, groups);
+        if S::REJECTS {
+            self.batch.retry(self.sampler, groups);
+        }
     }
 }
 

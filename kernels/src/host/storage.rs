@@ -23,6 +23,8 @@ pub(crate) fn store<V: Value>(values: &[V], storage: Storage, output: &mut [Mayb
             Storage::U16 => write(values, output, |x| convert::<V, u32>(x) as u16),
             Storage::U32 => write(values, output, convert::<V, u32>),
             Storage::U64 => write(values, output, convert::<V, u64>),
+            Storage::I32 => write(values, output, convert::<V, i32>),
+            Storage::I64 => write(values, output, convert::<V, i64>),
         },
     );
 }
@@ -49,7 +51,7 @@ fn store_f16<V: Value>(values: &[V], output: &mut [MaybeUninit<u8>]) {
     }
 }
 
-/// Fills `values`, at most a tile of them, from element `first` of a float tensor on.
+/// Fills `values`, at most a tile of them, from element `first` of a tensor on.
 pub(crate) fn load<V: Value>(input: &HostInput<'_>, first: usize, values: &mut [V]) {
     let bytes = &input.bytes[first * input.storage.size()..][..values.len() * input.storage.size()];
     vectorised(
@@ -63,7 +65,9 @@ pub(crate) fn load<V: Value>(input: &HostInput<'_>, first: usize, values: &mut [
             Storage::BF16 => read(cast_slice(bytes), values, |x: bf16| convert(x.to_f32())),
             Storage::F32 => read(cast_slice(bytes), values, convert::<f32, V>),
             Storage::F64 => read(cast_slice(bytes), values, convert::<f64, V>),
-            other => unreachable!("samplers read float tensors, not {other:?}"),
+            Storage::I32 => read(cast_slice(bytes), values, convert::<i32, V>),
+            Storage::I64 => read(cast_slice(bytes), values, convert::<i64, V>),
+            other => unreachable!("no routine reads {other:?}"),
         },
     );
 }

@@ -1,7 +1,7 @@
 //! From a unit's number to its place in the stream and in the output.
 
 use super::Piece;
-use crate::{draw::Part, engines::Words, math::Wide};
+use crate::{draw::Part, engines::Words, math::Wide, samplers::Sampler};
 use cubecl::{prelude::*, server::Handle};
 
 /// The first block of a draw.
@@ -85,7 +85,7 @@ pub(super) struct Segments {
 }
 
 impl Segments {
-    pub(super) fn new<S>(piece: &Piece<'_, S>, len: usize) -> Self {
+    pub(super) fn new<S: Sampler>(piece: &Piece<'_, S>, len: usize) -> Self {
         let per_run = piece.part.run_len.div_ceil(len);
         let count = per_run * piece.part.runs();
         let part = PartMap::arg(&piece.part, piece.alignment.lead);

@@ -1,13 +1,16 @@
 //! Element-wise draws on a CubeCL device: which unit writes which index.
 
+mod cursor;
 mod layout;
 mod operands;
+mod relay;
 mod share;
 mod store;
 mod teams;
 mod tiles;
 
 pub(crate) use layout::{PartMap, Start, StartLaunch};
+pub use cursor::CursorUpdate;
 pub(crate) use share::Share;
 pub(crate) use store::{stored, stored_scalar};
 
@@ -16,7 +19,7 @@ use crate::{
     engines::{Engine, TILE_WORDS},
     samplers::Sampler,
 };
-use cubecl::{calculate_cube_count_elemwise, prelude::*};
+use cubecl::{calculate_cube_count_elemwise, prelude::*, server::Handle};
 use layout::Segments;
 use teams::Stride;
 
@@ -48,6 +51,8 @@ const CUBE_UNITS: usize = 256;
 const VECTOR_BYTES: usize = 16;
 /// Units that keep a large GPU busy. A draw takes more steps a unit only once it has these.
 const BUSY_UNITS: usize = 1 << 18;
+/// Blocks that a GPU unit draws before it samples any, so that their multiplications overlap.
+const BLOCKS_IN_FLIGHT: usize = 4;
 /// From this length on, a ragged end is worth a launch of its own, to keep vector stores for the rest.
 const SPLIT_LEN: usize = 1 << 18;
 /// The fewest elements that are worth waking a CPU core for.
@@ -75,9 +80,14 @@ pub(crate) fn address_type(len: usize) -> AddressType {
     AddressType::from_len(len.saturating_add(len / 2))
 }
 
+pub(crate) fn whole_buffer(handle: &Handle, elem_size: usize) -> BufferArg {
+    // SAFETY: the length is the handle's own.
+    unsafe { BufferArg::from_raw_parts(handle.clone(), handle.size_in_used() as usize / elem_size) }
+}
+
 /// One kernel launch: a part of the draw, and where in the buffers it goes.
-struct Piece<'a, S> {
-    sampler: &'a S,
+struct Piece<'a, S: Sampler> {
+    sampler: &'a dyn Fn() -> S::RuntimeArg,
     client: &'a Client,
     draw: &'a Draw,
     buffers: &'a Buffers,
@@ -88,7 +98,7 @@ struct Piece<'a, S> {
 
 /// Writes the draw to the output from element `first_index` on.
 pub(crate) fn fill<S: Sampler>(
-    sampler: &S,
+    sampler: &dyn Fn() -> S::RuntimeArg,
     client: &Client,
     draw: &Draw,
     buffers: Buffers,
@@ -98,7 +108,7 @@ pub(crate) fn fill<S: Sampler>(
     if len == 0 {
         return;
     }
-    let piece = |part, first_index| Piece {
+    let piece = |part, first_index| Piece::<S> {
         sampler,
         client,
         draw,
@@ -164,21 +174,27 @@ impl<S: Sampler> Piece<'_, S> {
         }
         let vector_lead = self.vector_lead();
         let chunk = if vector_lead.is_some() { self.vector_chunk() } else { block_values::<S>() };
-        let (team, segment_len) = match Blueprint::of(self.draw, self.client) {
-            Blueprint::Blocked => (1, self.blocked_len()),
-            Blueprint::Interleaved => {
-                // A lone run always takes a whole cube, so that its length picks no new kernel.
-                let team = match self.part.axes.is_empty() {
-                    true => CUBE_UNITS,
-                    false => self.part.run_len.div_ceil(chunk).next_power_of_two().min(CUBE_UNITS),
-                };
-                let steps =
-                    (self.part.events() / (chunk * BUSY_UNITS)).clamp(1, tune("T_STEPS", most_steps(self.draw.position.engine)));
-                (team, team * chunk * steps)
-            }
-        };
-        let stride = Stride { team, chunk, vector_lead, phase: self.alignment.phase };
-        teams::launch(self, Segments::new(self, segment_len), stride);
+        let interleaved = Blueprint::of(self.draw, self.client) == Blueprint::Interleaved;
+        let engine = self.draw.position.engine;
+        let stride = Stride { team: 1, chunk, unroll: 1, vector_lead, phase: self.alignment.phase };
+        if interleaved && engine.leaps() {
+            // A lone run always takes a whole cube, so that its length picks no new kernel.
+            let team = match self.part.axes.is_empty() {
+                true => CUBE_UNITS,
+                false => self.part.run_len.div_ceil(chunk).next_power_of_two().min(CUBE_UNITS),
+            };
+            let wanted = (self.part.events() / (chunk * BUSY_UNITS)).min(self.part.run_len / (team * chunk));
+            let steps = 1 << wanted.clamp(1, tune("T_STEPS", most_steps(engine))).ilog2();
+            let unroll = match steps >= BLOCKS_IN_FLIGHT && vector_lead.is_some() && !S::REJECTS {
+                true => (tune("T_UNROLL", BLOCKS_IN_FLIGHT) * block_values::<S>() / chunk).max(1),
+                false => 1,
+            };
+            teams::launch(self, Segments::new(self, team * chunk * steps), Stride { team, unroll, ..stride });
+        } else if interleaved && relay::suits(self) {
+            relay::launch(self);
+        } else {
+            teams::launch(self, Segments::new(self, self.blocked_len()), stride);
+        }
     }
 
     fn end_index(&self) -> usize {
@@ -190,7 +206,7 @@ impl<S: Sampler> Piece<'_, S> {
     }
 
     fn address_type(&self) -> AddressType {
-        let input_size = self.buffers.input_storage.size();
+        let input_size = self.buffers.input_storage(0).size();
         let inputs = self.buffers.inputs.iter();
         let spans = inputs.map(|input| input.handle.size() as usize / input_size);
         address_type(spans.fold(self.end_index(), usize::max))
@@ -202,6 +218,6 @@ impl<S: Sampler> Piece<'_, S> {
     }
 
     fn elem_types(&self) -> [ElemType; 2] {
-        [self.draw.storage.elem(), self.buffers.input_storage.elem()]
+        [self.draw.storage.elem(), self.buffers.input_storage(0).elem()]
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     draw::block_values,
     engines::{BLOCK_WORDS, Block, Words},
     math::Wide,
-    samplers::{Inputs, Sampler},
+    samplers::{Inputs, Sampler, draw},
 };
 use cubecl::prelude::*;
 
@@ -23,6 +23,8 @@ pub(super) struct Stride {
     pub team: usize,
     /// Elements that a unit makes in a step: a whole number of blocks.
     pub chunk: usize,
+    /// Steps whose words are read together.
+    pub unroll: usize,
     /// The lead that every run shares, if runs also hold whole vectors. Chunks then follow the
     /// output's vectors, and otherwise the engine's blocks.
     pub vector_lead: Option<usize>,
@@ -45,7 +47,7 @@ pub(super) fn launch<S: Sampler>(piece: &Piece<'_, S>, segments: Segments, strid
             operands::vector_size(&piece.buffers.inputs, store_size),
             piece.start(),
             segments.arg,
-            piece.sampler.arg(),
+            (piece.sampler)(),
             operands::arg(&piece.buffers.inputs),
             piece.output(),
             stride,
@@ -67,7 +69,6 @@ fn draw_in_teams<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
     let per_block = comptime!(block_values::<S>());
     let blocks = comptime!(stride.chunk / per_block);
     let store_size = Store::value().comptime();
-    let load_size = Load::value().comptime();
     let number = ABSOLUTE_POS / stride.team;
     let member = ABSOLUTE_POS % stride.team;
     if number >= segments.count {
@@ -75,31 +76,36 @@ fn draw_in_teams<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
     }
     let segment = segments.segment(number, per_block);
     let mut reader = start.seek(segment.block.plus(Wide::from_index(member * blocks)));
-    let mut words = Array::<u32>::new(comptime!((blocks + 2) * BLOCK_WORDS));
+    let chunk_words = comptime!((blocks + 2) * BLOCK_WORDS);
+    let mut words = Array::<u32>::new(comptime!(stride.unroll * chunk_words));
 
     if comptime!(stride.vector_lead.is_some()) {
         let lead = comptime!(stride.vector_lead.unwrap_or(0));
         let vectors = comptime!(stride.chunk / store_size);
+        let step = comptime!(stride.team * vectors);
         let first = segment.index / store_size;
         let end = first + (segment.end - segment.lead) / store_size;
-        for at in range_stepped(first + member * vectors, end, comptime!(stride.team * vectors)) {
-            read_chunk(&mut reader, words.as_mut_slice(), blocks, stride);
+        for at in range_stepped(first + member * vectors, end, comptime!(stride.unroll * step)) {
             #[unroll]
-            for vector in 0..vectors {
-                let mut values = Vector::<S::Value, Store>::empty();
+            for turn in 0..stride.unroll {
+                read_chunk(&mut reader, words.as_mut_slice(), turn * chunk_words, blocks, stride);
+            }
+            #[unroll]
+            for turn in 0..stride.unroll {
                 #[unroll]
-                for lane in 0..store_size {
-                    let load = (at + vector) * (store_size / load_size) + lane / load_size;
-                    let inputs = operands::inputs::<I, Load, S::Value>(tensors, load, lane % load_size);
-                    let element = comptime!(lead + vector * store_size + lane);
-                    values.insert(lane, value::<S>(sampler, words.as_slice(), inputs, element, stride.phase));
+                for vector in 0..vectors {
+                    let index = at + comptime!(turn * step + vector);
+                    let place = comptime!((turn * chunk_words + stride.phase, lead + vector * store_size));
+                    let values = sample_vector::<S, I, Store, Load>(sampler, words.as_slice(), tensors, min(index, end - 1), place);
+                    if turn == 0 || index < end {
+                        output[index] = stored::<S::Value, O, Store>(values);
+                    }
                 }
-                output[at + vector] = stored::<S::Value, O, Store>(values);
             }
         }
     } else {
         for at in range_stepped(member * stride.chunk, segment.end, comptime!(stride.team * stride.chunk)) {
-            read_chunk(&mut reader, words.as_mut_slice(), blocks, stride);
+            read_chunk(&mut reader, words.as_mut_slice(), 0usize, blocks, stride);
             #[unroll]
             for element in 0..stride.chunk {
                 let slot = at + element;
@@ -114,35 +120,58 @@ fn draw_in_teams<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
     }
 }
 
-/// Reads a chunk's words, and moves on to the same unit's next chunk.
+/// The output's vector number `index`. `place` gives where its group of words starts, and the
+/// number of its first value in them.
 #[cube]
-fn read_chunk(reader: &mut Words, words: &mut [u32], #[comptime] blocks: usize, #[comptime] stride: Stride) {
+pub(super) fn sample_vector<S: Sampler, I: Numeric, Store: Size, Load: Size>(
+    sampler: &S,
+    words: &[u32],
+    tensors: &Operands<I, Load>,
+    index: usize,
+    #[comptime] place: (usize, usize),
+) -> Vector<S::Value, Store> {
+    let store_size = Store::value().comptime();
+    let load_size = Load::value().comptime();
+    let mut values = Vector::<S::Value, Store>::empty();
+    #[unroll]
+    for lane in 0..store_size {
+        let load = index * (store_size / load_size) + lane / load_size;
+        let inputs = operands::inputs::<I, Load, S::Value>(tensors, load, lane % load_size);
+        values.insert(lane, value::<S>(sampler, words, inputs, place.1 + lane, place.0));
+    }
+    values
+}
+
+/// Reads a chunk's words to `words[at..]`, and moves on to the same unit's next chunk.
+#[cube]
+fn read_chunk(reader: &mut Words, words: &mut [u32], #[comptime] at: usize, #[comptime] blocks: usize, #[comptime] stride: Stride) {
     // A lead and a phase each reach into one more block. Compilers drop the words left unused.
     let extra = comptime!(usize::from(stride.phase != 0) + usize::from(stride.vector_lead > Some(0)));
     #[unroll]
     for block in 0..blocks - 1 {
-        reader.next_block().store(words, block * BLOCK_WORDS);
+        reader.next_block().store(words, at + block * BLOCK_WORDS);
     }
     if comptime!(extra > 0) {
-        let mut ahead = reader.seek(Wide::constant(1u64));
+        let mut ahead = reader.fork();
+        ahead.next_block();
         #[unroll]
         for more in 0..extra {
-            ahead.next_block().store(words, (blocks + more) * BLOCK_WORDS);
+            ahead.next_block().store(words, at + (blocks + more) * BLOCK_WORDS);
         }
     }
     let gap = comptime!(((stride.team - 1) * blocks) as u32);
-    reader.next_block_then_skip(gap).store(words, (blocks - 1) * BLOCK_WORDS);
+    reader.next_block_then_skip(gap).store(words, at + (blocks - 1) * BLOCK_WORDS);
 }
 
-/// Value number `element` of the words.
+/// Value number `element` of the words from `first_word` on.
 #[cube]
 fn value<S: Sampler>(
     sampler: &S,
     words: &[u32],
     inputs: Inputs<S::Value>,
     #[comptime] element: usize,
-    #[comptime] phase: usize,
+    #[comptime] first_word: usize,
 ) -> S::Value {
-    let group = Block::load(words, comptime!(phase + element / S::VALUES * S::WORDS), S::WORDS);
-    S::sample(sampler, group, inputs, comptime!(element % S::VALUES))
+    let group = Block::load(words, comptime!(first_word + element / S::VALUES * S::WORDS), S::WORDS);
+    draw::<S>(sampler, group, inputs, comptime!(element % S::VALUES))
 }

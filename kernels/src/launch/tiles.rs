@@ -10,7 +10,7 @@ use super::{
 use crate::{
     draw::block_values,
     engines::{Block, TILE_WORDS},
-    samplers::Sampler,
+    samplers::{Sampler, draw},
 };
 use cubecl::prelude::*;
 
@@ -28,7 +28,7 @@ pub(super) fn launch<S: Sampler>(piece: &Piece<'_, S>, segments: Segments) {
  piece.client.properties().hardware.load_width as usize / 32,
             piece.start(),
             segments.arg,
-            piece.sampler.arg(),
+            (piece.sampler)(),
             operands::arg(&piece.buffers.inputs),
             piece.output(),
             piece.elem_types(),
@@ -108,5 +108,5 @@ fn write<S: Sampler, O: Numeric, I: Numeric>(
     let index = first + group * S::VALUES + lane;
     let inputs = operands::inputs::<I, Const<1>, S::Value>(tensors, index, 0usize);
     let words = Block::load(words, group * S::WORDS, S::WORDS);
-    output[index] = stored_scalar::<S::Value, O>(S::sample(sampler, words, inputs, lane));
+    output[index] = stored_scalar::<S::Value, O>(draw::<S>(sampler, words, inputs, lane));
 }

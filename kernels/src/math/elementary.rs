@@ -60,21 +60,99 @@ pub(crate) fn ln<F: Real>(x: F) -> F {
     let exponent =
         (to_bits(convert::<F, f32>(x)) as i32 - BELOW_SQRT_2 as i32 - 1 + (1 << 23)) >> 23;
     let fraction = fma::<F>(x, power_of_two::<F>(-exponent), constant::<F>(-1.0));
+    // Halving is exact, so it is harmless if a compiler fuses it with a sum.
     minus_two_ln::<F>(fraction, convert::<i32, F>(-exponent)) * constant::<F>(-0.5)
 }
 
-/// `e^x`, for `|x| <= 87`.
+/// The arguments for which [`exp`] gives a normal number.
+pub(crate) const fn exp_range<F>() -> (f64, f64) {
+    if size_of::<F>() == 4 { (-87.0, 88.0) } else { (-698.0, 709.0) }
+}
+
+/// `x = k ln 2 + r`, as `2^k` and `e^r - 1`.
+#[cube]
+#[inline(always)]
+fn exp_parts<F: Real>(x: F) -> (F, F) {
+    // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
+    let shifted = fma::<f32>(convert::<F, f32>(x), constant::<f32>(1.0 / LN_2), constant::<f32>(12_582_912.0));
+    let exponent = to_bits(shifted) as i32 - 0x4b40_0000;
+    let whole = convert::<i32, F>(exponent);
+    let rest = fma::<F>(whole, constant::<F>(-LN_2_HIGH), x);
+    let rest = fma::<F>(whole, constant::<F>(-LN_2_LOW), rest);
+    let scale = if comptime!(size_of::<F>() == 4) {
+        power_of_two::<F>(exponent)
+    } else {
+        let eighth = power_of_two::<F>(exponent >> 3);
+        let half = (eighth * eighth) * (eighth * eighth);
+        half * half * power_of_two::<F>(exponent & 7)
+    };
+    (scale, rest * polynomial::<F>(rest, F::EXP_M1))
+}
+
+/// `e^x`, for `x` in [`exp_range`].
 #[cube]
 #[inline(always)]
 pub(crate) fn exp<F: Real>(x: F) -> F {
-    // The offset makes the conversion, which truncates, round to nearest.
-    let exponent =
-        convert::<F, i32>(fma::<F>(x, constant::<F>(1.0 / LN_2), constant::<F>(256.5))) - 256;
-    let whole = convert::<i32, F>(exponent);
-    let rest =
-        fma::<F>(whole, constant::<F>(-LN_2_LOW), fma::<F>(whole, constant::<F>(-LN_2_HIGH), x));
-    let scale = power_of_two::<F>(exponent);
-    fma::<F>(rest * polynomial::<F>(rest, F::EXP_M1), scale, scale)
+    let (scale, rest) = exp_parts::<F>(x);
+    fma::<F>(rest, scale, scale)
+}
+
+/// `e^x - 1`, for `x` in [`exp_range`].
+#[cube]
+#[inline(always)]
+pub(crate) fn exp_m1<F: Real>(x: F) -> F {
+    let (scale, rest) = exp_parts::<F>(x);
+    fma::<F>(rest, scale, scale - constant::<F>(1.0))
+}
+
+/// `e^x` for any `x <= 0`, and 0 where that is no normal number.
+#[cube]
+#[inline(always)]
+pub(crate) fn decay<F: Real>(x: F) -> F {
+    let least = constant::<F>(comptime!(exp_range::<F>().0));
+    select(x > least, exp::<F>(select(x > least, x, least)), constant::<F>(0.0))
+}
+
+/// `ln(1 + y)` less the terms of its series below `y^order`, for `y > -1`, without cancelling.
+#[cube]
+#[inline(always)]
+pub(crate) fn ln_1p_rest<F: Real>(y: F, #[comptime] order: usize) -> F {
+    // Each term is a quarter of the last or less where the series is used.
+    let terms = comptime!(F::MANTISSA_DIGITS as usize / 2);
+    let mut tail = constant::<F>(0.0);
+    #[unroll]
+    for step in 0..terms {
+        tail = fma::<F>(tail, y, constant::<F>(comptime!(ln_1p_term(order + terms - 1 - step))));
+    }
+    let mut head = constant::<F>(1.0);
+    let mut direct = ln::<F>(bounded::<F>(y + constant::<F>(1.0), constant::<F>(1e-37), constant::<F>(1e37)));
+    #[unroll]
+    for power in 1..order {
+        head *= y;
+        direct = fma::<F>(head, constant::<F>(comptime!(-ln_1p_term(power))), direct);
+    }
+    select(y * y < constant::<F>(0.0625), head * y * tail, direct)
+}
+
+fn ln_1p_term(power: usize) -> f64 {
+    (if power % 2 == 1 { 1.0 } else { -1.0 }) / power as f64
+}
+
+/// `x` moved into `[least, greatest]`. NaN gives `least`.
+#[cube]
+#[inline(always)]
+pub(crate) fn bounded<F: Real>(x: F, least: F, greatest: F) -> F {
+    let raised = select(x > least, x, least);
+    select(raised < greatest, raised, greatest)
+}
+
+/// Whether `x` is in `[least, greatest]`. NaN is told by its bits, since shader compilers may assume
+/// that comparisons never meet one.
+#[cube]
+#[inline(always)]
+pub(crate) fn is_within<F: Real>(x: F, #[comptime] least: f64, #[comptime] greatest: f64) -> bool {
+    let is_number = (to_bits(convert::<F, f32>(x)) & 0x7fff_ffff) <= 0x7f80_0000;
+    is_number && x >= constant::<F>(least) && x <= constant::<F>(greatest)
 }
 
 /// `sin(πx)` for `|x| <= 1/2`.

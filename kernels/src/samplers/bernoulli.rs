@@ -1,6 +1,7 @@
 //! Weighted coins.
 
 use super::*;
+use crate::math::{bounded, is_within};
 
 /// 1 with a probability that is a multiple of 2^-32, else 0. One word a value.
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
@@ -26,11 +27,7 @@ impl Bernoulli {
     }
 }
 
-impl SamplerArg for Bernoulli {
-    fn arg(&self) -> BernoulliLaunch {
-        BernoulliLaunch::new(self.threshold, self.certain)
-    }
-}
+scalar_fields!(Bernoulli, BernoulliLaunch: threshold, certain);
 
 #[cube]
 impl Sampler for Bernoulli {
@@ -39,7 +36,31 @@ impl Sampler for Bernoulli {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<u32>, #[comptime] _lane: usize) -> u32 {
-        this.hits(words.a) as u32
+    fn sample(this: &Self, words: Block, _inputs: Inputs<u32>, #[comptime] _lane: usize) -> Outcome<u32> {
+        Outcome::<u32>::sure(this.hits(words.a) as u32)
+    }
+}
+
+/// A coin whose probability is the input, rounded down to a multiple of 2^-32.
+#[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
+pub struct BernoulliEach {
+    /// The value where the input is no probability.
+    pub invalid: f32,
+}
+
+scalar_fields!(BernoulliEach, BernoulliEachLaunch: invalid);
+
+#[cube]
+impl Sampler for BernoulliEach {
+    type Value = f32;
+    const WORDS: usize = 1;
+    const VALUES: usize = 1;
+
+    #[inline(always)]
+    fn sample(this: &Self, words: Block, inputs: Inputs<f32>, #[comptime] _lane: usize) -> Outcome<f32> {
+        let p = inputs.first;
+        let threshold = bounded::<f32>(p * 4_294_967_296.0, 0.0f32, 4_294_967_040.0f32) as u32;
+        let hit = select(words.a < threshold || p == 1.0, 1.0f32, 0.0f32);
+        Outcome::<f32>::sure(select(is_within::<f32>(p, 0.0, 1.0), hit, this.invalid))
     }
 }

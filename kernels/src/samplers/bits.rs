@@ -6,11 +6,7 @@ use super::*;
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
 pub struct Bits {}
 
-impl SamplerArg for Bits {
-    fn arg(&self) -> BitsLaunch {
-        BitsLaunch::new()
-    }
-}
+scalar_fields!(Bits, BitsLaunch: );
 
 #[cube]
 impl Sampler for Bits {
@@ -19,7 +15,7 @@ impl Sampler for Bits {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(_this: &Self, words: Block, _inputs: Inputs<u32>, #[comptime] _lane: usize) -> u32 {
-        words.a
+    fn sample(_this: &Self, words: Block, _inputs: Inputs<u32>, #[comptime] _lane: usize) -> Outcome<u32> {
+        Outcome::<u32>::sure(words.a)
     }
 }

@@ -35,11 +35,7 @@ impl Integer32 {
     }
 }
 
-impl SamplerArg for Integer32 {
-    fn arg(&self) -> Integer32Launch {
-        Integer32Launch::new(self.low, self.last)
-    }
-}
+scalar_fields!(Integer32, Integer32Launch: low, last);
 
 #[cube]
 impl Sampler for Integer32 {
@@ -48,8 +44,8 @@ impl Sampler for Integer32 {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<u32>, #[comptime] _lane: usize) -> u32 {
-        wrapping_add(this.low, scale_fraction(Wide::new(words.a, words.b), this.last))
+    fn sample(this: &Self, words: Block, _inputs: Inputs<u32>, #[comptime] _lane: usize) -> Outcome<u32> {
+        Outcome::<u32>::sure(wrapping_add(this.low, scale_fraction(Wide::new(words.a, words.b), this.last)))
     }
 }
 
@@ -80,9 +76,9 @@ impl Sampler for Integer64 {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<u64>, #[comptime] _lane: usize) -> u64 {
+    fn sample(this: &Self, words: Block, _inputs: Inputs<u64>, #[comptime] _lane: usize) -> Outcome<u64> {
         let step = scale_fraction(Wide::new(words.a, words.b), this.last);
-        to_native(this.low.plus(Wide::new(step, 0u32)))
+        Outcome::<u64>::sure(to_native(this.low.plus(Wide::new(step, 0u32))))
     }
 }
 
@@ -127,8 +123,8 @@ impl Sampler for LongInteger {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<u64>, #[comptime] _lane: usize) -> u64 {
+    fn sample(this: &Self, words: Block, _inputs: Inputs<u64>, #[comptime] _lane: usize) -> Outcome<u64> {
         let carry = this.carry(words.c, this.carry(words.b, Wide::constant(0u64)));
-        to_native(this.low.plus(this.carry(words.d, carry)))
+        Outcome::<u64>::sure(to_native(this.low.plus(this.carry(words.d, carry))))
     }
 }

@@ -2,19 +2,31 @@
 //!
 //! Constructors here trust their arguments; `burn-rng` validates them.
 
+mod alias;
 mod bernoulli;
+mod binomial;
 mod bits;
+mod continuous;
+mod dropout;
+mod gamma;
+mod geometric;
 mod integer;
 mod normal;
+mod poisson;
+mod retry;
+mod truncated_normal;
 mod uniform;
 mod value;
 
-pub use bernoulli::*;
-pub use bits::*;
-pub use integer::*;
 pub use normal::*;
+pub use retry::*;
 pub use uniform::*;
 pub use value::Value;
+#[doc(hidden)]
+pub use {
+    alias::*, bernoulli::*, binomial::*, bits::*, continuous::*, dropout::*, gamma::*, geometric::*, integer::*,
+    poisson::*, truncated_normal::*,
+};
 
 use crate::engines::Block;
 use cubecl::prelude::*;
@@ -24,7 +36,7 @@ use std::fmt::Debug;
 ///
 /// A *group* of [`WORDS`](Self::WORDS) words makes [`VALUES`](Self::VALUES) values.
 #[cube]
-pub trait Sampler: SamplerArg {
+pub trait Sampler: LaunchArg + Clone + Debug + Send + Sync {
     /// The type that values are computed in.
     type Value: Value;
 
@@ -32,6 +44,9 @@ pub trait Sampler: SamplerArg {
     const WORDS: usize;
     /// Values from a group: 1 or 2.
     const VALUES: usize;
+    /// Whether [`sample`](Self::sample) may reject its words. Such a sampler makes one value a group
+    /// and accepts at least 40% of the time. [`draw`] does the retrying.
+    const REJECTS: bool = false;
 
     /// Value `lane` of the group that the leading words of `words` form. Work that the lanes
     /// share is done once, by the compiler's elimination of common subexpressions.
@@ -40,18 +55,41 @@ pub trait Sampler: SamplerArg {
         words: Block,
         inputs: Inputs<Self::Value>,
         #[comptime] lane: usize,
-    ) -> Self::Value;
+    ) -> Outcome<Self::Value>;
 }
 
 /// Passes a sampler's parameters to a kernel, where they are run-time values.
-pub trait SamplerArg: LaunchArg + Copy + Debug + Send + Sync {
+pub trait SamplerArg: Sampler {
     /// This sampler as a kernel argument.
     fn arg(&self) -> Self::RuntimeArg;
 }
 
 /// An element's entries in the tensors that a sampler reads, or zero for a tensor not given.
 #[derive(CubeType, Clone, Copy, Debug, Default)]
+#[expand(derive(Clone, Copy))]
 pub struct Inputs<V: Value> {
     pub first: V,
     pub second: V,
 }
+
+#[cube]
+impl<V: Value> Inputs<V> {
+    /// For a sampler that reads no tensor.
+    #[inline(always)]
+    pub fn none() -> Inputs<V> {
+        let zero = crate::intrinsics::convert::<u32, V>(0u32);
+        Inputs::<V> { first: zero, second: zero }
+    }
+}
+
+/// Implements [`SamplerArg`] for a sampler whose fields are scalars, given in order.
+macro_rules! scalar_fields {
+    ($sampler:ident $(<$real:ident>)?, $launch:ident: $($field:ident),*) => {
+        impl $(<$real: crate::Real>)? SamplerArg for $sampler $(<$real>)? {
+            fn arg(&self) -> $launch $(<$real>)? {
+                $launch::new($(self.$field),*)
+            }
+        }
+    };
+}
+use scalar_fields;

@@ -14,7 +14,7 @@ const WORD: f64 = (1u64 << 32) as f64;
 /// one falls off leaves the logarithm's argument, less one, as a signed integer.
 #[cube]
 #[inline(always)]
-pub(crate) fn chi_square_f32(word: u32) -> f32 {
+fn chi_square_f32(word: u32) -> f32 {
     let midpoint = (word & !3u32) | 2;
     let shift = doublings(midpoint as f32, 32u32);
     let fraction = (midpoint << shift) as i32;
@@ -25,7 +25,7 @@ pub(crate) fn chi_square_f32(word: u32) -> f32 {
 /// `-2 ln u` for `u = (high * 2^32 + (low | 1)) / 2^64`, in the same way.
 #[cube]
 #[inline(always)]
-pub(crate) fn chi_square_f64(low: u32, high: u32) -> f64 {
+fn chi_square_f64(low: u32, high: u32) -> f64 {
     let odd = low | 1;
     let shift = doublings(fma::<f32>(high as f32, constant::<f32>(WORD), odd as f32), 64u32);
     let far = (shift & 32) != 0;
@@ -36,6 +36,37 @@ pub(crate) fn chi_square_f64(low: u32, high: u32) -> f64 {
     let rest = (lower << bits) as f64 * constant::<f64>(1.0 / WORD / WORD);
     let shift = shift as i32;
     minus_two_ln::<f64>(fma::<f64>(leading as f64, constant::<f64>(1.0 / WORD), rest), shift as f64)
+}
+
+/// `-2 ln u`, twice an exponential, from the first word in `f32` and the first two in `f64`. It does
+/// not depend on the lowest bit of the first word, which is left for a sign.
+#[cube]
+#[inline(always)]
+pub(crate) fn chi_square<F: Real>(words: Block) -> F {
+    if comptime!(size_of::<F>() == 4) {
+        convert::<f32, F>(chi_square_f32(words.a))
+    } else {
+        convert::<f64, F>(chi_square_f64(words.a, words.b))
+    }
+}
+
+/// Moves past the words of one uniform or [`chi_square`].
+#[cube]
+#[inline(always)]
+pub(crate) fn after_one<F: Real>(words: Block) -> Block {
+    if comptime!(size_of::<F>() == 4) { Block::new(words.b, words.c, words.d, words.a) } else { words.second_half() }
+}
+
+/// The second half of a pair's words, in half turns within a quarter turn of zero.
+#[cube]
+#[inline(always)]
+pub(crate) fn angle<F: Real>(words: Block) -> F {
+        if comptime!(size_of::<F>() == 4) {
+            convert::<i32, F>(words.b as i32) * constant::<F>(1.0 / WORD)
+        } else {
+            let rest = convert::<u32, F>(words.c) * constant::<F>(1.0 / WORD / WORD);
+            fma::<F>(convert::<i32, F>(words.d as i32), constant::<F>(1.0 / WORD), rest)
+        }
 }
 
 /// Normal values in pairs: two words a pair in `f32`, four in `f64`.
@@ -55,21 +86,17 @@ impl<F: Real> Normal<F> {
         Normal::<F> { mean, std }
     }
 
+    #[inline(always)]
+    pub fn standard() -> Normal<F> {
+        Normal::<F>::new(constant::<F>(0.0), constant::<F>(1.0))
+    }
+
     /// Value `lane` of the pair that `words` makes.
     #[inline(always)]
-    pub(crate) fn value(&self, words: Block, #[comptime] lane: usize) -> F {
-        let square = if comptime!(size_of::<F>() == 4) {
-            convert::<f32, F>(chi_square_f32(words.a))
-        } else {
-            convert::<f64, F>(chi_square_f64(words.a, words.b))
-        };
-        let half_turns = if comptime!(size_of::<F>() == 4) {
-            convert::<i32, F>(words.b as i32) * constant::<F>(1.0 / WORD)
-        } else {
-            let rest = convert::<u32, F>(words.c) * constant::<F>(1.0 / WORD / WORD);
-            fma::<F>(convert::<i32, F>(words.d as i32), constant::<F>(1.0 / WORD), rest)
-        };
-        let radius = sqrt::<F>(square) * negated_if_odd::<F>(self.std, words.a);
+    pub fn value(&self, words: Block, #[comptime] lane: usize) -> F {
+
+        let half_turns = angle::<F>(words);
+        let radius = sqrt::<F>(chi_square::<F>(words)) * negated_if_odd::<F>(self.std, words.a);
         let direction =
             if comptime!(lane == 0) { cos_pi::<F>(half_turns) } else { sin_pi::<F>(half_turns) };
         fma::<F>(radius, direction, self.mean)
@@ -81,11 +108,7 @@ impl<F: Real> Normal<F> {
     pub const REACH: f64 = if size_of::<F>() == 4 { 6.56 } else { 9.42 };
 }
 
-impl<F: Real> SamplerArg for Normal<F> {
-    fn arg(&self) -> NormalLaunch<F> {
-        NormalLaunch::new(self.mean, self.std)
-    }
-}
+scalar_fields!(Normal<F>, NormalLaunch: mean, std);
 
 #[cube]
 impl<F: Real> Sampler for Normal<F> {
@@ -94,7 +117,7 @@ impl<F: Real> Sampler for Normal<F> {
     const VALUES: usize = 2;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<F>, #[comptime] lane: usize) -> F {
-        this.value(words, lane)
+    fn sample(this: &Self, words: Block, _inputs: Inputs<F>, #[comptime] lane: usize) -> Outcome<F> {
+        Outcome::<F>::sure(this.value(words, lane))
     }
 }

@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::{
-    intrinsics::fma,
-    math::{Real, constant},
+    intrinsics::{convert, fma},
+    math::{Real, bounded, constant},
 };
 
 /// The top 24 bits of a word as a fraction in [0, 1).
@@ -21,6 +21,17 @@ pub fn unit_f32(word: u32) -> f32 {
 pub fn unit_f64(low: u32, high: u32) -> f64 {
     let rest = (low >> 11) as f64 * constant::<f64>(1.0 / (1u64 << 53) as f64);
     fma::<f64>(high as f64, constant::<f64>(1.0 / (1u64 << 32) as f64), rest)
+}
+
+/// [`unit_f32`] of the first word, or [`unit_f64`] of the first two.
+#[cube]
+#[inline(always)]
+pub(crate) fn unit<F: Real>(words: Block) -> F {
+    if comptime!(size_of::<F>() == 4) {
+        convert::<f32, F>(unit_f32(words.a))
+    } else {
+        convert::<f64, F>(unit_f64(words.a, words.b))
+    }
 }
 
 /// The map from [0, 1) onto a range.
@@ -58,9 +69,7 @@ impl<F: Real> Interval<F> {
 impl<F: Real> Interval<F> {
     #[inline(always)]
     fn at(&self, unit: F) -> F {
-        let value = fma::<F>(unit, self.width, self.start) * self.scale;
-        let value = select(value > self.least, value, self.least);
-        select(value < self.greatest, value, self.greatest)
+        bounded::<F>(fma::<F>(unit, self.width, self.start) * self.scale, self.least, self.greatest)
     }
 }
 
@@ -83,9 +92,9 @@ impl Sampler for Uniform16 {
     const VALUES: usize = 2;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<f32>, #[comptime] lane: usize) -> f32 {
+    fn sample(this: &Self, words: Block, _inputs: Inputs<f32>, #[comptime] lane: usize) -> Outcome<f32> {
         let digits = ((words.a >> comptime!(16 * lane as u32)) & 0xffff) as i32;
-        this.interval.at(digits as f32 * constant::<f32>(1.0 / 65536.0))
+        Outcome::<f32>::sure(this.interval.at(digits as f32 * constant::<f32>(1.0 / 65536.0)))
     }
 }
 
@@ -108,8 +117,8 @@ impl Sampler for Uniform32 {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<f32>, #[comptime] _lane: usize) -> f32 {
-        this.interval.at(unit_f32(words.a))
+    fn sample(this: &Self, words: Block, _inputs: Inputs<f32>, #[comptime] _lane: usize) -> Outcome<f32> {
+        Outcome::<f32>::sure(this.interval.at(unit_f32(words.a)))
     }
 }
 
@@ -132,7 +141,7 @@ impl Sampler for Uniform64 {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<f64>, #[comptime] _lane: usize) -> f64 {
-        this.interval.at(unit_f64(words.a, words.b))
+    fn sample(this: &Self, words: Block, _inputs: Inputs<f64>, #[comptime] _lane: usize) -> Outcome<f64> {
+        Outcome::<f64>::sure(this.interval.at(unit_f64(words.a, words.b)))
     }
 }

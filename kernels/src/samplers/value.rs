@@ -2,7 +2,7 @@
 
 use cubecl::prelude::*;
 
-/// `f32`, `f64`, `u32`, `i32` or `u64`.
+/// A float or an integer of 32 or 64 bits.
 pub trait Value:
     Numeric + bytemuck::Pod + Cast + Into<NativeExpand<Self>> + sealed::Convert
 {
@@ -17,6 +17,7 @@ mod sealed {
         fn of_u32(x: u32) -> Self;
         fn of_i32(x: i32) -> Self;
         fn of_u64(x: u64) -> Self;
+        fn of_i64(x: i64) -> Self;
     }
 }
 
@@ -44,4 +45,4 @@ macro_rules! values {
     )*};
 }
 
-values!(f32: of_f32, f64: of_f64, u32: of_u32, i32: of_i32, u64: of_u64);
+values!(f32: of_f32, f64: of_f64, u32: of_u32, i32: of_i32, u64: of_u64, i64: of_i64);

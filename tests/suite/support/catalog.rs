@@ -17,6 +17,8 @@ pub enum Tier {
     Exact,
     /// Within this many of the dtype's ε, relative to the largest value.
     Close(f64),
+    /// Decided by a float comparison: all but one element in 10,000 are within 1e-3, relatively.
+    Decided,
 }
 
 /// A draw, apart from its distribution.
@@ -97,6 +99,15 @@ impl Case {
                 let tolerance = (steps * epsilon(computed_in)).max(epsilon(self.dtype)) * largest;
                 assert_close(&widen(&actual), &host, tolerance, what);
             }
+            Tier::Decided if !tested.is_exact() => {
+                let (actual, host) = (widen(&actual), widen(&host));
+                let tolerance = epsilon(self.dtype).max(1e-3);
+                let differing = actual.iter().zip(&host).filter(|(a, b)| (*a - *b).abs() > tolerance * b.abs().max(1.0)).count();
+                if host.len() >= 1 << 15 {
+                    println!("{} on {:?}: {differing} of {} differ", self.name, tested.backend, host.len());
+                }
+                assert!(differing <= 1 + host.len() / 10_000, "{what:?}: {differing} differ");
+            }
             _ => assert_same(actual.as_bytes(), host.as_bytes(), what),
         }
     }
@@ -147,6 +158,32 @@ pub fn all() -> Vec<Case> {
         Case::new::<Int>("bernoulli", DType::I64, 2, Tier::Exact, coin()),
         Case::new::<Bool>("bernoulli", DType::Bool(BoolStore::Native), 2, Tier::Exact, coin()),
     ]);
+    for dtype in [DType::F32, DType::F64] {
+        let (words, close) = (dtype.size() as u64 / 2, Tier::Close(32.0));
+        let truncated = |low, high| TruncatedNormal::new(0.5, 2.0, low, high).unwrap();
+        cases.extend([
+            Case::new("exponential", dtype, words, close, Exponential::new(0.5).unwrap()),
+            Case::new("laplace", dtype, words, close, Laplace::new(1.0, 2.0).unwrap()),
+            Case::new("gumbel", dtype, words, close, Gumbel::new(1.0, 2.0).unwrap()),
+            Case::new("cauchy", dtype, words, close, Cauchy::new(1.0, 2.0).unwrap()),
+            Case::new("log_normal", dtype, words, close, LogNormal::new(0.2, 0.7).unwrap()),
+            Case::new("student_t", dtype, 2 * words, close, StudentT::new(3.5).unwrap()),
+            Case::new("truncated_wide", dtype, 2 * words, Tier::Decided, truncated(-2.0, 3.0)),
+            Case::new("truncated_narrow", dtype, 2 * words, Tier::Decided, truncated(0.0, 2.0)),
+            Case::new("truncated_tail", dtype, 2 * words, Tier::Decided, truncated(-20.0, -9.0)),
+            Case::new("gamma", dtype, 8, Tier::Decided, Gamma::new(2.5, 3.0).unwrap()),
+            Case::new("gamma_small", dtype, 8, Tier::Decided, Gamma::new(0.3, 3.0).unwrap()),
+            Case::new("beta", dtype, 8, Tier::Decided, Beta::new(0.4, 3.0).unwrap()),
+        ]);
+    }
+    cases.extend([
+        Case::new::<Int>("poisson_table", DType::I32, 2, Tier::Exact, Poisson::new(50.0).unwrap()),
+        Case::new::<Float>("poisson_table", DType::F16, 2, Tier::Exact, Poisson::new(50.0).unwrap()),
+        Case::new::<Int>("poisson_large", DType::I64, 4, Tier::Decided, Poisson::new(1e6).unwrap()),
+        Case::new::<Int>("binomial_table", DType::I32, 2, Tier::Exact, Binomial::new(40, 0.7).unwrap()),
+        Case::new::<Int>("binomial_large", DType::I32, 4, Tier::Decided, Binomial::new(3_000_000, 0.7).unwrap()),
+        Case::new::<Int>("geometric", DType::I32, 8, Tier::Decided, Geometric::new(1e-4).unwrap()),
+    ]);
     cases
 }
 
@@ -168,7 +205,6 @@ pub fn layouts(tested: &Tested) -> Vec<Case> {
         "normal/f64",
         "int/i32",
         "int/u8",
-        "long/i64",
-    ];
+        "long/i64", "truncated_wide/f32"];
     on(tested).into_iter().filter(|case| names.contains(&case.name.as_str())).collect()
 }

@@ -4,6 +4,7 @@ pub mod catalog;
 #[path = "../../../examples/common/device.rs"]
 mod device;
 pub mod oracle;
+mod sequential;
 pub mod stats;
 
 use burn::tensor::{DType, Device, Tensor, TensorData, kind::Basic};

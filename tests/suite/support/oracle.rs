@@ -1,5 +1,6 @@
 //! The definitions, written plainly and sharing no code with the product.
 
+use super::sequential;
 use burn_rng::{Engine, Key};
 use rand::Rng;
 use std::f64::consts::PI;
@@ -61,6 +62,8 @@ pub fn words(key: Key, count: usize) -> Vec<u32> {
             rng.advance(key.offset());
             (0..count).map(|_| rng.next_u32()).collect()
         }
+        Engine::Xorwow => sequential::xorwow(key, count),
+        Engine::Mrg32k3a => sequential::mrg32k3a(key, count),
         other => unreachable!("{other:?} has no oracle"),
     }
 }

@@ -76,3 +76,29 @@ pub fn fits_continuous(values: &[f64], cdf: impl Fn(f64) -> f64) -> Result<(), S
     let ends = edges[1..].iter().chain(&[1.0]);
     chi_square(&counts, &edges.iter().zip(ends).map(|(low, high)| high - low).collect::<Vec<_>>())
 }
+
+/// A chi-square test of counts, in cells of at least 100 expected values. `cdf` need only be right
+/// around the values, so the cells at both ends take in the tails.
+pub fn fits_counts(values: &[f64], cdf: impl Fn(u64) -> f64) -> Result<(), String> {
+    if let Some(odd) = values.iter().find(|x| **x < 0.0 || x.fract() != 0.0) {
+        return Err(format!("{odd} is no count"));
+    }
+    let mut sorted: Vec<_> = values.iter().map(|&x| x as u64).collect();
+    sorted.sort_unstable();
+    let least = 100.0 / values.len() as f64;
+    // Wide laws get about 2,000 cells, and narrow ones a cell for each count.
+    let stride = ((sorted[sorted.len() - 1] - sorted[0]) / 2000).max(1) as usize;
+    let (mut counts, mut chances, mut below, mut seen) = (Vec::new(), Vec::new(), 0.0, 0);
+    for edge in (sorted[0]..=sorted[sorted.len() - 1]).step_by(stride) {
+        let level = cdf(edge);
+        if level - below >= least && 1.0 - level >= least {
+            let reached = sorted.partition_point(|&x| x <= edge);
+            counts.push(reached - seen);
+            chances.push(level - below);
+            (below, seen) = (level, reached);
+        }
+    }
+    counts.push(sorted.len() - seen);
+    chances.push(1.0 - below);
+    chi_square(&counts, &chances)
+}

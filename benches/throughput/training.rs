@@ -1,0 +1,86 @@
+//! The cases of dropout, alone and in a training step.
+
+use crate::{draws::sizes, harness::Bench};
+use burn::{
+    nn::{
+        DropoutConfig,
+        transformer::{TransformerEncoder, TransformerEncoderConfig, TransformerEncoderInput},
+    },
+    optim::{AdamConfig, GradientsParams},
+    tensor::{DType, Device, Tensor},
+};
+use burn_rng::{nn::AttentionMasks, prelude::*};
+
+const P: f64 = 0.1;
+
+fn mebibytes_in_use(device: &Device) -> Option<f64> {
+    device.sync().unwrap();
+    device.memory_pool_usage().map(|usage| usage.bytes_in_use as f64 / f64::from(1 << 20))
+}
+
+pub fn dropout(bench: &Bench) {
+    let (device, [len, _]) = (&bench.device.clone().autodiff(), sizes(bench));
+    let builtin = &DropoutConfig::new(P).init();
+    let input = |dtype| Tensor::<1>::random_normal([len], 0.0, 1.0, bench.key(), (device, dtype));
+    let ours = |x: Tensor<1>| x.random_dropout(P, bench.source(bench.key()));
+
+    for dtype in [DType::F32, DType::BF16] {
+        let case = bench.case(format!("dropout/{}/{len}", dtype.name()), len);
+        let Some(case) = case.filter(|_| device.supports_dtype(dtype)) else { continue };
+        let x = &input(dtype);
+        case.op("ours", || ours(x.clone())).op("builtin", || builtin.forward(x.clone())).op("copy", || -x.clone()).run();
+    }
+
+    let Some(case) = bench.case(format!("dropout-backward/f32/{len}"), len) else { return };
+    let x = &input(DType::F32).require_grad();
+    // `backward` also fills a gradient of ones, which PyTorch's case is handed.
+    let both_ways = |y: Tensor<1>| x.grad(&y.backward());
+    case.op("ours", || both_ways(ours(x.clone()))).op("builtin", || both_ways(builtin.forward(x.clone()))).run();
+
+    let kept = |forward: &dyn Fn(Tensor<1>) -> Tensor<1>| {
+        let before = mebibytes_in_use(device)?;
+        let output = forward(x.clone());
+        let kept = mebibytes_in_use(device)? - before - (len * 4) as f64 / f64::from(1 << 20);
+        drop(output.backward());
+        Some(kept)
+    };
+    if let (Some(ours), Some(builtin)) = (kept(&ours), kept(&|x| builtin.forward(x))) {
+        println!("  kept for backward, beyond the output: ours {ours:.0} MiB | builtin {builtin:.0} MiB");
+    }
+}
+
+/// A whole step of a BERT-base-sized encoder, with Adam. Its figure is tokens a second.
+pub fn transformer_step(bench: &Bench) {
+    let [batch, len] = [16, 512];
+    let case = bench.case(format!("bert-step/f32/{batch}x{len}"), batch * len);
+    let Some(case) = case.filter(|_| bench.is_gpu()) else { return };
+    let device = &bench.device.clone().autodiff();
+    let input = Tensor::<3>::random_normal([batch, len, 768], 0.0, 1.0, bench.key(), device);
+    let loss = |model: &TransformerEncoder, keyed: bool| {
+        let output = match keyed {
+            true => model.forward_keyed(input.clone(), &AttentionMasks::default(), bench.key()),
+            false => model.forward(TransformerEncoderInput::new(input.clone())),
+        };
+        output.square().mean()
+    };
+    let model = TransformerEncoderConfig::new(768, 3072, 12, 12).with_dropout(P).init(device);
+    let step = |keyed: bool| {
+        let (mut model, mut optimizer) = (model.clone(), AdamConfig::new().init());
+        let loss = &loss;
+        move || {
+            let gradients = GradientsParams::from_grads(loss(&model, keyed).backward(), &model);
+            model = optimizer.step(1e-5, model.clone(), gradients);
+            device.flush().unwrap();
+        }
+    };
+    case.op("ours", step(true)).op("builtin", step(false)).run();
+
+    // Use peaks where the forward pass ends, with every activation alive.
+    let [ours, builtin] = [true, false].map(|keyed| {
+        let loss = loss(&model, keyed);
+        let in_use = mebibytes_in_use(device).unwrap_or(f64::NAN);
+        drop(loss.backward());
+        in_use
+    });
+    println!("  in use after the forward pass: ours {ours:.0} MiB | builtin {builtin:.0} MiB");
+}

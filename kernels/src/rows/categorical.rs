@@ -1,0 +1,128 @@
+//! Classes from logits or weights, through a [tree](super::class_tree) built in one pass over them.
+
+use super::{
+    class_tree::{FAN, Heat, NO_CLASS, level_word},
+    device_keys,
+    device_tree::{ForestLaunch, NODE_WORDS, build, pick},
+    host_keys,
+    host_tree::HostTree,
+    key_words,
+};
+use crate::{
+    draw::{Buffers, Draw, HostInput, Part, Routine, Storage},
+    host::{load, store, vectorised},
+    launch::{Share, address_type, whole_buffer},
+    samplers::derived,
+};
+use cubecl::{
+    prelude::*,
+    std::tensor::layout::linear::{LinearViewLaunch, linear_view},
+};
+use rayon::prelude::*;
+use std::mem::MaybeUninit;
+
+/// Each row is `draws` classes. The inputs are the rows' entries, then a temperature and an id for
+/// each row, as far as `heated` and `identified` say.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Categorical {
+    /// From 1 to 2^31.
+    pub classes: usize,
+    pub draws: usize,
+    /// Whether the entries are logits, or weights.
+    pub logits: bool,
+    pub replace: bool,
+    /// For rows without one of their own.
+    pub temperature: f32,
+    pub heated: bool,
+    pub identified: bool,
+}
+
+impl Categorical {
+    /// Entries in a row at each level, from the classes up to the root's children.
+    pub(super) fn widths(&self) -> Vec<usize> {
+        std::iter::successors(Some(self.classes), |&width| (width > FAN).then(|| width.div_ceil(FAN))).collect()
+    }
+
+    /// Rows with ids all start from the first event's key.
+    fn key_draw(&self, draw: &Draw) -> Draw {
+        Draw { part: if self.identified { Part::whole(1) } else { draw.part.clone() }, ..draw.clone() }
+    }
+
+    fn forest<I: Numeric>(&self, buffers: &Buffers, nodes: usize) -> ForestLaunch<I> {
+        let (entries, temperatures) = (linear_view(buffers.inputs[0].clone()), view(buffers, 1, self.heated));
+        ForestLaunch::new(entries, temperatures.into(), self.temperature, self.classes, nodes, self.logits, self.widths().len())
+    }
+
+    fn id_input(&self) -> usize {
+        1 + usize::from(self.heated)
+    }
+}
+
+fn view(buffers: &Buffers, number: usize, given: bool) -> Option<LinearViewLaunch> {
+    given.then(|| linear_view(buffers.inputs[number].clone()))
+}
+
+impl Routine for Categorical {
+    fn words(&self, rows: u64) -> u128 {
+        key_words(if self.identified { 1 } else { rows })
+    }
+
+    fn run(&self, draw: &Draw, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
+        let row_bytes = self.draws * draw.storage.size();
+        assert_eq!(output.len(), draw.part.events() * row_bytes);
+        let keys = host_keys(&self.key_draw(draw));
+        output.par_chunks_mut(row_bytes.max(1)).enumerate().for_each(|(row, output)| {
+            let (mut temperature, mut id) = ([self.temperature], [0u64]);
+            if self.heated {
+                load(&inputs[1], row, &mut temperature);
+            }
+            let key = if self.identified {
+                load(&inputs[self.id_input()], row, &mut id);
+                derived(keys[0], id[0] as u32, (id[0] >> 32) as u32)
+            } else {
+                keys[row]
+            };
+            let mut tree = HostTree::new(self, &inputs[0], row, Heat::new(temperature[0]));
+            for (number, output) in output.chunks_mut(draw.storage.size()).enumerate() {
+                let class = vectorised(
+                    #[inline(always)]
+                    || tree.descend(|level| level_word(key, number, level)),
+                );
+                store(&[class.map_or(NO_CLASS, |class| class as i32)], draw.storage, output);
+                if let Some(class) = class.filter(|_| !self.replace) {
+                    tree.remove(class);
+                }
+            }
+        });
+    }
+
+    fn launch(&self, client: &Client, draw: &Draw, buffers: Buffers) {
+        let rows = draw.part.events();
+        if rows * self.draws == 0 {
+            return;
+        }
+        let widths = self.widths();
+        // Level 1 is always there, for the marks of classes that are taken.
+        let nodes = widths[1..].iter().sum::<usize>().max(1);
+        let tree = client.empty(rows * nodes * NODE_WORDS * size_of::<u32>());
+        let addresses = address_type(rows * (self.classes.max(4)).max(self.draws));
+        let entry_type = buffers.input_storage(0).elem();
+        let id_type = if self.identified { buffers.input_storage(self.id_input()) } else { Storage::I32 };
+        let words = |handle| whole_buffer(handle, size_of::<u32>());
+        // SAFETY: children past a level's width are never read, the tree holds `nodes` nodes for each
+        // row, and the output `draws` classes.
+        unsafe {
+            for (level, width) in widths.iter().enumerate().skip(1) {
+                let (cubes, dim, share) = Share::launch(client, rows * width);
+                build::launch_unchecked(client, cubes, dim, addresses, self.forest(&buffers, nodes), share, words(&tree), level, entry_type);
+            }
+            let keys = device_keys(client, &self.key_draw(draw), &buffers);
+            let (cubes, dim, share) = Share::launch(client, if self.replace { rows * self.draws } else { rows });
+            pick::launch_unchecked(
+                client, cubes, dim, addresses, self.forest(&buffers, nodes), words(&keys), view(&buffers, self.id_input(), self.identified).into(), share,
+                self.draws, words(&tree), whole_buffer(&buffers.output, draw.storage.size()), self.replace,
+                [entry_type, id_type.elem(), draw.storage.elem()],
+            );
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Binomial counts: inversion for small means, and Hörmann's BTRS (1993) for the rest.
+//!
+//! A try gives a negative count when it is rejected.
+
+use super::{poisson::*, *};
+use crate::{
+    intrinsics::{fma, sqrt},
+    math::{bounded, decay, is_within, ln_1p_rest},
+};
+
+/// The most trials that a tensor parameter may give: `f32` holds every count up to it.
+pub const MAX_TRIALS_EACH: f64 = 16_777_216.0;
+
+/// Binomial counts for `p <= 1/2` and a mean of at least 10, or their complements. Two words a value.
+#[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
+pub struct Binomial {
+    pub trials: i32,
+    pub p: f32,
+    pub mean: Mean,
+    /// Not 0 to count the failures instead.
+    pub complement: u32,
+}
+
+#[cube]
+impl Binomial {
+    /// Up to a constant: successes and failures are two Poisson counts with a fixed sum.
+    #[inline(always)]
+    fn ln_chance(&self, step: i32) -> f32 {
+        let count = self.mean.whole + step;
+        let excess = step as f32 - self.mean.fraction;
+        ln_poisson(count, excess) + ln_poisson(self.trials - count, -excess)
+    }
+
+    #[inline(always)]
+    fn try_rejection(&self, words: Block) -> i32 {
+        let std = sqrt::<f32>((self.mean.whole as f32 + self.mean.fraction) * (1.0f32 - self.p));
+        let b = fma::<f32>(std, 2.53f32, 1.15f32);
+        let a = fma::<f32>(b, 0.0248f32, fma::<f32>(self.p, 0.01f32, -0.0873f32));
+        let point = hat_point(words, a, b, self.mean.fraction + 0.5, (5.1f32 / b + 2.83) * std);
+        let mode = (self.mean.fraction + self.p) as i32;
+        let inside = point.step >= -self.mean.whole && point.step <= self.trials - self.mean.whole;
+        let step = select(inside, point.step, 0i32);
+        let likely = point.ln_height <= self.ln_chance(step) - self.ln_chance(mode);
+        select(inside && likely, self.mean.whole + step, -1i32)
+    }
+
+    #[inline(always)]
+    fn counted(&self, count: i32) -> i32 {
+        select(self.complement != 0, self.trials - count, count)
+    }
+}
+
+impl SamplerArg for Binomial {
+    fn arg(&self) -> BinomialLaunch {
+        BinomialLaunch::new(self.trials, self.p, self.mean.arg(), self.complement)
+    }
+}
+
+#[cube]
+impl Sampler for Binomial {
+    type Value = i32;
+    const WORDS: usize = 2;
+    const VALUES: usize = 1;
+    const REJECTS: bool = true;
+
+    #[inline(always)]
+    fn sample(this: &Self, words: Block, _inputs: Inputs<i32>, #[comptime] _lane: usize) -> Outcome<i32> {
+        let count = this.try_rejection(words);
+        Outcome::<i32>::new(this.counted(select(count < 0, 0i32, count)), count >= 0)
+    }
+}
+
+/// Binomial counts whose trials and probability are the inputs. Two words a value.
+#[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
+pub struct BinomialEach {
+    /// The value where a parameter is out of range.
+    pub invalid: f32,
+}
+
+scalar_fields!(BinomialEach, BinomialEachLaunch: invalid);
+
+#[cube]
+impl Sampler for BinomialEach {
+    type Value = f32;
+    const WORDS: usize = 2;
+    const VALUES: usize = 1;
+    const REJECTS: bool = true;
+
+    #[inline(always)]
+    fn sample(this: &Self, words: Block, inputs: Inputs<f32>, #[comptime] _lane: usize) -> Outcome<f32> {
+        let n = bounded::<f32>(inputs.first, 0.0f32, MAX_TRIALS_EACH as f32);
+        let given = bounded::<f32>(inputs.second, 0.0f32, 1.0f32);
+        let p = select(given > 0.5, 1.0f32 - given, given);
+        let whole = (n * p) as i32;
+        let mean = Mean { whole, fraction: fma::<f32>(n, p, -(whole as f32)) };
+        let law = Binomial { trials: n as i32, p, mean, complement: (given > 0.5) as u32 };
+
+        let count = if n * p < REJECTION_MEAN {
+            let odds = p / (1.0f32 - p);
+            search(words, decay::<f32>(n * (ln_1p_rest::<f32>(-p, 2usize) - p)), n * odds, odds)
+        } else {
+            law.try_rejection(words)
+        };
+        let valid = is_within::<f32>(inputs.first, 0.0, MAX_TRIALS_EACH) && is_within::<f32>(inputs.second, 0.0, 1.0) && law.trials as f32 == n;
+        let value = select(valid, law.counted(count) as f32, this.invalid);
+        Outcome::<f32>::new(value, (count >= 0 && count <= law.trials) || !valid)
+    }
+}

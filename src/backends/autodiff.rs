@@ -1,0 +1,149 @@
+//! Autodiff: new tensors join a device's graph, and ops on tensors keep only a key for backward.
+
+use crate::{Error, Result};
+use burn::{
+    backend::DispatchTensor,
+    tensor::{Device, Tensor, kind::Autodiff},
+};
+use std::sync::Arc;
+
+/// Gives a new tensor the autodiff setting of `device`, with its checkpointing strategy.
+pub(crate) fn adopt<const D: usize, K: Autodiff>(
+    tensor: Tensor<D, K>,
+    device: &Device,
+) -> Tensor<D, K> {
+    if !device.is_autodiff() {
+        return tensor;
+    }
+    #[cfg(feature = "autodiff")]
+    let context = device
+        .gradient_checkpointing_strategy()
+        .map(burn::backend::DispatchAutodiffContext::Enabled);
+    // Only Burn's `autodiff` is on, so the strategy cannot be named: copy it from a tensor.
+    #[cfg(not(feature = "autodiff"))]
+    let context = Some(Tensor::<1>::empty([0], device).into_dispatch().autodiff);
+
+    let mut tensor = tensor.autodiff().into_dispatch();
+    tensor.autodiff = context.unwrap_or(tensor.autodiff);
+    Tensor::from_dispatch(tensor)
+}
+
+/// An op on a tensor outside autodiff.
+pub(crate) type Op = Arc<dyn Fn(DispatchTensor) -> DispatchTensor + Send + Sync>;
+
+/// How an element-wise op depends on its input.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Derivative {
+    /// It adds something.
+    One,
+    /// It multiplies by something, so its backward pass is the op itself.
+    Itself,
+}
+
+/// Refuses a tensor whose gradient this build cannot carry without keeping a mask.
+pub(crate) fn check_gradients(device: &Device) -> Result<()> {
+    if device.is_autodiff() && !cfg!(feature = "autodiff") {
+        return Err(Error::MissingFeature { feature: "autodiff", device: format!("{device:?}") });
+    }
+    Ok(())
+}
+
+/// Applies `op`, and records it if `x` is on an autodiff device.
+pub(crate) fn differentiate<const D: usize>(x: Tensor<D>, op: Op, derivative: Derivative) -> Tensor<D> {
+    let device = x.device();
+    if !device.is_autodiff() {
+        return Tensor::from_dispatch(op(x.into_dispatch()));
+    }
+    match device.clone().without_autodiff().as_dispatch() {
+        #[cfg(all(feature = "autodiff", feature = "cube"))]
+        burn::backend::DispatchDevice::Cube(_) => node::record::<burn::backend::Cube, D>(x, op, derivative),
+        #[cfg(all(feature = "autodiff", feature = "flex"))]
+        burn::backend::DispatchDevice::Flex(_) => node::record::<burn::backend::Flex, D>(x, op, derivative),
+        #[allow(unreachable_patterns)] // Which variants exist depends on Burn's features.
+        _ => compose(x, &op, derivative, &device),
+    }
+}
+
+/// For backends whose types this crate cannot name: the op's term or factor as a tensor.
+fn compose<const D: usize>(x: Tensor<D>, op: &Op, derivative: Derivative, device: &Device) -> Tensor<D> {
+    let apply = |to: Tensor<D>| adopt(Tensor::<D>::from_dispatch(op(to.without_autodiff().into_dispatch())), device);
+    match derivative {
+        Derivative::One => apply(x.zeros_like()) + x,
+        Derivative::Itself => {
+            let factors = apply(x.ones_like());
+            x.mask_fill(factors.clone().equal_elem(0.0), 0.0) * factors
+        }
+    }
+}
+
+#[cfg(all(feature = "autodiff", any(feature = "cube", feature = "flex")))]
+mod node {
+    use super::{Derivative, DispatchTensor, Op, Tensor};
+    use burn::backend::{Backend, BackendTensor, DispatchKindConversion, GradientCheckpointingStrategy};
+    use burn_autodiff::{
+        Autodiff,
+        checkpoint::{
+            base::Checkpointer,
+            strategy::{BalancedCheckpointing, CheckpointStrategy, NoCheckpointing},
+        },
+        grads::Gradients,
+        ops::{Backward, Ops, OpsKind, unary},
+    };
+
+    /// The backward pass, or `None` for the identity.
+    struct Node(Option<Op>);
+
+    impl std::fmt::Debug for Node {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("RandomOp")
+        }
+    }
+
+    fn apply<B: Backend>(op: &Op, tensor: B::FloatTensorPrimitive) -> B::FloatTensorPrimitive
+    where
+        DispatchTensor: DispatchKindConversion<B>,
+    {
+        let output = op(DispatchTensor::from_backend(BackendTensor::<B>::Float(tensor)));
+        DispatchTensor::try_into_backend(output).expect("an op stays on its backend").float()
+    }
+
+    impl<B: Backend> Backward<B, 1> for Node
+    where
+        DispatchTensor: DispatchKindConversion<B>,
+    {
+        type State = ();
+
+        fn backward(self, ops: Ops<(), 1>, gradients: &mut Gradients, _checkpointer: &mut Checkpointer) {
+            unary::<B, _>(ops.parents, ops.node, gradients, |gradient| match &self.0 {
+                Some(op) => apply::<B>(op, gradient),
+                None => gradient,
+            });
+        }
+    }
+
+    pub(super) fn record<B: Backend, const D: usize>(x: Tensor<D>, op: Op, derivative: Derivative) -> Tensor<D>
+    where
+        DispatchTensor: DispatchKindConversion<B>
+            + DispatchKindConversion<Autodiff<B, NoCheckpointing>>
+            + DispatchKindConversion<Autodiff<B, BalancedCheckpointing>>,
+    {
+        match x.gradient_checkpointing_strategy() {
+            Some(GradientCheckpointingStrategy::Balanced) => record_with::<B, BalancedCheckpointing, D>(x, op, derivative),
+            _ => record_with::<B, NoCheckpointing, D>(x, op, derivative),
+        }
+    }
+
+    fn record_with<B: Backend, C: CheckpointStrategy, const D: usize>(x: Tensor<D>, op: Op, derivative: Derivative) -> Tensor<D>
+    where
+        DispatchTensor: DispatchKindConversion<B> + DispatchKindConversion<Autodiff<B, C>>,
+    {
+        let x = x.try_into_primitive::<Autodiff<B, C>>().expect("matched on its device");
+        let parent = x.node();
+        let output = apply::<B>(&op, x.into_primitive());
+        let node = Node((derivative == Derivative::Itself).then_some(op));
+        Tensor::from_primitive::<Autodiff<B, C>>(match Backward::<B, 1>::prepare::<C>(node, [parent]).compute_bound().stateful() {
+            OpsKind::Tracked(step) => step.finish((), output),
+            OpsKind::UnTracked(step) => step.finish(output),
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! Classes from logits or weights.
+
+use super::{Distribution, Plan, parameter::TensorParameter};
+use crate::{Error, Result, error::require, request::Target};
+use burn::tensor::{DType, Int, Tensor};
+use burn_rng_kernels::rows;
+
+/// Classes drawn by the entries along a tensor's last axis, which are read once, as f32.
+///
+/// For entries of shape `[..., classes]`, a draw of shape `[..., k]` gives `k` classes a row, in
+/// `I32` or `I64`. A class of weight 0 or logit -∞ is never drawn. A row gives -1 where it has no class
+/// left to give, or holds a NaN, a weight outside `[0, 1e28]` or an invalid temperature.
+///
+/// Top-k and top-p sampling mask the logits first:
+///
+/// ```
+/// use burn::tensor::{Device, Int, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let device = Device::flex();
+/// let logits = Tensor::<2>::from_floats([[2.0, 0.5, 1.5, -1.0, 1.8]], &device);
+/// let (k, top_p) = (3, 0.6);
+///
+/// // Keep the k best, and of those each one that starts before the cumulative probability top_p.
+/// let best = logits.clone().topk(k, 1);
+/// let chances = burn::tensor::activation::softmax(best.clone(), 1);
+/// let beyond = (chances.clone().cumsum(1) - chances).greater_equal_elem(top_p);
+/// let threshold = best.mask_fill(beyond, f32::INFINITY).min_dim(1);
+/// let masked = logits.clone().mask_fill(logits.lower(threshold.expand([1, 5])), f32::NEG_INFINITY);
+///
+/// let law = Categorical::from_logits(masked).with_temperature(0.8)?;
+/// let tokens = Tensor::<2, Int>::random_with([1, 100], &law, Key::new(0), &device);
+/// assert!(tokens.into_data().iter::<i64>().all(|token| token == 0 || token == 4));
+/// # Ok::<(), burn_rng::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Categorical {
+    entries: TensorParameter,
+    logits: bool,
+    replace: bool,
+    temperature: Option<f64>,
+    temperatures: Option<TensorParameter>,
+    ids: Option<TensorParameter>,
+}
+
+impl Categorical {
+    /// Chances in proportion to `exp(logits / temperature)`.
+    pub fn from_logits<const D: usize>(logits: Tensor<D>) -> Self {
+        let entries = TensorParameter::new("logits", logits);
+        Self { entries, logits: true, replace: true, temperature: None, temperatures: None, ids: None }
+    }
+
+    /// Chances in proportion to `weights`, which need not sum to 1.
+    pub fn from_weights<const D: usize>(weights: Tensor<D>) -> Self {
+        Self { entries: TensorParameter::new("weights", weights.clone()), logits: false, ..Self::from_logits(weights) }
+    }
+
+    /// Draws each class at most once a row. One device thread makes a row's draws, in turn.
+    #[must_use]
+    pub fn without_replacement(self) -> Self {
+        Self { replace: false, ..self }
+    }
+
+    /// One temperature in `[0, 1e30]` for all rows of logits. At 0 a row gives its first largest logit.
+    pub fn with_temperature(self, temperature: f64) -> Result<Self> {
+        require("temperature", temperature, (0.0..=1e30).contains(&temperature), "in [0, 1e30]")?;
+        Ok(Self { temperature: Some(temperature), temperatures: None, ..self })
+    }
+
+    /// A temperature for each row. It broadcasts to the draw's shape without its last axis.
+    #[must_use]
+    pub fn with_temperatures<const D: usize>(self, temperatures: Tensor<D>) -> Self {
+        Self { temperature: None, temperatures: Some(TensorParameter::new("temperatures", temperatures)), ..self }
+    }
+
+    /// Keys each row by its id instead of its position, so that a request's token does not depend on
+    /// its place in the batch. `ids` broadcasts as temperatures do.
+    #[must_use]
+    pub fn with_row_ids<const D: usize>(self, ids: Tensor<D, Int>) -> Self {
+        Self { ids: Some(TensorParameter::integers("ids", ids)), ..self }
+    }
+}
+
+impl Distribution<Int> for Categorical {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        if !matches!(target.dtype, DType::I32 | DType::I64) {
+            return Err(Error::unsupported(target.dtype, "classes, which are I32 or I64"));
+        }
+        let (classes, draws) = (self.entries.shape().last().copied().unwrap_or(0), target.row_len());
+        require("classes", classes, (1..=1 << 31).contains(&classes), "from 1 to 2^31")?;
+        let most = if self.replace { u32::MAX as usize } else { classes };
+        require("shape", target.shape.as_slice(), draws <= most, format_args!("of at most {most} draws a row"))?;
+        let heated = self.temperature.is_some() || self.temperatures.is_some();
+        require("temperature", "given", self.logits || !heated, "absent for weights; pass their logarithms as logits")?;
+
+        let shape = [&target.shape[..target.shape.len() - 1], &[classes]].concat();
+        let mut inputs = vec![self.entries.broadcast(&shape, self.entries.dtype(), target)?];
+        inputs.extend(self.temperatures.as_ref().map(|each| each.for_each_row(DType::F32, target)).transpose()?);
+        inputs.extend(self.ids.as_ref().map(|ids| ids.for_each_row(ids.dtype(), target)).transpose()?);
+        let routine = rows::Categorical {
+            classes,
+            draws,
+            logits: self.logits,
+            replace: self.replace,
+            temperature: self.temperature.unwrap_or(1.0) as f32,
+            heated: self.temperatures.is_some(),
+            identified: self.ids.is_some(),
+        };
+        Ok(Plan::rows(routine).reading(inputs))
+    }
+}

@@ -1,0 +1,210 @@
+//! Continuous laws that need no rejection.
+//!
+//! Each is refused if the dtype cannot hold its furthest value, except that the two with power
+//! tails saturate.
+
+use super::{
+    Distribution, Plan,
+    dtype::{check_reach, float_max},
+    with_real,
+};
+use crate::{
+    Result,
+    error::{finite, non_negative, positive, require},
+    request::Target,
+};
+use burn::tensor::Float;
+use burn_rng_kernels::{
+    Real,
+    samplers::{self, exponential_reach},
+};
+
+/// Waiting times with mean `1 / rate`. Values reach 21.5 times the mean, or 44.4 in f64.
+///
+/// ```
+/// use burn::tensor::{Device, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let x = Tensor::<1>::random_with([1000], &Exponential::new(2.0)?, Key::new(0), &Device::flex());
+/// assert!(x.into_data().iter::<f32>().all(|x| x > 0.0));
+/// # Ok::<(), burn_rng::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Exponential {
+    rate: f64,
+}
+
+impl Exponential {
+    /// Needs a finite `rate` above 0.
+    pub fn new(rate: f64) -> Result<Self> {
+        Ok(Self { rate: positive("rate", rate)? })
+    }
+}
+
+impl Distribution<Float> for Exponential {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        with_real!(target.dtype, F => {
+            let least = exponential_reach::<F>() / float_max(target.dtype);
+            require("rate", self.rate, self.rate >= least, format_args!("at least {least:e} for {:?}", target.dtype))?;
+            Ok(Plan::elements(samplers::Exponential { mean: F::rounded(1.0 / self.rate) }))
+        })
+    }
+}
+
+/// A law of the form `loc + scale * x`, where `|x|` is at most `$reach` in precision `$real`.
+macro_rules! location_scale {
+    ($(#[$doc:meta])* $law:ident, $real:ident => $reach:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub struct $law {
+            loc: f64,
+            scale: f64,
+        }
+
+        impl $law {
+            /// Both must be finite, with `scale` above 0.
+            pub fn new(loc: f64, scale: f64) -> Result<Self> {
+                Ok(Self { loc: finite("loc", loc)?, scale: positive("scale", scale)? })
+            }
+        }
+
+        impl Distribution<Float> for $law {
+            fn plan(&self, target: &Target) -> Result<Plan> {
+                with_real!(target.dtype, $real => {
+                    check_reach(("loc", self.loc), ("scale", self.scale), $reach, target.dtype)?;
+                    let [location, scale] = [self.loc, self.scale].map($real::rounded);
+                    Ok(Plan::elements(samplers::$law { location, scale }))
+                })
+            }
+        }
+    };
+}
+
+location_scale! {
+    /// The double exponential law.
+    ///
+    /// ```
+    /// use burn::tensor::{Device, Tensor};
+    /// use burn_rng::prelude::*;
+    ///
+    /// let x = Tensor::<1>::random_with([1000], &Laplace::new(0.0, 1.0)?, Key::new(0), &Device::flex());
+    /// assert!(x.into_data().iter::<f32>().all(|x| x.abs() < 22.0));
+    /// # Ok::<(), burn_rng::Error>(())
+    /// ```
+    Laplace, F => exponential_reach::<F>()
+}
+
+location_scale! {
+    /// The law of maxima, skewed to the right.
+    ///
+    /// ```
+    /// use burn::tensor::{Device, Tensor};
+    /// use burn_rng::prelude::*;
+    ///
+    /// let x = Tensor::<1>::random_with([1000], &Gumbel::new(0.0, 1.0)?, Key::new(0), &Device::flex());
+    /// assert!(x.into_data().iter::<f32>().all(|x| x > -3.1));
+    /// # Ok::<(), burn_rng::Error>(())
+    /// ```
+    Gumbel, F => exponential_reach::<F>()
+}
+
+/// The Cauchy law. Its tails outrun any half-precision type, so values saturate at the largest one.
+///
+/// ```
+/// use burn::tensor::{Device, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let x = Tensor::<1>::random_with([1000], &Cauchy::new(0.0, 1.0)?, Key::new(0), &Device::flex());
+/// assert!(x.into_data().iter::<f32>().all(|x| x.is_finite()));
+/// # Ok::<(), burn_rng::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cauchy {
+    loc: f64,
+    scale: f64,
+}
+
+impl Cauchy {
+    /// Both must be finite, with `scale` above 0.
+    pub fn new(loc: f64, scale: f64) -> Result<Self> {
+        Ok(Self { loc: finite("loc", loc)?, scale: positive("scale", scale)? })
+    }
+}
+
+impl Distribution<Float> for Cauchy {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        check_reach(("loc", self.loc), ("scale", self.scale), 1.0, target.dtype)?;
+        with_real!(target.dtype, F => {
+            let [location, scale, greatest] = [self.loc, self.scale, float_max(target.dtype)].map(F::rounded);
+            Ok(Plan::elements(samplers::Cauchy { location, scale, greatest }))
+        })
+    }
+}
+
+/// The exponential of a [`Normal`](super::Normal) value of the same key.
+///
+/// ```
+/// use burn::tensor::{Device, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let x = Tensor::<1>::random_with([1000], &LogNormal::new(0.0, 0.5)?, Key::new(0), &Device::flex());
+/// assert!(x.into_data().iter::<f32>().all(|x| x > 0.0));
+/// # Ok::<(), burn_rng::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LogNormal {
+    mean: f64,
+    std: f64,
+}
+
+impl LogNormal {
+    /// `mean` and `std` are those of the logarithm.
+    pub fn new(mean: f64, std: f64) -> Result<Self> {
+        Ok(Self { mean: finite("mean", mean)?, std: non_negative("std", std)? })
+    }
+}
+
+impl Distribution<Float> for LogNormal {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        let (Self { mean, std }, dtype) = (*self, target.dtype);
+        with_real!(dtype, F => {
+            let (least, greatest) = samplers::LogNormal::<F>::RANGE;
+            let greatest = greatest.min(float_max(dtype).ln() - 1e-3);
+            require("mean", mean, (least..=greatest).contains(&mean), format_args!("in [{least}, {greatest:.2}] for {dtype:?}"))?;
+            let most = (mean - least).min(greatest - mean) / samplers::Normal::<F>::REACH;
+            require("std", std, std <= most, format_args!("at most {most:.3}, for {dtype:?} to hold the tails"))?;
+            Ok(Plan::elements(samplers::LogNormal { mean: F::rounded(mean), std: F::rounded(std) }))
+        })
+    }
+}
+
+/// Student's t. Values beyond the dtype's range, which few degrees of freedom give, saturate.
+///
+/// ```
+/// use burn::tensor::{Device, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let x = Tensor::<1>::random_with([1000], &StudentT::new(3.0)?, Key::new(0), &Device::flex());
+/// assert!(x.into_data().iter::<f32>().all(|x| x.is_finite()));
+/// # Ok::<(), burn_rng::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct StudentT {
+    df: f64,
+}
+
+impl StudentT {
+    /// Needs `df` in `[1e-3, 1e20]`.
+    pub fn new(df: f64) -> Result<Self> {
+        Ok(Self { df: require("df", df, (1e-3..=1e20).contains(&df), "in [1e-3, 1e20]")? })
+    }
+}
+
+impl Distribution<Float> for StudentT {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        with_real!(target.dtype, F => {
+            let [freedom, greatest] = [self.df, float_max(target.dtype)].map(F::rounded);
+            Ok(Plan::elements(samplers::StudentT { freedom, greatest }))
+        })
+    }
+}

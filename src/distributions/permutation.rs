@@ -1,0 +1,29 @@
+//! Permutations.
+
+use super::{Distribution, Plan, dtype::int_range};
+use crate::{Result, error::require, request::Target};
+use burn::tensor::Int;
+use burn_rng_kernels::rows;
+
+/// Each row along the last axis is a permutation of `0..n`, for a length `n` of at most 2^31.
+///
+/// Every element is computed alone, by a keyed bijection, so nothing is sorted. To reorder a tensor,
+/// use [`random_shuffle`](crate::RandomTensor::random_shuffle).
+///
+/// ```
+/// use burn::tensor::{Device, Int, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let order = Tensor::<1, Int>::random_with([10], &Permutation, Key::new(0), &Device::flex());
+/// assert!(order.sort(0).into_data().iter::<i64>().eq(0..10));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Permutation;
+
+impl Distribution<Int> for Permutation {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        let (len, most) = (target.row_len(), (int_range(target.dtype).end() + 1).min(1 << 31));
+        require("n", len, len as i128 <= most, format_args!("at most {most} for {:?}", target.dtype))?;
+        Ok(Plan::rows(rows::Permutation::new(len as u32)))
+    }
+}

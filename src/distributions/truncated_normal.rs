@@ -1,0 +1,55 @@
+//! The normal law on an interval.
+
+use super::{
+    Distribution, Plan,
+    dtype::{float_max, round_down, round_up, within_float},
+    with_real,
+};
+use crate::{
+    Result,
+    error::{finite, positive, require},
+    request::Target,
+};
+use burn::tensor::Float;
+use burn_rng_kernels::samplers;
+
+/// A normal law cut to `[low, high]`, by rejection, so exact however far out the interval lies.
+///
+/// ```
+/// use burn::tensor::{Device, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let x = Tensor::<1>::random_with([1000], &TruncatedNormal::new(0.0, 1.0, 5.5, f64::INFINITY)?, Key::new(0), &Device::flex());
+/// assert!(x.into_data().iter::<f32>().all(|x| x >= 5.5));
+/// # Ok::<(), burn_rng::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TruncatedNormal {
+    mean: f64,
+    std: f64,
+    low: f64,
+    high: f64,
+}
+
+impl TruncatedNormal {
+    /// `mean` and `std` are those before the cut. The bounds are absolute, not in standard
+    /// deviations, and may be infinite.
+    pub fn new(mean: f64, std: f64, low: f64, high: f64) -> Result<Self> {
+        require("high", high, !high.is_nan(), "a number")?;
+        require("low", low, low < high, format_args!("below `high` ({high:?})"))?;
+        Ok(Self { mean: finite("mean", mean)?, std: positive("std", std)?, low, high })
+    }
+}
+
+impl Distribution<Float> for TruncatedNormal {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        let (Self { mean, std, low, high }, dtype) = (*self, target.dtype);
+        within_float("mean", mean, dtype)?;
+        within_float("std", std, dtype)?;
+        let max = float_max(dtype);
+        let held = [round_up(low.clamp(-max, 2.0 * max), dtype), round_down(high.clamp(-2.0 * max, max), dtype)];
+        let gap = format_args!("such that there is a {dtype:?} value between `low` ({low:?}) and it");
+        require("high", high, held[0] <= held[1], gap)?;
+        Ok(with_real!(dtype, F => Plan::elements(samplers::TruncatedNormal::<F>::new(mean, std, [low, high], held))))
+    }
+}

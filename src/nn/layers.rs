@@ -1,0 +1,189 @@
+//! Dropout and noise as modules.
+
+use super::link::LayerKeys;
+use crate::{
+    KeySource, RandomNoise,
+    error::{non_negative, or_panic, probability},
+};
+use burn::{
+    config::Config,
+    module::{Content, DisplaySettings, Flag, Module, ModuleDisplay, Param},
+    tensor::Tensor,
+};
+
+/// Burn's rule for its own dropout.
+pub(super) fn is_training<const D: usize>(flag: &Param<Flag>, input: &Tensor<D>) -> bool {
+    flag.is_enabled() && input.device().is_autodiff()
+}
+
+/// Shows a layer's mode only where it is not the ordinary one.
+fn with_mode(mut content: Content, always_on: bool, training: &Param<Flag>) -> Option<Content> {
+    if always_on {
+        content = content.add("always_on", &always_on);
+    }
+    if !training.is_enabled() {
+        content = content.add("training", training);
+    }
+    content.optional()
+}
+
+/// Configuration of a [`Dropout`] layer.
+#[derive(Config, Debug)]
+pub struct DropoutConfig {
+    /// The probability of zeroing an element, in `[0, 1]`.
+    pub prob: f64,
+    /// Axes along which one mask serves every position.
+    #[config(default = "Vec::new()")]
+    pub shared_axes: Vec<usize>,
+    /// Whether to act outside training too, as Monte Carlo inference needs.
+    #[config(default = false)]
+    pub always_on: bool,
+}
+
+impl DropoutConfig {
+    /// Makes the layer, which has no keys until its model is seeded. It panics on a bad `prob`.
+    #[track_caller]
+    pub fn init(&self) -> Dropout {
+        Dropout {
+            prob: or_panic(probability("prob", self.prob)),
+            shared_axes: self.shared_axes.clone(),
+            always_on: self.always_on,
+            training: Param::from_bool(true),
+            keys: LayerKeys::default(),
+        }
+    }
+}
+
+/// Dropout that keeps no mask. See [`RandomNoise::try_random_dropout`].
+///
+/// As Burn's own does, it acts on an autodiff device unless it is frozen or under `valid()`. It adds
+/// nothing to a record: a [`KeyStream`](super::KeyStream) in the model saves its position.
+///
+/// ```
+/// use burn::tensor::{Device, Tensor};
+/// use burn_rng::{nn::DropoutConfig, prelude::*};
+///
+/// let layer = DropoutConfig::new(0.5).with_always_on(true).init().seed_random(Key::new(0));
+/// let x = Tensor::<1>::ones([64], &Device::flex());
+/// assert_ne!(layer.forward(x.clone()).into_data(), layer.forward(x).into_data());
+/// ```
+#[derive(Module, Debug)]
+#[module(custom_display)]
+pub struct Dropout {
+    /// The probability of zeroing an element, in `[0, 1]`.
+    pub prob: f64,
+    /// Axes along which one mask serves every position.
+    #[module(skip)]
+    pub shared_axes: Vec<usize>,
+    /// Whether to act outside training too.
+    pub always_on: bool,
+    training: Param<Flag>,
+    keys: LayerKeys,
+}
+
+impl Dropout {
+    /// Applies the layer with its model's next key. It panics if it acts before the model is seeded.
+    #[track_caller]
+    pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
+        if self.acts_on(&input) { self.forward_with(input, self.keys.next_key("Dropout")) } else { input }
+    }
+
+    /// Applies the layer with a key from elsewhere, such as the batch.
+    #[track_caller]
+    pub fn forward_with<const D: usize>(&self, input: Tensor<D>, source: impl KeySource) -> Tensor<D> {
+        if self.acts_on(&input) { input.random_dropout_shared(self.prob, &self.shared_axes, source) } else { input }
+    }
+
+    fn acts_on<const D: usize>(&self, input: &Tensor<D>) -> bool {
+        self.always_on || is_training(&self.training, input)
+    }
+}
+
+impl ModuleDisplay for Dropout {
+    fn custom_settings(&self) -> Option<DisplaySettings> {
+        DisplaySettings::new().with_new_line_after_attribute(false).optional()
+    }
+
+    fn custom_content(&self, content: Content) -> Option<Content> {
+        let mut content = content.add("prob", &self.prob);
+        if !self.shared_axes.is_empty() {
+            content = content.add_debug_attribute("shared_axes", &self.shared_axes);
+        }
+        with_mode(content, self.always_on, &self.training)
+    }
+}
+
+/// Configuration of a [`GaussianNoise`] layer.
+#[derive(Config, Debug)]
+pub struct GaussianNoiseConfig {
+    /// The noise's standard deviation.
+    pub std: f64,
+    /// Whether to act outside training too, as Monte Carlo inference needs.
+    #[config(default = false)]
+    pub always_on: bool,
+}
+
+impl GaussianNoiseConfig {
+    /// Makes the layer, which has no keys until its model is seeded. It panics on a bad `std`.
+    #[track_caller]
+    pub fn init(&self) -> GaussianNoise {
+        GaussianNoise {
+            std: or_panic(non_negative("std", self.std)),
+            always_on: self.always_on,
+            training: Param::from_bool(true),
+            keys: LayerKeys::default(),
+        }
+    }
+}
+
+/// Adds normal noise. See [`RandomNoise::try_random_add_normal`].
+///
+/// As Burn's own does, it acts on an autodiff device unless it is frozen or under `valid()`. It adds
+/// nothing to a record: a [`KeyStream`](super::KeyStream) in the model saves its position.
+///
+/// ```
+/// use burn::tensor::{Device, Tensor};
+/// use burn_rng::{nn::GaussianNoiseConfig, prelude::*};
+///
+/// let layer = GaussianNoiseConfig::new(0.5).with_always_on(true).init().seed_random(Key::new(0));
+/// let x = Tensor::<1>::ones([64], &Device::flex());
+/// assert_ne!(layer.forward(x.clone()).into_data(), layer.forward(x).into_data());
+/// ```
+#[derive(Module, Debug)]
+#[module(custom_display)]
+pub struct GaussianNoise {
+    /// The noise's standard deviation.
+    pub std: f64,
+    /// Whether to act outside training too.
+    pub always_on: bool,
+    training: Param<Flag>,
+    keys: LayerKeys,
+}
+
+impl GaussianNoise {
+    /// Applies the layer with its model's next key. It panics if it acts before the model is seeded.
+    #[track_caller]
+    pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
+        if self.acts_on(&input) { self.forward_with(input, self.keys.next_key("GaussianNoise")) } else { input }
+    }
+
+    /// Applies the layer with a key from elsewhere, such as the batch.
+    #[track_caller]
+    pub fn forward_with<const D: usize>(&self, input: Tensor<D>, source: impl KeySource) -> Tensor<D> {
+        if self.acts_on(&input) { input.random_add_normal(self.std, source) } else { input }
+    }
+
+    fn acts_on<const D: usize>(&self, input: &Tensor<D>) -> bool {
+        self.always_on || is_training(&self.training, input)
+    }
+}
+
+impl ModuleDisplay for GaussianNoise {
+    fn custom_settings(&self) -> Option<DisplaySettings> {
+        DisplaySettings::new().with_new_line_after_attribute(false).optional()
+    }
+
+    fn custom_content(&self, content: Content) -> Option<Content> {
+        with_mode(content.add("std", &self.std), self.always_on, &self.training)
+    }
+}

@@ -1,0 +1,40 @@
+//! Randomness inside models: a stream of keys, dropout and noise layers, and initialisation.
+//!
+//! ```
+//! use burn::{module::Module, nn::{Linear, LinearConfig}, tensor::{Device, Tensor}};
+//! use burn_rng::{nn::{Dropout, DropoutConfig, Init, KeyStream}, prelude::*};
+//!
+//! #[derive(Module, Debug)]
+//! struct Model {
+//!     linear: Linear,
+//!     dropout: Dropout,
+//!     keys: KeyStream,
+//! }
+//!
+//! let (device, key) = (Device::flex(), Key::new(42));
+//! let model = Model {
+//!     linear: LinearConfig::new(4, 4).init(&device),
+//!     dropout: DropoutConfig::new(0.1).init(),
+//!     keys: KeyStream::new(key, &device),
+//! };
+//! let model = model.reinitialize(&Init::new(key.fold_in("weights"))).seed_random(key.fold_in("noise"));
+//!
+//! let x = Tensor::<2>::random_normal([2, 4], 0.0, 1.0, &model.keys, &device);
+//! assert_eq!(model.dropout.forward(model.linear.forward(x)).dims(), [2, 4]);
+//! ```
+
+mod init;
+mod initializer;
+mod key_stream;
+mod layers;
+mod link;
+mod module;
+mod orthogonal;
+mod transformer;
+
+pub use init::Init;
+pub use initializer::{Fans, Initializer};
+pub use key_stream::KeyStream;
+pub use layers::{Dropout, DropoutConfig, GaussianNoise, GaussianNoiseConfig};
+pub use module::RandomModule;
+pub use transformer::{AttentionMasks, KeyedAttention, KeyedEncoder, KeyedFeedForward};
