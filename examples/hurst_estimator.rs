@@ -59,17 +59,23 @@ impl Estimator {
         let [weights, noise] = key.split();
         let before_relu = Initializer::KaimingNormal { gain: 2f64.sqrt(), fan_out_only: false };
         let model = Self {
-            convolutions: [1, CHANNELS].map(|inputs| Conv1dConfig::new(inputs, CHANNELS, 5).with_stride(2).init(device)),
+            convolutions: [1, CHANNELS]
+                .map(|inputs| Conv1dConfig::new(inputs, CHANNELS, 5).with_stride(2).init(device)),
             hidden: LinearConfig::new(CHANNELS, 64).init(device),
             dropout: DropoutConfig::new(0.05).init(),
             output: LinearConfig::new(64, 1).init(device),
             keys: KeyStream::new(noise, device),
         };
-        model.reinitialize(&Init::new(weights).for_layer("Conv1d", "weight", before_relu)).seed_random(noise)
+        model
+            .reinitialize(&Init::new(weights).for_layer("Conv1d", "weight", before_relu))
+            .seed_random(noise)
     }
 
     fn forward(&self, paths: Tensor<2>) -> Tensor<1> {
-        let features = self.convolutions.iter().fold(paths.unsqueeze_dim(1), |x, layer| relu(layer.forward(x)));
+        let features = self
+            .convolutions
+            .iter()
+            .fold(paths.unsqueeze_dim(1), |x, layer| relu(layer.forward(x)));
         let hidden = relu(self.hidden.forward(features.mean_dim(2).squeeze_dim::<2>(2)));
         self.output.forward(self.dropout.forward(hidden)).squeeze_dim(1) + 0.5
     }
@@ -78,7 +84,8 @@ impl Estimator {
     fn loss(&self, count: usize, key: Key, device: &Device) -> Tensor<1> {
         let [exponents, noise] = key.split();
         let hurst = Tensor::<1>::random_uniform([count], 0.1, 0.9, exponents, device);
-        let paths = Tensor::random_with([count, STEPS], &Fgn::per_path(hurst.clone()), noise, device);
+        let paths =
+            Tensor::random_with([count, STEPS], &Fgn::per_path(hurst.clone()), noise, device);
         (self.forward(paths) - hurst).square().mean()
     }
 }
@@ -92,8 +99,11 @@ impl ModuleVisitor for WeightHash {
 }
 
 fn last_checkpoint(dir: &Path, at_most: u32) -> std::io::Result<Option<u32>> {
-    let names = fs::read_dir(dir)?.map(|entry| Ok(entry?.file_name())).collect::<std::io::Result<Vec<_>>>()?;
-    let epochs = names.iter().filter_map(|name| name.to_str()?.strip_prefix("epoch-")?.parse().ok());
+    let names = fs::read_dir(dir)?
+        .map(|entry| Ok(entry?.file_name()))
+        .collect::<std::io::Result<Vec<_>>>()?;
+    let epochs =
+        names.iter().filter_map(|name| name.to_str()?.strip_prefix("epoch-")?.parse().ok());
     Ok(epochs.filter(|&epoch| epoch <= at_most).max())
 }
 

@@ -38,9 +38,14 @@ impl NoisyLayer {
 fn main() -> Result<(), Box<dyn Error>> {
     let device = Args::parse().device.device()?;
     let [weights, noise, data] = Key::new(42).split();
-    let show = |name: &str, tensor: Tensor<2>| println!("{name:14} {:.4?}", tensor.into_data().iter::<f32>().collect::<Vec<_>>());
+    let show = |name: &str, tensor: Tensor<2>| {
+        println!("{name:14} {:.4?}", tensor.into_data().iter::<f32>().collect::<Vec<_>>())
+    };
 
-    let model = NoisyLayer { linear: LinearConfig::new(4, 3).init(&device), keys: KeyStream::new(noise, &device) };
+    let model = NoisyLayer {
+        linear: LinearConfig::new(4, 3).init(&device),
+        keys: KeyStream::new(noise, &device),
+    };
     let model = model.reinitialize(&Init::new(weights));
     println!("These numbers are the same on every device.");
     show("forward", model.forward(Tensor::ones([1, 4], &device)));
@@ -54,13 +59,21 @@ fn main() -> Result<(), Box<dyn Error>> {
     // Software Vulkan holds no more than this.
     let len = if device == Device::flex() { 1 << 20 } else { 1 << 24 };
     let ours = rate(&device, len, || Tensor::random_normal([len], 0.0, 1.0, &mut rng, &device))?;
-    let builtin = rate(&device, len, || Tensor::random([len], Distribution::Normal(0.0, 1.0), &device))?;
-    println!("\nNormals on {device:?}, in billions a second: {ours:.2}, and {builtin:.2} for the built-in ({:.1}x)", ours / builtin);
+    let builtin =
+        rate(&device, len, || Tensor::random([len], Distribution::Normal(0.0, 1.0), &device))?;
+    println!(
+        "\nNormals on {device:?}, in billions a second: {ours:.2}, and {builtin:.2} for the built-in ({:.1}x)",
+        ours / builtin
+    );
     Ok(())
 }
 
 /// The best of a few batches, which leaves out the one that compiles the kernel.
-fn rate(device: &Device, len: usize, mut draw: impl FnMut() -> Tensor<1>) -> Result<f64, Box<dyn Error>> {
+fn rate(
+    device: &Device,
+    len: usize,
+    mut draw: impl FnMut() -> Tensor<1>,
+) -> Result<f64, Box<dyn Error>> {
     const DRAWS: usize = 10;
     let mut best = 0f64;
     for _ in 0..4 {

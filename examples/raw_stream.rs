@@ -44,7 +44,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let key = Key::new(seed).with_engine(engine);
     let keys: Vec<_> = match mode {
         Mode::Single => vec![key],
-        Mode::Seeds => (0..streams).map(|step| key.with_seed(seed.wrapping_add(step.into()))).collect(),
+        Mode::Seeds => {
+            (0..streams).map(|step| key.with_seed(seed.wrapping_add(step.into()))).collect()
+        }
         Mode::Split => key.children().take(streams as usize).collect(),
         Mode::FoldIn => (0..streams).map(|label| key.fold_in(label)).collect(),
     };
@@ -55,7 +57,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (device, mut output) = (Device::flex(), std::io::stdout().lock());
     loop {
         let draw = |rng| Tensor::<2, Int>::try_random_with([1, len], &Bits, rng, &device);
-        let words = Tensor::cat(generators.iter_mut().map(draw).collect::<Result<_, _>>()?, 0).transpose();
+        let words =
+            Tensor::cat(generators.iter_mut().map(draw).collect::<Result<_, _>>()?, 0).transpose();
         match output.write_all(words.into_data().as_bytes()) {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => return Ok(()),
             result => result?,

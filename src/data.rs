@@ -69,9 +69,16 @@ pub struct KeyedDataLoader<I, B> {
 
 impl<I, B> KeyedDataLoader<I, B> {
     /// A loader in the dataset's own order, for at most 2^31 items.
-    pub fn new(dataset: impl Dataset<I> + 'static, batcher: impl Batcher<I, B> + 'static, batch_size: usize, key: Key, device: &Device) -> Result<Self> {
+    pub fn new(
+        dataset: impl Dataset<I> + 'static,
+        batcher: impl Batcher<I, B> + 'static,
+        batch_size: usize,
+        key: Key,
+        device: &Device,
+    ) -> Result<Self> {
         require("batch_size", batch_size, batch_size > 0, "at least 1")?;
-        let len = require("dataset", dataset.len(), dataset.len() <= 1 << 31, "of at most 2^31 items")?;
+        let len =
+            require("dataset", dataset.len(), dataset.len() <= 1 << 31, "of at most 2^31 items")?;
         Ok(Self {
             dataset: Arc::new(dataset),
             batcher: Arc::new(batcher),
@@ -110,7 +117,11 @@ impl<I, B> KeyedDataLoader<I, B> {
 
 impl<I: 'static, B: 'static> DataLoader<Keyed<B>> for KeyedDataLoader<I, B> {
     fn iter<'a>(&'a self) -> Box<dyn DataLoaderIterator<Keyed<B>> + 'a> {
-        Box::new(Epoch { loader: self, key: self.key.fold_in(self.epoch.fetch_add(1, Relaxed)), done: 0 })
+        Box::new(Epoch {
+            loader: self,
+            key: self.key.fold_in(self.epoch.fetch_add(1, Relaxed)),
+            done: 0,
+        })
     }
 
     fn num_items(&self) -> usize {
@@ -137,16 +148,24 @@ impl<I, B> Iterator for Epoch<'_, I, B> {
     type Item = Result<Keyed<B>, DatasetError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let KeyedDataLoader { dataset, batcher, batch_size, device, shuffled, shard, .. } = self.loader;
+        let KeyedDataLoader { dataset, batcher, batch_size, device, shuffled, shard, .. } =
+            self.loader;
         let mut indices: Vec<_> = shard.clone().skip(self.done).take(*batch_size).collect();
         // A batch's first place in the epoch names both its shard and its number there.
         let key = self.key.fold_in(*indices.first()?);
         self.done += indices.len();
         if *shuffled {
-            let (order, words) = (Permutation::new(dataset.len() as u32), Words::new(self.key.fold_in("order").into()).next_block());
+            let (order, words) = (
+                Permutation::new(dataset.len() as u32),
+                Words::new(self.key.fold_in("order").into()).next_block(),
+            );
             indices.iter_mut().for_each(|index| *index = order.at(words, *index as u32) as usize);
         }
-        Some(dataset.get_many(indices).map(|items| Keyed { batch: batcher.batch(items, device), key }))
+        Some(
+            dataset
+                .get_many(indices)
+                .map(|items| Keyed { batch: batcher.batch(items, device), key }),
+        )
     }
 }
 

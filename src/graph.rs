@@ -74,7 +74,9 @@ impl DeviceGenerator {
         backends::check_device(device)?;
         let device = device.clone().without_autodiff();
         let blocks = match backends::has_cursors(&device) {
-            true => Cursor::Device(Box::new(Tensor::<1, Int>::from_data([0u32; 2], (&device, DType::U32)).into_dispatch())),
+            true => Cursor::Device(Box::new(
+                Tensor::<1, Int>::from_data([0u32; 2], (&device, DType::U32)).into_dispatch(),
+            )),
             false => Cursor::Host(Arc::default()),
         };
         Ok(Self { start: key, device, blocks })
@@ -92,7 +94,9 @@ impl DeviceGenerator {
     fn blocks_taken(&self) -> u64 {
         let Origin { key, cursor } = self.update(CursorUpdate { blocks: 0, relative: true });
         match cursor {
-            Some(words) => bytemuck::pod_read_unaligned(Tensor::<1, Int>::from_dispatch(words).into_data().as_bytes()),
+            Some(words) => bytemuck::pod_read_unaligned(
+                Tensor::<1, Int>::from_dispatch(words).into_data().as_bytes(),
+            ),
             None => (key.offset() - self.start.offset()) / BLOCK_WORDS as u64,
         }
     }
@@ -101,12 +105,18 @@ impl DeviceGenerator {
     fn update(&self, update: CursorUpdate) -> Origin {
         match &self.blocks {
             Cursor::Device(cursor) => {
-                let target = Target { shape: [2].into(), dtype: DType::U32, device: self.device.clone() };
-                let request = Request::keyless(&Plan::elements(update), target).with_cursor((**cursor).clone());
+                let target =
+                    Target { shape: [2].into(), dtype: DType::U32, device: self.device.clone() };
+                let request = Request::keyless(&Plan::elements(update), target)
+                    .with_cursor((**cursor).clone());
                 Origin { key: self.start, cursor: Some(request.run(Vec::new(), None)) }
             }
             Cursor::Host(blocks) => {
-                let before = if update.relative { blocks.fetch_add(update.blocks, Relaxed) } else { blocks.swap(update.blocks, Relaxed) };
+                let before = if update.relative {
+                    blocks.fetch_add(update.blocks, Relaxed)
+                } else {
+                    blocks.swap(update.blocks, Relaxed)
+                };
                 Origin { key: self.after(before), cursor: None }
             }
         }
@@ -115,11 +125,19 @@ impl DeviceGenerator {
 
 impl KeySource for &DeviceGenerator {
     fn reserve(self, need: Need, device: &Device) -> Result<Origin> {
-        require("device", device, *device == self.device, format_args!("the generator's, {:?}", self.device))?;
+        require(
+            "device",
+            device,
+            *device == self.device,
+            format_args!("the generator's, {:?}", self.device),
+        )?;
         if need.words > MAX_WORDS.into() {
             return Err(self.start.overflow(need.words));
         }
-        Ok(self.update(CursorUpdate { blocks: need.words.div_ceil(BLOCK_WORDS as u128) as u64, relative: true }))
+        Ok(self.update(CursorUpdate {
+            blocks: need.words.div_ceil(BLOCK_WORDS as u128) as u64,
+            relative: true,
+        }))
     }
 }
 
@@ -127,7 +145,8 @@ impl KeySource for &DeviceGenerator {
 /// was. The first replay so gives the numbers that the first plain call would.
 pub fn capture<T, F: FnMut() -> T>(generator: &DeviceGenerator, closure: F) -> Graph<T, F> {
     let blocks = generator.blocks_taken();
-    let graph = CAPTURING.with(|scope| scope.set((), || burn::tensor::capture(&generator.device, closure)));
+    let graph =
+        CAPTURING.with(|scope| scope.set((), || burn::tensor::capture(&generator.device, closure)));
     generator.update(CursorUpdate { blocks, relative: false });
     graph
 }

@@ -5,6 +5,8 @@ pub mod data;
 pub mod distributions;
 pub mod graph;
 pub mod nn;
+#[cfg(feature = "remote")]
+pub mod remote;
 
 mod backends;
 mod error;
@@ -32,7 +34,11 @@ pub mod tuning {
 pub mod prelude {
     pub use crate::{
         Engine, Generator, Key, KeySource, RandomFloat, RandomInt, RandomNoise, RandomTensor,
- nn::{KeyedAttention, KeyedEncoder, KeyedFeedForward, RandomModule},
-        distributions::{Bernoulli, Beta, Binomial, Bits, Categorical, Cauchy, Dirichlet, Exponential, Fbm, Fgn, Gamma, Geometric, Gumbel, Laplace, LogNormal, Normal, Permutation, Poisson, Stationary, StudentT, TruncatedNormal, Uniform, UniformInt},
+        distributions::{
+            Bernoulli, Beta, Binomial, Bits, Categorical, Cauchy, Dirichlet, Exponential, Fbm, Fgn,
+            Gamma, Geometric, Gumbel, Laplace, LogNormal, Normal, Permutation, Poisson, Stationary,
+            StudentT, TruncatedNormal, Uniform, UniformInt,
+        },
+        nn::{KeyedAttention, KeyedEncoder, KeyedFeedForward, RandomModule},
     };
 }

@@ -3,16 +3,15 @@
 use crate::{
     Error, KeySource, RandomTensor, Result,
     backends::{Derivative, Op, check_gradients, differentiate},
-    distributions::{Normal, Plan, with_real},
-    error::{non_negative, or_panic, probability, require},
+    distributions::{Bernoulli, Normal, Perturbation, Plan},
+    error::{or_panic, probability, require},
     keys::{Need, Origin, Placement},
     request::{Request, Target},
 };
 use burn::{
     backend::{Dispatch, ops::FloatTensorOps},
-    tensor::{Device, Tensor},
+    tensor::{Device, Float, Tensor},
 };
-use burn_rng_kernels::{Real, samplers};
 use std::sync::Arc;
 
 /// Dropout and noise for float tensors. On an autodiff device they need the `autodiff` feature.
@@ -32,13 +31,18 @@ use std::sync::Arc;
 /// let latent = Tensor::random_normal_from(dropped, whole_channels + noisy.abs(), &mut rng);
 /// assert_eq!(latent.dims(), [8, 3, 16, 16]);
 /// ```
-pub trait RandomNoise: RandomTensor<burn::tensor::Float> {
+pub trait RandomNoise: RandomTensor<Float> {
     /// Zeroes each element with probability `p` and scales the rest by `1 / (1 - p)`, with one mask
     /// for all positions along `shared_axes`.
     ///
     /// An element is dropped where [`Bernoulli`](crate::distributions::Bernoulli)`(p)` of the same
     /// key is true, whatever the dtype. The backward pass draws the mask again, so none is kept.
-    fn try_random_dropout(self, p: f64, shared_axes: &[usize], source: impl KeySource) -> Result<Self>;
+    fn try_random_dropout(
+        self,
+        p: f64,
+        shared_axes: &[usize],
+        source: impl KeySource,
+    ) -> Result<Self>;
 
     /// `self + std * z` for standard normal `z`, in one pass.
     fn try_random_add_normal(self, std: f64, source: impl KeySource) -> Result<Self>;
@@ -74,30 +78,60 @@ pub trait RandomNoise: RandomTensor<burn::tensor::Float> {
 }
 
 impl<const D: usize> RandomNoise for Tensor<D> {
-    fn try_random_dropout(self, p: f64, shared_axes: &[usize], source: impl KeySource) -> Result<Self> {
+    fn try_random_dropout(
+        self,
+        p: f64,
+        shared_axes: &[usize],
+        source: impl KeySource,
+    ) -> Result<Self> {
         probability("p", p)?;
-        require("shared_axes", shared_axes, shared_axes.iter().all(|&axis| axis < D), format_args!("below the rank, {D}"))?;
+        require(
+            "shared_axes",
+            shared_axes,
+            shared_axes.iter().all(|&axis| axis < D),
+            format_args!("below the rank, {D}"),
+        )?;
         let target = target_of(&self)?;
-        let op = with_real!(target.dtype, F => dropout::<F>(p, shared_axes, target, source))?;
+        let op = dropout(p, shared_axes, target, source)?;
         // The words are taken all the same, so that later draws do not depend on `p`.
         Ok(if p == 0.0 { self } else { differentiate(self, op, Derivative::Itself) })
     }
 
     fn try_random_add_normal(self, std: f64, source: impl KeySource) -> Result<Self> {
         let target = target_of(&self)?;
-        let plan = with_real!(target.dtype, F => {
-            Normal::new(0.0, non_negative("std", std)?)?.sampler::<F>(&target)?;
-            Plan::elements(samplers::AddNormal { std: F::rounded(std) })
-        });
-        Ok(differentiate(self, reading_input(Request::new(&plan, target, source)?), Derivative::One))
+        let plan = Plan::of(&Perturbation::AddNormal { std }, &target)?;
+        Ok(differentiate(
+            self,
+            reading_input(Request::new(&plan, target, source)?),
+            Derivative::One,
+        ))
     }
 
     fn try_random_normal_from(mean: Self, std: Self, source: impl KeySource) -> Result<Self> {
-        let broadcasts = format_args!("of a shape that broadcasts with `mean`'s, {:?}", mean.dims());
-        let shape = mean.shape().broadcast(&std.shape()).map_err(|_| Error::invalid("std", std.dims(), broadcasts))?;
-        require("std", std.dtype(), std.dtype() == mean.dtype(), format_args!("of `mean`'s dtype, {:?}", mean.dtype()))?;
-        require("std", std.device(), std.device() == mean.device(), format_args!("on `mean`'s device, {:?}", mean.device()))?;
-        let noise = Self::try_random_with(shape, &Normal::new(0.0, 1.0)?, source, (&mean.device(), mean.dtype()))?;
+        let broadcasts =
+            format_args!("of a shape that broadcasts with `mean`'s, {:?}", mean.dims());
+        let shape = mean
+            .shape()
+            .broadcast(&std.shape())
+            .map_err(|_| Error::invalid("std", std.dims(), broadcasts))?;
+        require(
+            "std",
+            std.dtype(),
+            std.dtype() == mean.dtype(),
+            format_args!("of `mean`'s dtype, {:?}", mean.dtype()),
+        )?;
+        require(
+            "std",
+            std.device(),
+            std.device() == mean.device(),
+            format_args!("on `mean`'s device, {:?}", mean.device()),
+        )?;
+        let noise = Self::try_random_with(
+            shape,
+            &Normal::new(0.0, 1.0)?,
+            source,
+            (&mean.device(), mean.dtype()),
+        )?;
         Ok(mean + std * noise)
     }
 }
@@ -111,18 +145,18 @@ fn reading_input(request: Request) -> Op {
     Arc::new(move |x| request.clone().run(vec![x], None))
 }
 
-fn dropout<F: Real>(p: f64, shared_axes: &[usize], target: Target, source: impl KeySource) -> Result<Op> {
-    let dropped = samplers::Bernoulli::new(p);
-    let scale = F::rounded(if p < 1.0 { 1.0 / (1.0 - p) } else { 0.0 });
+fn dropout(p: f64, shared_axes: &[usize], target: Target, source: impl KeySource) -> Result<Op> {
     if shared_axes.is_empty() {
-        return Request::new(&Plan::elements(samplers::Dropout { dropped, scale }), target, source).map(reading_input);
+        let plan = Plan::of(&Perturbation::Dropout { p }, &target)?;
+        return Request::new(&plan, target, source).map(reading_input);
     }
 
     let mut small = target.clone();
     shared_axes.iter().for_each(|&axis| small.shape[axis] = 1);
     let shape = target.shape.clone();
-    let masked = Request::keyless(&Plan::elements(samplers::Masked { scale }), target);
-    let mask = Request::new(&Plan::elements(dropped), small, Collapsed { source, axes: shared_axes })?;
+    let masked = Request::keyless(&Plan::of(&Perturbation::Masked { p }, &target)?, target);
+    let coins = Plan::of::<Float>(&Bernoulli::new(p)?, &small)?;
+    let mask = Request::new(&coins, small, Collapsed { source, axes: shared_axes })?;
     Ok(Arc::new(move |x| {
         let mask = Dispatch::float_expand(mask.clone().run(Vec::new(), None), shape.clone());
         masked.clone().run(vec![x, mask], None)
@@ -140,7 +174,8 @@ impl<S: KeySource> KeySource for Collapsed<'_, S> {
         let mut placement = self.source.placement()?;
         if let Some(window) = &mut placement.window {
             let axes = window.whole.iter_mut().zip(&mut window.start).enumerate();
-            axes.filter(|(axis, _)| self.axes.contains(axis)).for_each(|(_, (whole, start))| (*whole, *start) = (1, 0));
+            axes.filter(|(axis, _)| self.axes.contains(axis))
+                .for_each(|(_, (whole, start))| (*whole, *start) = (1, 0));
         }
         Ok(placement)
     }

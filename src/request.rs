@@ -26,7 +26,7 @@ impl Target {
     pub(crate) fn new(shape: Shape, dtype: DType, device: Device) -> Result<Self> {
         backends::check_device(&device)?;
         let target = Self { shape, dtype, device };
-        if backends::storage(dtype).is_none() || !target.device.supports_dtype(dtype) {
+        if backends::storage(dtype).is_none() || !backends::supports_dtype(&target.device, dtype) {
             return Err(Error::unsupported(dtype, format_args!("{:?}", target.device)));
         }
         // Empty axes count as one, since the other axes' strides must still fit.
@@ -45,6 +45,10 @@ impl Target {
     /// The length of the last axis.
     pub(crate) fn row_len(&self) -> usize {
         self.shape.last().copied().unwrap_or(1)
+    }
+
+    fn events(&self, plan: &Plan) -> usize {
+        self.shape[..self.shape.len() - plan.event_axes].iter().product()
     }
 
     fn check_buffer(&self, bytes: u64) -> Result<()> {
@@ -71,12 +75,25 @@ impl Request {
         let (part, events) = match &placement.window {
             Some(window) => window.events(&target.shape, plan.event_axes)?,
             None => {
-                let events = target.shape[..target.shape.len() - plan.event_axes].iter().product();
+                let events = target.events(plan);
                 (Part::whole(events), events as u64)
             }
         };
-        let origin = source.reserve(Need { words: plan.routine.words(events), group: plan.routine.group_words() }, &target.device)?;
+        let origin = source.reserve(
+            Need { words: plan.routine.words(events), group: plan.routine.group_words() },
+            &target.device,
+        )?;
         Ok(Self::at(origin, plan, target, part, placement.blueprint))
+    }
+
+    /// A draw whose words a remote client has reserved.
+    #[cfg(feature = "remote")]
+    pub(crate) fn received(plan: &Plan, target: Target, key: Key, part: Part) -> Result<Self> {
+        target.check_buffer(plan.routine.scratch_bytes())?;
+        let events =
+            part.axes.iter().try_fold(part.run_len, |events, axis| events.checked_mul(axis.len));
+        require("part", &part, events == Some(target.events(plan)), "as large as the tensor")?;
+        Ok(Self::at(Origin { key: key.check(0)?, cursor: None }, plan, target, part, None))
     }
 
     /// For an element-wise routine that ignores its words.
@@ -89,11 +106,25 @@ impl Request {
         Self { cursor: Some(cursor), ..self }
     }
 
-    fn at(origin: Origin, plan: &Plan, target: Target, part: Part, blueprint: Option<Blueprint>) -> Self {
+    fn at(
+        origin: Origin,
+        plan: &Plan,
+        target: Target,
+        part: Part,
+        blueprint: Option<Blueprint>,
+    ) -> Self {
         let storage = backends::storage(target.dtype).expect("checked with the target");
         let draw = Draw { position: origin.key.into(), part, storage, blueprint };
         Self {
-            job: Job { routine: plan.routine.clone(), draw, shape: target.shape, dtype: target.dtype },
+            job: Job {
+                routine: plan.routine.clone(),
+                #[cfg(feature = "remote")]
+                recipe: plan.recipe.clone(),
+
+                draw,
+                shape: target.shape,
+                dtype: target.dtype,
+            },
             device: target.device.without_autodiff(),
             cursor: origin.cursor,
         }

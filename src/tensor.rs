@@ -3,7 +3,7 @@
 use crate::{
     Distribution, Error, KeySource, Result,
     backends::adopt,
-    distributions::{Bernoulli, Bits, Normal, Permutation, Uniform, UniformInt},
+    distributions::{Bernoulli, Bits, Normal, Permutation, Plan, Uniform, UniformInt},
     error::{or_panic, require},
     request::{Request, Target},
 };
@@ -230,7 +230,7 @@ impl<const D: usize, K: Autodiff> RandomTensor<K> for Tensor<D, K> {
         }
         let dtype = resolve_dtype(K::KIND, dtype.or(distribution.default_dtype()), &device)?;
         let target = Target::new(shape, dtype, device.clone())?;
-        let plan = distribution.plan(&target)?;
+        let plan = Plan::of(distribution, &target)?;
         let drawn = Request::new(&plan, target, source)?.run(plan.inputs, None);
         Ok(adopt(Self::from_dispatch(drawn), &device))
     }
@@ -250,7 +250,7 @@ impl<const D: usize, K: Autodiff> RandomTensor<K> for Tensor<D, K> {
     ) -> Result<()> {
         let device = self.device();
         let target = Target::new(self.shape(), self.dtype(), device.clone())?;
-        let plan = distribution.plan(&target)?;
+        let plan = Plan::of(distribution, &target)?;
         let request = Request::new(&plan, target, source)?;
         self.inplace(|old| {
             let drawn = request.run(plan.inputs, Some(old.without_autodiff().into_dispatch()));
@@ -261,7 +261,12 @@ impl<const D: usize, K: Autodiff> RandomTensor<K> for Tensor<D, K> {
 
     fn try_random_shuffle(self, axis: usize, source: impl KeySource) -> Result<Self> {
         require("axis", axis, axis < D, format_args!("below the rank, {D}"))?;
-        let order = Tensor::<1, Int>::try_random_with([self.dims()[axis]], &Permutation, source, &self.device())?;
+        let order = Tensor::<1, Int>::try_random_with(
+            [self.dims()[axis]],
+            &Permutation,
+            source,
+            &self.device(),
+        )?;
         Ok(self.select(axis, order))
     }
 }

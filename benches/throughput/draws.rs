@@ -126,6 +126,14 @@ pub fn paths(bench: &Bench) {
     {
         if let Some(case) = case("fgn", shape) {
             case.op("ours", fgn(shape)).run();
+            if let Some(bytes) = bench
+                .bytes_reserved_by(|| Tensor::<2>::random_with(shape, noise, Key::new(0), device))
+            {
+                println!(
+                    "  scratch: {} MiB",
+                    bytes.saturating_sub(4 * (shape[0] * shape[1]) as u64) >> 20
+                );
+            }
         }
     }
 

@@ -84,6 +84,21 @@ impl Bench {
         wanted.then_some(Case { bench: self, name, len, contenders: Vec::new() })
     }
 
+    /// The device memory that `op` takes from an empty pool whose buffers have exact sizes.
+    pub fn bytes_reserved_by<T>(&self, op: impl Fn() -> T + Send) -> Option<u64> {
+        let device = &self.device;
+        let reserved = move || {
+            device.sync().unwrap();
+            device.memory_pool_usage().map(|usage| usage.bytes_reserved)
+        };
+        reserved()?;
+        device.memory_cleanup();
+        let before = reserved()?;
+        let after = device.memory_persistent_allocations((), move |()| (op(), reserved()).1)?;
+        device.memory_cleanup();
+        Some(after - before)
+    }
+
     pub fn into_rows(self) -> Vec<Row> {
         self.rows.into_inner()
     }
@@ -141,7 +156,12 @@ impl<'a> Case<'a> {
 
         times.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
         let rates: Vec<_> = times.iter().map(|times| self.len as f64 / times[ROUNDS / 2]).collect();
-        print!("{:34} ours {:8.3} in {:.1?}", self.name, rates[0] / 1e9, Duration::from_secs_f64(times[0][ROUNDS / 2]));
+        print!(
+            "{:34} ours {:8.3} in {:.1?}",
+            self.name,
+            rates[0] / 1e9,
+            Duration::from_secs_f64(times[0][ROUNDS / 2])
+        );
         for ((contender, _), rate) in self.contenders.iter().zip(&rates).skip(1) {
             print!(" | {contender} {:.3} ({:.2}x)", rate / 1e9, rates[0] / rate);
         }

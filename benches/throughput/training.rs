@@ -28,14 +28,19 @@ pub fn dropout(bench: &Bench) {
         let case = bench.case(format!("dropout/{}/{len}", dtype.name()), len);
         let Some(case) = case.filter(|_| device.supports_dtype(dtype)) else { continue };
         let x = &input(dtype);
-        case.op("ours", || ours(x.clone())).op("builtin", || builtin.forward(x.clone())).op("copy", || -x.clone()).run();
+        case.op("ours", || ours(x.clone()))
+            .op("builtin", || builtin.forward(x.clone()))
+            .op("copy", || -x.clone())
+            .run();
     }
 
     let Some(case) = bench.case(format!("dropout-backward/f32/{len}"), len) else { return };
     let x = &input(DType::F32).require_grad();
     // `backward` also fills a gradient of ones, which PyTorch's case is handed.
     let both_ways = |y: Tensor<1>| x.grad(&y.backward());
-    case.op("ours", || both_ways(ours(x.clone()))).op("builtin", || both_ways(builtin.forward(x.clone()))).run();
+    case.op("ours", || both_ways(ours(x.clone())))
+        .op("builtin", || both_ways(builtin.forward(x.clone())))
+        .run();
 
     let kept = |forward: &dyn Fn(Tensor<1>) -> Tensor<1>| {
         let before = mebibytes_in_use(device)?;
@@ -45,7 +50,9 @@ pub fn dropout(bench: &Bench) {
         Some(kept)
     };
     if let (Some(ours), Some(builtin)) = (kept(&ours), kept(&|x| builtin.forward(x))) {
-        println!("  kept for backward, beyond the output: ours {ours:.0} MiB | builtin {builtin:.0} MiB");
+        println!(
+            "  kept for backward, beyond the output: ours {ours:.0} MiB | builtin {builtin:.0} MiB"
+        );
     }
 }
 

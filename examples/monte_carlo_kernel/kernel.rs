@@ -41,7 +41,13 @@ pub fn simulate(paths: usize, key: Key, device: &Device) -> Result<Vec<f32>, Str
     let dim = CubeDim::new(&client, paths);
     // SAFETY: the buffer was just allocated with this length.
     let buffer = unsafe { BufferArg::from_raw_parts(output.clone(), paths) };
-    highest_points::launch(&client, calculate_cube_count_elemwise(&client, paths, dim), dim, Words::new(key.into()).arg(), buffer);
+    highest_points::launch(
+        &client,
+        calculate_cube_count_elemwise(&client, paths, dim),
+        dim,
+        Words::new(key.into()).arg(),
+        buffer,
+    );
     let bytes = client.read_one(output).map_err(|error| error.to_string())?;
     Ok(f32::from_bytes(&bytes).to_vec())
 }

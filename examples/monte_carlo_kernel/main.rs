@@ -28,7 +28,13 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     // Spitzer's identity.
     let exact: f64 = (1..=STEPS).map(|step| 1.0 / (TAU * step as f64).sqrt()).sum();
-    println!("expected maximum: {:.4} from the kernel, {exact:.4} exactly", own.clone().mean().into_scalar::<f32>());
-    println!("largest difference from the tensor op's walks: {:e}", (own - from_tensor).abs().max().into_scalar::<f32>());
+    println!(
+        "expected maximum: {:.4} from the kernel, {exact:.4} exactly",
+        own.clone().mean().into_scalar::<f32>()
+    );
+    println!(
+        "largest difference from the tensor op's walks: {:e}",
+        (own - from_tensor).abs().max().into_scalar::<f32>()
+    );
     Ok(())
 }

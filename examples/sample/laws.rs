@@ -37,14 +37,28 @@ impl Draw {
                 (law, Some(_)) => self.counts(law, p),
                 (law, None) => self.floats(law, p),
             },
-            "truncated_normal" => self.floats(&TruncatedNormal::new(p.get("mean")?, p.get("std")?, p.get("low")?, p.get("high")?)?, p),
+            "truncated_normal" => self.floats(
+                &TruncatedNormal::new(
+                    p.get("mean")?,
+                    p.get("std")?,
+                    p.get("low")?,
+                    p.get("high")?,
+                )?,
+                p,
+            ),
             "fgn" => {
                 let law = Fgn::new(p.get("hurst")?)?;
-                self.floats(&p.optional("horizon")?.into_iter().try_fold(law, Fgn::with_horizon)?, p)
+                self.floats(
+                    &p.optional("horizon")?.into_iter().try_fold(law, Fgn::with_horizon)?,
+                    p,
+                )
             }
             "fbm" => {
                 let law = Fbm::new(p.get("hurst")?)?;
-                self.floats(&p.optional("horizon")?.into_iter().try_fold(law, Fbm::with_horizon)?, p)
+                self.floats(
+                    &p.optional("horizon")?.into_iter().try_fold(law, Fbm::with_horizon)?,
+                    p,
+                )
             }
             "log_normal" => self.floats(&LogNormal::new(p.get("mean")?, p.get("std")?)?, p),
             "exponential" => self.floats(&Exponential::new(p.get("rate")?)?, p),
@@ -59,7 +73,12 @@ impl Draw {
             "geometric" => self.counts(&Geometric::new(p.get("p")?)?, p),
             "permutation" => self.ints(&Permutation, p),
             "dirichlet" => {
-                let alpha = self.tensor("alpha", &p.get::<String>("alpha")?, |x| (1e-30..=1e30).contains(&x), "in [1e-30, 1e30]")?;
+                let alpha = self.tensor(
+                    "alpha",
+                    &p.get::<String>("alpha")?,
+                    |x| (1e-30..=1e30).contains(&x),
+                    "in [1e-30, 1e30]",
+                )?;
                 self.floats(&Dirichlet::new(alpha), p)
             }
             "categorical" => self.ints(&self.categorical(p)?, p),
@@ -69,15 +88,34 @@ impl Draw {
 
     fn categorical(&self, given: &mut Parameters) -> Result<Categorical> {
         let law = match given.optional::<String>("weights")? {
-            Some(text) => Categorical::from_weights(self.tensor("weights", &text, |x| (0.0..=1e28).contains(&x), "in [0, 1e28]")?),
-            None => Categorical::from_logits(self.tensor("logits", &given.get::<String>("logits")?, |x| !x.is_nan(), "numbers")?),
+            Some(text) => Categorical::from_weights(self.tensor(
+                "weights",
+                &text,
+                |x| (0.0..=1e28).contains(&x),
+                "in [0, 1e28]",
+            )?),
+            None => Categorical::from_logits(self.tensor(
+                "logits",
+                &given.get::<String>("logits")?,
+                |x| !x.is_nan(),
+                "numbers",
+            )?),
         };
-        let law = given.optional("temperature")?.into_iter().try_fold(law, Categorical::with_temperature)?;
+        let law = given
+            .optional("temperature")?
+            .into_iter()
+            .try_fold(law, Categorical::with_temperature)?;
         Ok(if given.optional("replace")?.unwrap_or(true) { law } else { law.without_replacement() })
     }
 
     /// The library cannot refuse a tensor's entries without reading the device, but here they are at hand.
-    fn tensor(&self, name: &str, text: &str, valid: fn(f32) -> bool, requirement: &str) -> Result<Tensor<1>> {
+    fn tensor(
+        &self,
+        name: &str,
+        text: &str,
+        valid: fn(f32) -> bool,
+        requirement: &str,
+    ) -> Result<Tensor<1>> {
         let values: Vec<f32> = list(name, text)?;
         match values.iter().find(|&&value| !valid(value)) {
             Some(value) => Err(format!("`{name}` must be {requirement}, but has {value}").into()),
@@ -90,19 +128,37 @@ impl Draw {
     }
 
     fn ints(&self, law: &impl Distribution<Int>, given: &Parameters) -> Result<TensorData> {
-        self.draw::<Int>(law, given, if self.device.supports_dtype(DType::I64) { DType::I64 } else { DType::I32 })
+        self.draw::<Int>(
+            law,
+            given,
+            if self.device.supports_dtype(DType::I64) { DType::I64 } else { DType::I32 },
+        )
     }
 
-    fn counts(&self, law: &(impl Distribution<Int> + Distribution<Float>), given: &Parameters) -> Result<TensorData> {
-        if self.dtype.is_some_and(|dtype| dtype.is_float()) { self.floats(law, given) } else { self.ints(law, given) }
+    fn counts(
+        &self,
+        law: &(impl Distribution<Int> + Distribution<Float>),
+        given: &Parameters,
+    ) -> Result<TensorData> {
+        if self.dtype.is_some_and(|dtype| dtype.is_float()) {
+            self.floats(law, given)
+        } else {
+            self.ints(law, given)
+        }
     }
 
     /// Values depend only on the row-major index and the last axis, so two axes serve any shape.
-    fn draw<K: Autodiff>(&self, law: &impl Distribution<K>, given: &Parameters, default: DType) -> Result<TensorData> {
+    fn draw<K: Autodiff>(
+        &self,
+        law: &impl Distribution<K>,
+        given: &Parameters,
+        default: DType,
+    ) -> Result<TensorData> {
         given.finish()?;
         let (&len, leading) = self.shape.split_last().expect("a list has at least one item");
         let rows = leading.iter().try_fold(1usize, |rows, &len| rows.checked_mul(len));
-        let rows = rows.ok_or_else(|| format!("`shape` {:?} has too many elements to count", self.shape))?;
+        let rows =
+            rows.ok_or_else(|| format!("`shape` {:?} has too many elements to count", self.shape))?;
         let options = (&self.device, self.dtype.unwrap_or(default));
         Ok(Tensor::<2, K>::try_random_with([rows, len], law, self.key, options)?.try_into_data()?)
     }

@@ -46,7 +46,21 @@ struct Args {
 
 fn parse_dtype(name: &str) -> std::result::Result<DType, String> {
     use DType::*;
-    let all = [F32, F64, F16, BF16, I8, I16, I32, I64, U8, U16, U32, U64, Bool(burn::tensor::BoolStore::Native)];
+    let all = [
+        F32,
+        F64,
+        F16,
+        BF16,
+        I8,
+        I16,
+        I32,
+        I64,
+        U8,
+        U16,
+        U32,
+        U64,
+        Bool(burn::tensor::BoolStore::Native),
+    ];
     let found = all.into_iter().find(|dtype| dtype.name().eq_ignore_ascii_case(name.trim()));
     found.ok_or_else(|| format!("the dtypes are {}", all.map(|dtype| dtype.name()).join(", ")))
 }
@@ -65,7 +79,10 @@ fn run(args: Args) -> Result<()> {
     let shape: Vec<usize> = parameters::list("--shape", &args.shape)?;
     let draw = laws::Draw {
         shape: shape.clone(),
-        key: Key::new(args.seed).with_engine(args.engine).with_stream(args.stream).with_offset(args.offset),
+        key: Key::new(args.seed)
+            .with_engine(args.engine)
+            .with_stream(args.stream)
+            .with_offset(args.offset),
         dtype: args.dtype,
         device: args.device.device()?,
     };
@@ -84,13 +101,18 @@ fn run(args: Args) -> Result<()> {
         DType::U64 => npy::<u64>(&data, &shape),
         _ => npy::<bool>(&data, &shape),
     }?;
-    std::fs::write(&args.out, file).map_err(|error| format!("cannot write {}: {error}", args.out.display()).into())
+    std::fs::write(&args.out, file)
+        .map_err(|error| format!("cannot write {}: {error}", args.out.display()).into())
 }
 
-fn npy<T: Element + npyz::AutoSerialize>(data: &TensorData, shape: &[usize]) -> std::io::Result<Vec<u8>> {
+fn npy<T: Element + npyz::AutoSerialize>(
+    data: &TensorData,
+    shape: &[usize],
+) -> std::io::Result<Vec<u8>> {
     let shape: Vec<_> = shape.iter().map(|&len| len as u64).collect();
     let mut file = Vec::new();
-    let mut writer = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(&mut file).begin_nd()?;
+    let mut writer =
+        npyz::WriteOptions::new().default_dtype().shape(&shape).writer(&mut file).begin_nd()?;
     writer.extend(data.iter::<T>())?;
     writer.finish()?;
     Ok(file)

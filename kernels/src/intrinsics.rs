@@ -28,7 +28,9 @@ mod device {
     #[cube]
     pub fn has_u64() -> comptime_type!(bool) {
         intrinsic!(|scope| {
-            cubecl::frontend::comptime::device_properties::expand(scope).supports_type(u64::elem_type_native()) && crate::launch::tune("T_U64", 1) == 1
+            cubecl::frontend::comptime::device_properties::expand(scope)
+                .supports_type(u64::elem_type_native())
+                && crate::launch::tune("T_U64", 1) == 1
         })
     }
 

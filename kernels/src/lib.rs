@@ -3,6 +3,24 @@
 //! The [`engines`] turn a [`Position`] into 32-bit words and the [`samplers`] turn words into
 //! values. Each is written once, as a `#[cube]` function that is also ordinary Rust, so a kernel
 //! and the host compute the same bits.
+//!
+//! ```
+//! use burn_rng_kernels::{Position, Wide, engines::Words, samplers::{Normal, unit_f32}};
+//! use cubecl::prelude::*;
+//!
+//! // Launch it with `Words::new(position).arg()`. Each unit takes one block of four words.
+//! #[cube(launch)]
+//! fn jitter(start: &Words, output: &mut [f32]) {
+//!     let mut words = start.seek(Wide::from_index(ABSOLUTE_POS));
+//!     let block = words.next_block();
+//!     output[ABSOLUTE_POS] = unit_f32(block.c) * Normal::<f32>::standard().value(block, 0usize);
+//! }
+//!
+//! // The same calls on the host.
+//! let block = Words::new(Position::default()).next_block();
+//! assert_eq!(block.a, 0x6627e8d5);
+//! assert!(Normal::<f32>::standard().value(block, 0).abs() < Normal::<f32>::REACH as f32);
+//! ```
 
 // `#[cube]` expands to undocumented helper items, and its bodies have neither iterators nor the
 // standard integer methods.

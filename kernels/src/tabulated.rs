@@ -31,8 +31,10 @@ impl Routine for Tabulated {
 
     fn launch(&self, client: &Client, draw: &Draw, buffers: Buffers) {
         let (alias, tables) = &*self.0;
-        let entries = tables.uploaded(Table::Alias(client.service_id()), client, || alias.entries.to_vec());
-        let arg = || AliasLaunch::new(whole_buffer(&entries, size_of::<u32>()), alias.mask, alias.first);
+        let entries =
+            tables.uploaded(Table::Alias(client.service_id()), client, || alias.entries.to_vec());
+        let arg =
+            || AliasLaunch::new(whole_buffer(&entries, size_of::<u32>()), alias.mask, alias.first);
         launch::fill::<Alias>(&arg, client, draw, buffers, 0);
     }
 }

@@ -49,24 +49,43 @@ pub(crate) fn check_gradients(device: &Device) -> Result<()> {
 }
 
 /// Applies `op`, and records it if `x` is on an autodiff device.
-pub(crate) fn differentiate<const D: usize>(x: Tensor<D>, op: Op, derivative: Derivative) -> Tensor<D> {
+pub(crate) fn differentiate<const D: usize>(
+    x: Tensor<D>,
+    op: Op,
+    derivative: Derivative,
+) -> Tensor<D> {
     let device = x.device();
     if !device.is_autodiff() {
         return Tensor::from_dispatch(op(x.into_dispatch()));
     }
     match device.clone().without_autodiff().as_dispatch() {
         #[cfg(all(feature = "autodiff", feature = "cube"))]
-        burn::backend::DispatchDevice::Cube(_) => node::record::<burn::backend::Cube, D>(x, op, derivative),
+        burn::backend::DispatchDevice::Cube(_) => {
+            node::record::<burn::backend::Cube, D>(x, op, derivative)
+        }
         #[cfg(all(feature = "autodiff", feature = "flex"))]
-        burn::backend::DispatchDevice::Flex(_) => node::record::<burn::backend::Flex, D>(x, op, derivative),
+        burn::backend::DispatchDevice::Flex(_) => {
+            node::record::<burn::backend::Flex, D>(x, op, derivative)
+        }
+        #[cfg(all(feature = "autodiff", feature = "remote"))]
+        burn::backend::DispatchDevice::Remote(_) => {
+            node::record::<burn::backend::Remote, D>(x, op, derivative)
+        }
         #[allow(unreachable_patterns)] // Which variants exist depends on Burn's features.
         _ => compose(x, &op, derivative, &device),
     }
 }
 
 /// For backends whose types this crate cannot name: the op's term or factor as a tensor.
-fn compose<const D: usize>(x: Tensor<D>, op: &Op, derivative: Derivative, device: &Device) -> Tensor<D> {
-    let apply = |to: Tensor<D>| adopt(Tensor::<D>::from_dispatch(op(to.without_autodiff().into_dispatch())), device);
+fn compose<const D: usize>(
+    x: Tensor<D>,
+    op: &Op,
+    derivative: Derivative,
+    device: &Device,
+) -> Tensor<D> {
+    let apply = |to: Tensor<D>| {
+        adopt(Tensor::<D>::from_dispatch(op(to.without_autodiff().into_dispatch())), device)
+    };
     match derivative {
         Derivative::One => apply(x.zeros_like()) + x,
         Derivative::Itself => {
@@ -76,10 +95,12 @@ fn compose<const D: usize>(x: Tensor<D>, op: &Op, derivative: Derivative, device
     }
 }
 
-#[cfg(all(feature = "autodiff", any(feature = "cube", feature = "flex")))]
+#[cfg(all(feature = "autodiff", any(feature = "cube", feature = "flex", feature = "remote")))]
 mod node {
     use super::{Derivative, DispatchTensor, Op, Tensor};
-    use burn::backend::{Backend, BackendTensor, DispatchKindConversion, GradientCheckpointingStrategy};
+    use burn::backend::{
+        Backend, BackendTensor, DispatchKindConversion, GradientCheckpointingStrategy,
+    };
     use burn_autodiff::{
         Autodiff,
         checkpoint::{
@@ -113,7 +134,12 @@ mod node {
     {
         type State = ();
 
-        fn backward(self, ops: Ops<(), 1>, gradients: &mut Gradients, _checkpointer: &mut Checkpointer) {
+        fn backward(
+            self,
+            ops: Ops<(), 1>,
+            gradients: &mut Gradients,
+            _checkpointer: &mut Checkpointer,
+        ) {
             unary::<B, _>(ops.parents, ops.node, gradients, |gradient| match &self.0 {
                 Some(op) => apply::<B>(op, gradient),
                 None => gradient,
@@ -121,19 +147,29 @@ mod node {
         }
     }
 
-    pub(super) fn record<B: Backend, const D: usize>(x: Tensor<D>, op: Op, derivative: Derivative) -> Tensor<D>
+    pub(super) fn record<B: Backend, const D: usize>(
+        x: Tensor<D>,
+        op: Op,
+        derivative: Derivative,
+    ) -> Tensor<D>
     where
         DispatchTensor: DispatchKindConversion<B>
             + DispatchKindConversion<Autodiff<B, NoCheckpointing>>
             + DispatchKindConversion<Autodiff<B, BalancedCheckpointing>>,
     {
         match x.gradient_checkpointing_strategy() {
-            Some(GradientCheckpointingStrategy::Balanced) => record_with::<B, BalancedCheckpointing, D>(x, op, derivative),
+            Some(GradientCheckpointingStrategy::Balanced) => {
+                record_with::<B, BalancedCheckpointing, D>(x, op, derivative)
+            }
             _ => record_with::<B, NoCheckpointing, D>(x, op, derivative),
         }
     }
 
-    fn record_with<B: Backend, C: CheckpointStrategy, const D: usize>(x: Tensor<D>, op: Op, derivative: Derivative) -> Tensor<D>
+    fn record_with<B: Backend, C: CheckpointStrategy, const D: usize>(
+        x: Tensor<D>,
+        op: Op,
+        derivative: Derivative,
+    ) -> Tensor<D>
     where
         DispatchTensor: DispatchKindConversion<B> + DispatchKindConversion<Autodiff<B, C>>,
     {
@@ -141,9 +177,11 @@ mod node {
         let parent = x.node();
         let output = apply::<B>(&op, x.into_primitive());
         let node = Node((derivative == Derivative::Itself).then_some(op));
-        Tensor::from_primitive::<Autodiff<B, C>>(match Backward::<B, 1>::prepare::<C>(node, [parent]).compute_bound().stateful() {
-            OpsKind::Tracked(step) => step.finish((), output),
-            OpsKind::UnTracked(step) => step.finish(output),
-        })
+        Tensor::from_primitive::<Autodiff<B, C>>(
+            match Backward::<B, 1>::prepare::<C>(node, [parent]).compute_bound().stateful() {
+                OpsKind::Tracked(step) => step.finish((), output),
+                OpsKind::UnTracked(step) => step.finish(output),
+            },
+        )
     }
 }

@@ -39,7 +39,11 @@ impl RngBackend<CubeTensor> for CubeBackend {
             }
         };
         let buffers = Buffers {
-            input_storages: operands.inputs.iter().map(|input| input_storage(input.dtype)).collect(),
+            input_storages: operands
+                .inputs
+                .iter()
+                .map(|input| input_storage(input.dtype))
+                .collect(),
             inputs: operands.inputs.into_iter().map(CubeTensor::binding).collect(),
             cursor: operands.cursor.map(|cursor| cursor.handle),
             output: output.handle.clone(),

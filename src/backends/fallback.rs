@@ -3,17 +3,13 @@
 use super::{Job, Operands, host};
 use crate::{Error, Result};
 use burn::{
-    backend::{DispatchTensor, TensorMetadata},
+    backend::{DispatchDevice, DispatchTensor, TensorMetadata},
     tensor::{Device, Int, Tensor, TensorData},
 };
 
-pub(super) fn run(
-    job: Job,
-    device: &Device,
-    operands: Operands<DispatchTensor>,
-) -> DispatchTensor {
+pub(super) fn run(job: Job, device: &Device, operands: Operands<DispatchTensor>) -> DispatchTensor {
     let operands = Operands { recycled: None, ..operands }.map(download);
-    
+
     let inputs: Vec<_> =
         operands.inputs.iter().map(|data| host::input(data.as_bytes(), data.dtype())).collect();
     upload(job.generate(&inputs), device)
@@ -40,10 +36,10 @@ fn upload(data: TensorData, device: &Device) -> DispatchTensor {
     }
 }
 
-/// A GPU would work through the host too, but hundreds of times slower and unawares.
-pub(super) fn check_device(device: &Device) -> Result<()> {
-    // Without our CubeCL features the variant cannot be named, so this goes by its printed form.
-    let device = format!("{:?}", device.clone().without_autodiff().as_dispatch());
+/// A GPU or a server would work through the host too, but hundreds of times slower and unawares.
+pub(super) fn check_device(device: &DispatchDevice) -> Result<()> {
+    // Without our feature the variant cannot be named, so this goes by its printed form.
+    let device = format!("{device:?}");
     match missing_feature(&device) {
         Some(feature) => Err(Error::MissingFeature { feature, device }),
         None => Ok(()),
@@ -51,6 +47,9 @@ pub(super) fn check_device(device: &Device) -> Result<()> {
 }
 
 fn missing_feature(device: &str) -> Option<&'static str> {
+    if device.starts_with("Remote(") {
+        return Some("remote");
+    }
     Some(match device.strip_prefix("Cube(")?.split('(').next()? {
         "Cuda" => "cuda",
         "Hip" => "rocm",

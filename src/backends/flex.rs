@@ -9,7 +9,6 @@ use std::{mem::MaybeUninit, sync::Arc};
 
 impl RngBackend<FlexTensor> for Flex {
     fn run(job: Job, _device: &FlexDevice, operands: Operands<FlexTensor>) -> FlexTensor {
-        
         let inputs: Vec<_> = operands.inputs.iter().map(FlexTensor::to_contiguous).collect();
         let inputs: Vec<_> =
             inputs.iter().map(|input| host::input(input.bytes(), input.dtype())).collect();

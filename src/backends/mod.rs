@@ -9,6 +9,8 @@ mod flex;
 #[cfg(feature = "cube")]
 mod fusion;
 mod host;
+#[cfg(feature = "remote")]
+mod remote;
 
 pub(crate) use autodiff::{Derivative, Op, adopt, check_gradients, differentiate};
 
@@ -24,6 +26,8 @@ use std::sync::Arc;
 #[derive(Clone, Debug)]
 pub(crate) struct Job {
     pub routine: Arc<dyn Routine>,
+    #[cfg(feature = "remote")]
+    pub recipe: Option<crate::distributions::Recipe>,
     pub draw: Draw,
     pub shape: Shape,
     pub dtype: DType,
@@ -51,7 +55,7 @@ impl<T> Operands<T> {
 }
 
 /// A backend with kernels of ours, whose float, int and bool tensors are all `T`.
-#[cfg(any(feature = "cube", feature = "flex"))]
+#[cfg(any(feature = "cube", feature = "flex", feature = "remote"))]
 trait RngBackend<T>:
     burn::backend::Backend<FloatTensorPrimitive = T, IntTensorPrimitive = T, BoolTensorPrimitive = T>
 {
@@ -92,14 +96,41 @@ pub(crate) fn run(job: Job, device: &Device, operands: Operands<DispatchTensor>)
         DispatchDevice::Cube(device) => burn::backend::Cube::dispatch(job, device, operands),
         #[cfg(feature = "flex")]
         DispatchDevice::Flex(device) => burn::backend::Flex::dispatch(job, device, operands),
+        #[cfg(feature = "remote")]
+        DispatchDevice::Remote(device) => burn::backend::Remote::dispatch(job, device, operands),
         #[allow(unreachable_patterns)] // Which variants exist depends on Burn's features.
         _ => fallback::run(job, device, operands),
     }
 }
 
-/// Refuses a CubeCL device that this build has no kernels for.
+/// Refuses a CubeCL or remote device that this build has no route to.
 pub(crate) fn check_device(device: &Device) -> Result<()> {
-    if cfg!(feature = "cube") { Ok(()) } else { fallback::check_device(device) }
+    match device.clone().without_autodiff().as_dispatch() {
+        #[cfg(feature = "cube")]
+        DispatchDevice::Cube(_) => Ok(()),
+        #[cfg(feature = "flex")]
+        DispatchDevice::Flex(_) => Ok(()),
+        #[cfg(feature = "remote")]
+        DispatchDevice::Remote(_) => Ok(()),
+        #[allow(unreachable_patterns)] // Which variants exist depends on Burn's features.
+        other => fallback::check_device(other),
+    }
+}
+
+pub(crate) fn is_remote(device: &Device) -> bool {
+    match device.clone().without_autodiff().as_dispatch() {
+        #[cfg(feature = "remote")]
+        DispatchDevice::Remote(_) => true,
+        _ => false,
+    }
+}
+
+pub(crate) fn supports_dtype(device: &Device, dtype: DType) -> bool {
+    #[cfg(feature = "remote")]
+    if is_remote(device) {
+        return remote::supports_dtype(device, dtype);
+    }
+    device.supports_dtype(dtype)
 }
 
 /// Describes the limit that a buffer of this size is over, if any.
@@ -107,6 +138,9 @@ pub(crate) fn check_buffer(device: &Device, bytes: u64) -> Result<(), String> {
     match device.clone().without_autodiff().as_dispatch() {
         #[cfg(feature = "cube")]
         DispatchDevice::Cube(device) => cube::check_buffer(device, bytes),
+        // Only the server knows its limits.
+        #[cfg(feature = "remote")]
+        DispatchDevice::Remote(_) => Ok(()),
         #[allow(unreachable_patterns)] // Which variants exist depends on Burn's features.
         _ => host::check_buffer(bytes),
     }
@@ -141,9 +175,9 @@ pub(crate) fn storage(dtype: DType) -> Option<Storage> {
         DType::I8 | DType::U8 | DType::Bool(BoolStore::Native | BoolStore::U8) => Storage::U8,
         DType::I16 | DType::U16 => Storage::U16,
         DType::I32 => Storage::I32,
- DType::U32 | DType::Bool(BoolStore::U32) => Storage::U32,
+        DType::U32 | DType::Bool(BoolStore::U32) => Storage::U32,
         DType::I64 => Storage::I64,
- DType::U64 => Storage::U64,
+        DType::U64 => Storage::U64,
         _ => return None,
     })
 }

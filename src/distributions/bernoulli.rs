@@ -1,8 +1,12 @@
 //! Weighted coins.
 
-use super::{Distribution, Plan, counts::invalid_value, parameter::{Parameters, TensorParameter, per_element}};
-use burn::tensor::Tensor;
+use super::{
+    Distribution, Plan, Recipe,
+    counts::invalid_value,
+    parameter::{Parameters, TensorParameter, per_element},
+};
 use crate::{Result, error::probability, request::Target};
+use burn::tensor::Tensor;
 use burn_rng_kernels::samplers;
 
 /// True, or 1, with probability `p`, in a bool, int or float tensor.
@@ -36,7 +40,17 @@ impl<K> Distribution<K> for Bernoulli {
     fn plan(&self, target: &Target) -> Result<Plan> {
         Ok(match &self.0 {
             Parameters::Scalars(p) => Plan::elements(samplers::Bernoulli::new(*p)),
-            Parameters::Tensors(p) => Plan::elements(samplers::BernoulliEach { invalid: invalid_value(target.dtype)? }).reading(per_element(p, target)?),
+            Parameters::Tensors(p) => {
+                Plan::elements(samplers::BernoulliEach { invalid: invalid_value(target.dtype)? })
+                    .reading(per_element(p, target)?)
+            }
         })
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        match self.0 {
+            Parameters::Scalars(p) => Recipe::new("bernoulli", [p]),
+            Parameters::Tensors(_) => Recipe::new("bernoulli_each", []),
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Binomial counts.
 
 use super::{
-    Distribution, Plan,
+    Distribution, Plan, Recipe,
     counts::{check_exact, invalid_count, reach},
     parameter::{Parameters, TensorParameter, per_element},
 };
@@ -37,10 +37,12 @@ impl Binomial {
     pub fn new(n: u64, p: f64) -> Result<Self> {
         let last = require("n", n, n < 1 << 31, "below 2^31")? as u32;
         let (trials, p) = (f64::from(last), probability("p", p)?);
-        let narrow = format_args!("such that the variance n p (1 - p) is at most 1e7 for `p` = {p:?}");
+        let narrow =
+            format_args!("such that the variance n p (1 - p) is at most 1e7 for `p` = {p:?}");
         require("n", n, trials * p * (1.0 - p) <= MAX_COUNT_VARIANCE, narrow)?;
         let mode = (((trials + 1.0) * p) as u32).min(last);
-        let table = Alias::unimodal(mode, last, |count| (trials - count) * p / ((count + 1.0) * (1.0 - p)));
+        let table =
+            Alias::unimodal(mode, last, |count| (trials - count) * p / ((count + 1.0) * (1.0 - p)));
         Ok(Self(Parameters::Scalars((trials, p, table.map(Tabulated::from)))))
     }
 
@@ -57,13 +59,25 @@ impl<K: Numeric> Distribution<K> for Binomial {
             &Parameters::Scalars((n, p, ref table)) => {
                 check_exact("n", n, reach(n * p, n * p * (1.0 - p)).min(n), target.dtype)?;
                 let rarer = p.min(1.0 - p);
-                let sampler = samplers::Binomial { trials: n as i32, p: rarer as f32, mean: Mean::new(n * rarer), complement: (p > 0.5).into() };
+                let sampler = samplers::Binomial {
+                    trials: n as i32,
+                    p: rarer as f32,
+                    mean: Mean::new(n * rarer),
+                    complement: (p > 0.5).into(),
+                };
                 Ok(table.clone().map_or_else(|| Plan::elements(sampler), Plan::elements))
             }
             Parameters::Tensors(tensors) => {
                 let sampler = samplers::BinomialEach { invalid: invalid_count(target.dtype)? };
                 Ok(Plan::elements(sampler).reading(per_element(tensors, target)?))
             }
+        }
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        match self.0 {
+            Parameters::Scalars((n, p, _)) => Recipe::new("binomial", [n, p]),
+            Parameters::Tensors(_) => Recipe::new("binomial_each", []),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Raw words.
 
-use super::{Distribution, Plan};
+use super::{Distribution, Plan, Recipe};
 use crate::{Error, Result, request::Target};
 use burn::tensor::{DType, Int};
 use burn_rng_kernels::samplers;
@@ -29,5 +29,9 @@ impl Distribution<Int> for Bits {
             DType::U32 | DType::I32 => Ok(Plan::elements(samplers::Bits {})),
             dtype => Err(Error::unsupported(dtype, "raw words, which are U32 or I32")),
         }
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        Recipe::new("bits", [])
     }
 }

@@ -1,6 +1,6 @@
 //! Classes from logits or weights.
 
-use super::{Distribution, Plan, parameter::TensorParameter};
+use super::{Distribution, Plan, Recipe, parameter::TensorParameter};
 use crate::{Error, Result, error::require, request::Target};
 use burn::tensor::{DType, Int, Tensor};
 use burn_rng_kernels::rows;
@@ -47,12 +47,23 @@ impl Categorical {
     /// Chances in proportion to `exp(logits / temperature)`.
     pub fn from_logits<const D: usize>(logits: Tensor<D>) -> Self {
         let entries = TensorParameter::new("logits", logits);
-        Self { entries, logits: true, replace: true, temperature: None, temperatures: None, ids: None }
+        Self {
+            entries,
+            logits: true,
+            replace: true,
+            temperature: None,
+            temperatures: None,
+            ids: None,
+        }
     }
 
     /// Chances in proportion to `weights`, which need not sum to 1.
     pub fn from_weights<const D: usize>(weights: Tensor<D>) -> Self {
-        Self { entries: TensorParameter::new("weights", weights.clone()), logits: false, ..Self::from_logits(weights) }
+        Self {
+            entries: TensorParameter::new("weights", weights.clone()),
+            logits: false,
+            ..Self::from_logits(weights)
+        }
     }
 
     /// Draws each class at most once a row. One device thread makes a row's draws, in turn.
@@ -70,7 +81,11 @@ impl Categorical {
     /// A temperature for each row. It broadcasts to the draw's shape without its last axis.
     #[must_use]
     pub fn with_temperatures<const D: usize>(self, temperatures: Tensor<D>) -> Self {
-        Self { temperature: None, temperatures: Some(TensorParameter::new("temperatures", temperatures)), ..self }
+        Self {
+            temperature: None,
+            temperatures: Some(TensorParameter::new("temperatures", temperatures)),
+            ..self
+        }
     }
 
     /// Keys each row by its id instead of its position, so that a request's token does not depend on
@@ -86,17 +101,35 @@ impl Distribution<Int> for Categorical {
         if !matches!(target.dtype, DType::I32 | DType::I64) {
             return Err(Error::unsupported(target.dtype, "classes, which are I32 or I64"));
         }
-        let (classes, draws) = (self.entries.shape().last().copied().unwrap_or(0), target.row_len());
+        let (classes, draws) =
+            (self.entries.shape().last().copied().unwrap_or(0), target.row_len());
         require("classes", classes, (1..=1 << 31).contains(&classes), "from 1 to 2^31")?;
         let most = if self.replace { u32::MAX as usize } else { classes };
-        require("shape", target.shape.as_slice(), draws <= most, format_args!("of at most {most} draws a row"))?;
+        require(
+            "shape",
+            target.shape.as_slice(),
+            draws <= most,
+            format_args!("of at most {most} draws a row"),
+        )?;
         let heated = self.temperature.is_some() || self.temperatures.is_some();
-        require("temperature", "given", self.logits || !heated, "absent for weights; pass their logarithms as logits")?;
+        require(
+            "temperature",
+            "given",
+            self.logits || !heated,
+            "absent for weights; pass their logarithms as logits",
+        )?;
 
         let shape = [&target.shape[..target.shape.len() - 1], &[classes]].concat();
         let mut inputs = vec![self.entries.broadcast(&shape, self.entries.dtype(), target)?];
-        inputs.extend(self.temperatures.as_ref().map(|each| each.for_each_row(DType::F32, target)).transpose()?);
-        inputs.extend(self.ids.as_ref().map(|ids| ids.for_each_row(ids.dtype(), target)).transpose()?);
+        inputs.extend(
+            self.temperatures
+                .as_ref()
+                .map(|each| each.for_each_row(DType::F32, target))
+                .transpose()?,
+        );
+        inputs.extend(
+            self.ids.as_ref().map(|ids| ids.for_each_row(ids.dtype(), target)).transpose()?,
+        );
         let routine = rows::Categorical {
             classes,
             draws,
@@ -107,5 +140,10 @@ impl Distribution<Int> for Categorical {
             identified: self.ids.is_some(),
         };
         Ok(Plan::rows(routine).reading(inputs))
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        let flags = [self.logits, self.replace].map(f64::from);
+        Recipe::new("categorical", flags.into_iter().chain(self.temperature))
     }
 }

@@ -4,7 +4,7 @@
 //! tails saturate.
 
 use super::{
-    Distribution, Plan,
+    Distribution, Plan, Recipe,
     dtype::{check_reach, float_max},
     with_real,
 };
@@ -49,11 +49,15 @@ impl Distribution<Float> for Exponential {
             Ok(Plan::elements(samplers::Exponential { mean: F::rounded(1.0 / self.rate) }))
         })
     }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        Recipe::new("exponential", [self.rate])
+    }
 }
 
 /// A law of the form `loc + scale * x`, where `|x|` is at most `$reach` in precision `$real`.
 macro_rules! location_scale {
-    ($(#[$doc:meta])* $law:ident, $real:ident => $reach:expr) => {
+    ($(#[$doc:meta])* $law:ident, $name:literal, $real:ident => $reach:expr) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub struct $law {
@@ -76,6 +80,10 @@ macro_rules! location_scale {
                     Ok(Plan::elements(samplers::$law { location, scale }))
                 })
             }
+
+            fn recipe(&self, _target: &Target) -> Recipe {
+                Recipe::new($name, [self.loc, self.scale])
+            }
         }
     };
 }
@@ -91,7 +99,7 @@ location_scale! {
     /// assert!(x.into_data().iter::<f32>().all(|x| x.abs() < 22.0));
     /// # Ok::<(), burn_rng::Error>(())
     /// ```
-    Laplace, F => exponential_reach::<F>()
+    Laplace, "laplace", F => exponential_reach::<F>()
 }
 
 location_scale! {
@@ -105,7 +113,7 @@ location_scale! {
     /// assert!(x.into_data().iter::<f32>().all(|x| x > -3.1));
     /// # Ok::<(), burn_rng::Error>(())
     /// ```
-    Gumbel, F => exponential_reach::<F>()
+    Gumbel, "gumbel", F => exponential_reach::<F>()
 }
 
 /// The Cauchy law. Its tails outrun any half-precision type, so values saturate at the largest one.
@@ -138,6 +146,10 @@ impl Distribution<Float> for Cauchy {
             let [location, scale, greatest] = [self.loc, self.scale, float_max(target.dtype)].map(F::rounded);
             Ok(Plan::elements(samplers::Cauchy { location, scale, greatest }))
         })
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        Recipe::new("cauchy", [self.loc, self.scale])
     }
 }
 
@@ -176,6 +188,10 @@ impl Distribution<Float> for LogNormal {
             Ok(Plan::elements(samplers::LogNormal { mean: F::rounded(mean), std: F::rounded(std) }))
         })
     }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        Recipe::new("log_normal", [self.mean, self.std])
+    }
 }
 
 /// Student's t. Values beyond the dtype's range, which few degrees of freedom give, saturate.
@@ -206,5 +222,9 @@ impl Distribution<Float> for StudentT {
             let [freedom, greatest] = [self.df, float_max(target.dtype)].map(F::rounded);
             Ok(Plan::elements(samplers::StudentT { freedom, greatest }))
         })
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        Recipe::new("student_t", [self.df])
     }
 }

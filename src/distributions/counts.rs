@@ -21,7 +21,9 @@ pub(super) fn check_exact(name: &'static str, value: f64, most: f64, dtype: DTyp
         dtype if dtype.is_float() => 2f64.powi(24),
         dtype => *int_range(dtype).end() as f64,
     };
-    let fits = format_args!("such that its counts, up to {most:.0}, are within the {exact} that {dtype:?} holds exactly");
+    let fits = format_args!(
+        "such that its counts, up to {most:.0}, are within the {exact} that {dtype:?} holds exactly"
+    );
     require(name, value, most <= exact, fits).map(drop)
 }
 
@@ -31,14 +33,18 @@ pub(super) fn invalid_value(dtype: DType) -> Result<f32> {
         DType::I32 | DType::I64 => Ok(-1.0),
         DType::Bool(_) => Ok(0.0),
         dtype if dtype.is_float() => Ok(f32::NAN),
-        dtype => Err(Error::unsupported(dtype, "tensor parameters, whose int results are I32 or I64")),
+        dtype => {
+            Err(Error::unsupported(dtype, "tensor parameters, whose int results are I32 or I64"))
+        }
     }
 }
 
 /// [`invalid_value`] for counts of any size, which half precision cannot hold.
 pub(super) fn invalid_count(dtype: DType) -> Result<f32> {
     match dtype {
-        DType::F16 | DType::BF16 => Err(Error::unsupported(dtype, "counts with tensor parameters, which need 32 bits")),
+        DType::F16 | DType::BF16 => {
+            Err(Error::unsupported(dtype, "counts with tensor parameters, which need 32 bits"))
+        }
         dtype => invalid_value(dtype),
     }
 }

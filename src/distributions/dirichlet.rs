@@ -1,7 +1,7 @@
 //! Dirichlet vectors.
 
 use super::{
-    Distribution, Plan,
+    Distribution, Plan, Recipe,
     parameter::{TensorParameter, per_element},
     with_real,
 };
@@ -39,6 +39,11 @@ impl Distribution<Float> for Dirichlet {
         let len = target.row_len();
         require("shape", target.shape.as_slice(), len <= MAX_LEN, "of rows no longer than 2^24")?;
         let inputs = per_element(std::slice::from_ref(&self.0), target)?;
-        Ok(with_real!(target.dtype, F => Plan::rows(rows::Dirichlet::<F>::new(len))).reading(inputs))
+        Ok(with_real!(target.dtype, F => Plan::rows(rows::Dirichlet::<F>::new(len)))
+            .reading(inputs))
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        Recipe::new("dirichlet", [])
     }
 }

@@ -21,9 +21,15 @@ pub(super) fn within_float(name: &'static str, value: f64, dtype: DType) -> Resu
 }
 
 /// Refuses a location and a scale unless the dtype holds `reach` scales on both sides.
-pub(super) fn check_reach((location_name, location): (&'static str, f64), (name, scale): (&'static str, f64), reach: f64, dtype: DType) -> Result<()> {
+pub(super) fn check_reach(
+    (location_name, location): (&'static str, f64),
+    (name, scale): (&'static str, f64),
+    reach: f64,
+    dtype: DType,
+) -> Result<()> {
     let most = (float_max(dtype) - within_float(location_name, location, dtype)?.abs()) / reach;
-    let fits = format_args!("at most {most:e}, for {dtype:?} to hold the tails around {location:?}");
+    let fits =
+        format_args!("at most {most:e}, for {dtype:?} to hold the tails around {location:?}");
     require(name, scale, scale <= most, fits).map(drop)
 }
 

@@ -1,7 +1,7 @@
 //! Fractional Gaussian noise and fractional Brownian motion.
 
 use super::{
-    Distribution, Plan,
+    Distribution, Plan, Recipe,
     parameter::TensorParameter,
     paths::{self, Embeddings},
 };
@@ -11,7 +11,10 @@ use crate::{
     request::Target,
 };
 use burn::tensor::{DType, Float, Tensor};
-use burn_rng_kernels::{fft::{Embedding, Spectrum}, tables::Tables};
+use burn_rng_kernels::{
+    fft::{Embedding, Spectrum},
+    tables::Tables,
+};
 use std::sync::Arc;
 
 /// Exact fractional Gaussian noise: each row along the last axis is a path.
@@ -85,6 +88,11 @@ impl Fgn {
         Ok(Self { horizon: Some(horizon), ..self })
     }
 
+    fn scalars(&self) -> impl Iterator<Item = f64> {
+        let shared = if let Hurst::Shared(hurst, _) = self.hurst { Some(hurst) } else { None };
+        shared.into_iter().chain(self.horizon)
+    }
+
     fn plan_paths(&self, target: &Target, summed: bool) -> Result<Plan> {
         let steps = paths::steps(target)?;
         let horizon = self.horizon.unwrap_or(steps as f64);
@@ -115,6 +123,10 @@ impl Distribution<Float> for Fgn {
     fn plan(&self, target: &Target) -> Result<Plan> {
         self.plan_paths(target, false)
     }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        Recipe::new("fgn", self.scalars())
+    }
 }
 
 /// Fractional Brownian motion: the running sum of the same key's [`Fgn`].
@@ -132,7 +144,7 @@ impl Distribution<Float> for Fgn {
 /// # Ok::<(), burn_rng::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Fbm(Fgn);
+pub struct Fbm(pub(crate) Fgn);
 
 impl Fbm {
     /// As [`Fgn::new`].
@@ -154,5 +166,9 @@ impl Fbm {
 impl Distribution<Float> for Fbm {
     fn plan(&self, target: &Target) -> Result<Plan> {
         self.0.plan_paths(target, true)
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        Recipe::new("fbm", self.0.scalars())
     }
 }

@@ -1,7 +1,7 @@
 //! Gamma and beta.
 
 use super::{
-    Distribution, Plan,
+    Distribution, Plan, Recipe,
     dtype::{float_max, within_float},
     parameter::{Parameters, TensorParameter, per_element},
     with_real,
@@ -21,7 +21,10 @@ fn in_shape_range(name: &'static str, value: f64) -> Result<f64> {
 }
 
 /// The scalars, which tensors override, and the tensors.
-fn split(parameters: &Parameters<[f64; 2], 2>, target: &Target) -> Result<([f64; 2], Vec<DispatchTensor>)> {
+fn split(
+    parameters: &Parameters<[f64; 2], 2>,
+    target: &Target,
+) -> Result<([f64; 2], Vec<DispatchTensor>)> {
     match parameters {
         Parameters::Scalars(scalars) => Ok((*scalars, Vec::new())),
         Parameters::Tensors(tensors) => Ok(([1.0; 2], per_element(tensors, target)?)),
@@ -45,12 +48,18 @@ pub struct Gamma(Parameters<[f64; 2], 2>);
 impl Gamma {
     /// Both must be in `[1e-30, 1e30]`.
     pub fn new(shape: f64, scale: f64) -> Result<Self> {
-        Ok(Self(Parameters::Scalars([in_shape_range("shape", shape)?, in_shape_range("scale", scale)?])))
+        Ok(Self(Parameters::Scalars([
+            in_shape_range("shape", shape)?,
+            in_shape_range("scale", scale)?,
+        ])))
     }
 
     /// A shape and a scale for each element.
     pub fn per_element<const D: usize>(shape: Tensor<D>, scale: Tensor<D>) -> Self {
-        Self(Parameters::Tensors([TensorParameter::new("shape", shape), TensorParameter::new("scale", scale)]))
+        Self(Parameters::Tensors([
+            TensorParameter::new("shape", shape),
+            TensorParameter::new("scale", scale),
+        ]))
     }
 }
 
@@ -68,6 +77,13 @@ impl Distribution<Float> for Gamma {
             Plan::elements(samplers::Gamma { shape, scale, least, greatest, invalid: F::NAN, each: !inputs.is_empty() })
         })
         .reading(inputs))
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        match self.0 {
+            Parameters::Scalars(scalars) => Recipe::new("gamma", scalars),
+            Parameters::Tensors(_) => Recipe::new("gamma_each", []),
+        }
     }
 }
 
@@ -87,12 +103,18 @@ pub struct Beta(Parameters<[f64; 2], 2>);
 impl Beta {
     /// Both must be in `[1e-30, 1e30]`.
     pub fn new(alpha: f64, beta: f64) -> Result<Self> {
-        Ok(Self(Parameters::Scalars([in_shape_range("alpha", alpha)?, in_shape_range("beta", beta)?])))
+        Ok(Self(Parameters::Scalars([
+            in_shape_range("alpha", alpha)?,
+            in_shape_range("beta", beta)?,
+        ])))
     }
 
     /// Both shapes for each element.
     pub fn per_element<const D: usize>(alpha: Tensor<D>, beta: Tensor<D>) -> Self {
-        Self(Parameters::Tensors([TensorParameter::new("alpha", alpha), TensorParameter::new("beta", beta)]))
+        Self(Parameters::Tensors([
+            TensorParameter::new("alpha", alpha),
+            TensorParameter::new("beta", beta),
+        ]))
     }
 }
 
@@ -104,5 +126,12 @@ impl Distribution<Float> for Beta {
             Plan::elements(samplers::Beta { alpha, beta, invalid: F::NAN, each: !inputs.is_empty() })
         })
         .reading(inputs))
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        match self.0 {
+            Parameters::Scalars(shapes) => Recipe::new("beta", shapes),
+            Parameters::Tensors(_) => Recipe::new("beta_each", []),
+        }
     }
 }

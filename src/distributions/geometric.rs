@@ -1,6 +1,6 @@
 //! Geometric counts.
 
-use super::{Distribution, Plan, counts::check_exact};
+use super::{Distribution, Plan, Recipe, counts::check_exact};
 use crate::{Result, error::require, request::Target};
 use burn::tensor::kind::Numeric;
 use burn_rng_kernels::samplers;
@@ -32,5 +32,9 @@ impl<K: Numeric> Distribution<K> for Geometric {
         let sampler = samplers::Geometric::new(self.p);
         check_exact("p", self.p, sampler.reach(), target.dtype)?;
         Ok(Plan::elements(sampler))
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        Recipe::new("geometric", [self.p])
     }
 }

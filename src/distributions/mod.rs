@@ -14,17 +14,19 @@ mod categorical;
 mod closed_form;
 mod counts;
 mod dirichlet;
-mod gamma;
-mod geometric;
-mod permutation;
-mod poisson;
-mod truncated_normal;
 mod dtype;
 mod fgn;
+mod gamma;
+mod geometric;
 mod normal;
 mod parameter;
 mod paths;
+mod permutation;
+mod perturbation;
+mod plan;
+mod poisson;
 mod stationary;
+mod truncated_normal;
 mod uniform;
 mod uniform_int;
 
@@ -34,21 +36,24 @@ pub use bits::Bits;
 pub use categorical::Categorical;
 pub use closed_form::{Cauchy, Exponential, Gumbel, Laplace, LogNormal, StudentT};
 pub use dirichlet::Dirichlet;
+pub use fgn::{Fbm, Fgn};
 pub use gamma::{Beta, Gamma};
 pub use geometric::Geometric;
+pub use normal::Normal;
 pub use permutation::Permutation;
 pub use poisson::Poisson;
-pub use truncated_normal::TruncatedNormal;
-pub use fgn::{Fbm, Fgn};
-pub use normal::Normal;
 pub use stationary::Stationary;
+pub use truncated_normal::TruncatedNormal;
 pub use uniform::Uniform;
 pub use uniform_int::UniformInt;
 
 use crate::{Result, request::Target};
-use burn::{backend::DispatchTensor, tensor::DType};
-use burn_rng_kernels::draw::Routine;
-use std::sync::Arc;
+use burn::tensor::DType;
+
+pub(crate) use {
+    perturbation::Perturbation,
+    plan::{Plan, Recipe},
+};
 
 /// A law for tensors of kind `K`: `Float`, `Int` or `Bool`. Only this crate implements it.
 pub trait Distribution<K> {
@@ -60,37 +65,9 @@ pub trait Distribution<K> {
 
     #[doc(hidden)]
     fn plan(&self, target: &Target) -> Result<Plan>;
-}
 
-mod plan {
-    use super::*;
-
-    /// How a distribution fills one target.
-    #[derive(Clone, Debug)]
-    pub struct Plan {
-        pub(crate) routine: Arc<dyn Routine>,
-        /// The trailing axes that one event spans.
-        pub(crate) event_axes: usize,
-        /// What the routine reads, on the target's device and outside autodiff.
-        pub(crate) inputs: Vec<DispatchTensor>,
-    }
-}
-pub(crate) use plan::Plan;
-
-impl Plan {
-    /// Every element is an event.
-    pub(crate) fn elements(routine: impl Routine + 'static) -> Self {
-        Self { routine: Arc::new(routine), event_axes: 0, inputs: Vec::new() }
-    }
-
-    /// Every row along the last axis is an event.
-    pub(crate) fn rows(routine: impl Routine + 'static) -> Self {
-        Self { event_axes: 1, ..Self::elements(routine) }
-    }
-
-    pub(crate) fn reading(self, inputs: Vec<DispatchTensor>) -> Self {
-        Self { inputs, ..self }
-    }
+    #[doc(hidden)]
+    fn recipe(&self, target: &Target) -> Recipe;
 }
 
 /// Evaluates `$plan` with `$real` naming the precision that `$dtype` is computed in.
@@ -105,4 +82,4 @@ macro_rules! with_real {
         }
     };
 }
-pub(crate) use with_real;
+use with_real;

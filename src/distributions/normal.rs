@@ -1,10 +1,6 @@
 //! Normal floats.
 
-use super::{
-    Distribution, Plan,
-    dtype::check_reach,
-    with_real,
-};
+use super::{Distribution, Plan, Recipe, dtype::check_reach, with_real};
 use crate::{
     Result,
     error::{finite, non_negative},
@@ -39,7 +35,12 @@ impl Normal {
     }
 
     pub(crate) fn sampler<F: Real>(&self, target: &Target) -> Result<samplers::Normal<F>> {
-        check_reach(("mean", self.mean), ("std", self.std), samplers::Normal::<F>::REACH, target.dtype)?;
+        check_reach(
+            ("mean", self.mean),
+            ("std", self.std),
+            samplers::Normal::<F>::REACH,
+            target.dtype,
+        )?;
         Ok(samplers::Normal::new(F::rounded(self.mean), F::rounded(self.std)))
     }
 }
@@ -47,5 +48,9 @@ impl Normal {
 impl Distribution<Float> for Normal {
     fn plan(&self, target: &Target) -> Result<Plan> {
         with_real!(target.dtype, F => self.sampler::<F>(target).map(Plan::elements))
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        Recipe::new("normal", [self.mean, self.std])
     }
 }

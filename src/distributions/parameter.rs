@@ -2,7 +2,10 @@
 
 use crate::{Error, Result, error::require, request::Target};
 use burn::{
-    backend::{Dispatch, DispatchTensor, TensorMetadata, ops::{FloatTensorOps, IntTensorOps}},
+    backend::{
+        Dispatch, DispatchTensor, TensorMetadata,
+        ops::{FloatTensorOps, IntTensorOps},
+    },
     tensor::{DType, Device, Int, Shape, Tensor},
 };
 
@@ -21,9 +24,14 @@ pub(super) enum Parameters<S, const N: usize> {
 }
 
 /// The tensors as views of the target's shape, in one dtype that holds all their values.
-pub(super) fn per_element(parameters: &[TensorParameter], target: &Target) -> Result<Vec<DispatchTensor>> {
+pub(super) fn per_element(
+    parameters: &[TensorParameter],
+    target: &Target,
+) -> Result<Vec<DispatchTensor>> {
     let dtype = match parameters {
-        [a, b] if a.dtype() != b.dtype() && [a, b].iter().any(|p| p.dtype() == DType::F64) => DType::F64,
+        [a, b] if a.dtype() != b.dtype() && [a, b].iter().any(|p| p.dtype() == DType::F64) => {
+            DType::F64
+        }
         [a, b] if a.dtype() != b.dtype() => DType::F32,
         _ => parameters[0].dtype(),
     };
@@ -38,7 +46,7 @@ impl TensorParameter {
     /// In `I32` or `I64`.
     pub(super) fn integers<const D: usize>(name: &'static str, tensor: Tensor<D, Int>) -> Self {
         let wide = tensor.dtype().size() > 4 || tensor.dtype() == DType::U32;
-        let wide = wide && tensor.device().supports_dtype(DType::I64);
+        let wide = wide && crate::backends::supports_dtype(&tensor.device(), DType::I64);
         let tensor = tensor.without_autodiff().cast(if wide { DType::I64 } else { DType::I32 });
         Self { name, tensor: Box::new(tensor.into_dispatch()) }
     }
@@ -82,8 +90,9 @@ impl TensorParameter {
             tensor = Dispatch::float_cast(tensor, dtype.into());
         }
         if own.as_slice() != shape {
-            let expand = if dtype.is_float() { Dispatch::float_expand } else { Dispatch::int_expand };
- tensor = expand(tensor, shape.into());
+            let expand =
+                if dtype.is_float() { Dispatch::float_expand } else { Dispatch::int_expand };
+            tensor = expand(tensor, shape.into());
         }
         Ok(tensor)
     }

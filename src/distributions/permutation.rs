@@ -1,6 +1,6 @@
 //! Permutations.
 
-use super::{Distribution, Plan, dtype::int_range};
+use super::{Distribution, Plan, Recipe, dtype::int_range};
 use crate::{Result, error::require, request::Target};
 use burn::tensor::Int;
 use burn_rng_kernels::rows;
@@ -23,7 +23,16 @@ pub struct Permutation;
 impl Distribution<Int> for Permutation {
     fn plan(&self, target: &Target) -> Result<Plan> {
         let (len, most) = (target.row_len(), (int_range(target.dtype).end() + 1).min(1 << 31));
-        require("n", len, len as i128 <= most, format_args!("at most {most} for {:?}", target.dtype))?;
+        require(
+            "n",
+            len,
+            len as i128 <= most,
+            format_args!("at most {most} for {:?}", target.dtype),
+        )?;
         Ok(Plan::rows(rows::Permutation::new(len as u32)))
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        Recipe::new("permutation", [])
     }
 }

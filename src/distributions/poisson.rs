@@ -1,7 +1,7 @@
 //! Poisson counts.
 
 use super::{
-    Distribution, Plan,
+    Distribution, Plan, Recipe,
     counts::{check_exact, invalid_count, reach},
     parameter::{Parameters, TensorParameter, per_element},
 };
@@ -47,12 +47,22 @@ impl<K: Numeric> Distribution<K> for Poisson {
         match &self.0 {
             Parameters::Scalars((rate, table)) => {
                 check_exact("rate", *rate, reach(*rate, *rate), target.dtype)?;
-                Ok(table.clone().map_or_else(|| Plan::elements(samplers::Poisson { rate: Mean::new(*rate) }), Plan::elements))
+                Ok(table.clone().map_or_else(
+                    || Plan::elements(samplers::Poisson { rate: Mean::new(*rate) }),
+                    Plan::elements,
+                ))
             }
             Parameters::Tensors(rate) => {
                 let sampler = samplers::PoissonEach { invalid: invalid_count(target.dtype)? };
                 Ok(Plan::elements(sampler).reading(per_element(rate, target)?))
             }
+        }
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        match self.0 {
+            Parameters::Scalars((rate, _)) => Recipe::new("poisson", [rate]),
+            Parameters::Tensors(_) => Recipe::new("poisson_each", []),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Stationary Gaussian processes from an autocovariance.
 
 use super::{
-    Distribution, Plan,
+    Distribution, Plan, Recipe,
     paths::{self, Embeddings},
 };
 use crate::{Error, Result, request::Target};
@@ -68,6 +68,11 @@ impl Distribution<Float> for Stationary {
         paths::check_reach("autocovariance(0)", self.variance, scale, target)?;
         let embedding = self.embeddings.get(steps, |half| self.embed(half))?;
         Ok(paths::plan(Spectrum::Shared { embedding, scale }, steps, false, target))
+    }
+
+    fn recipe(&self, target: &Target) -> Recipe {
+        let lags = 0..=burn_rng_kernels::fft::half_size(target.row_len());
+        Recipe::new("stationary", lags.map(&*self.autocovariance))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The normal law on an interval.
 
 use super::{
-    Distribution, Plan,
+    Distribution, Plan, Recipe,
     dtype::{float_max, round_down, round_up, within_float},
     with_real,
 };
@@ -47,9 +47,19 @@ impl Distribution<Float> for TruncatedNormal {
         within_float("mean", mean, dtype)?;
         within_float("std", std, dtype)?;
         let max = float_max(dtype);
-        let held = [round_up(low.clamp(-max, 2.0 * max), dtype), round_down(high.clamp(-2.0 * max, max), dtype)];
-        let gap = format_args!("such that there is a {dtype:?} value between `low` ({low:?}) and it");
+        let held = [
+            round_up(low.clamp(-max, 2.0 * max), dtype),
+            round_down(high.clamp(-2.0 * max, max), dtype),
+        ];
+        let gap =
+            format_args!("such that there is a {dtype:?} value between `low` ({low:?}) and it");
         require("high", high, held[0] <= held[1], gap)?;
-        Ok(with_real!(dtype, F => Plan::elements(samplers::TruncatedNormal::<F>::new(mean, std, [low, high], held))))
+        Ok(
+            with_real!(dtype, F => Plan::elements(samplers::TruncatedNormal::<F>::new(mean, std, [low, high], held))),
+        )
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        Recipe::new("truncated_normal", [self.mean, self.std, self.low, self.high])
     }
 }

@@ -1,7 +1,7 @@
 //! Uniform floats.
 
 use super::{
-    Distribution, Plan,
+    Distribution, Plan, Recipe,
     dtype::{round_down, round_up, within_float},
 };
 use crate::{
@@ -61,5 +61,9 @@ impl Distribution<Float> for Uniform {
             }
             _ => Plan::elements(Uniform32 { interval: Interval::new(low, high, least, greatest) }),
         })
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        Recipe::new("uniform", [self.low, self.high])
     }
 }

@@ -1,6 +1,6 @@
 //! Uniform integers.
 
-use super::{Distribution, Plan, dtype::int_range};
+use super::{Distribution, Plan, Recipe, dtype::int_range};
 use crate::{Result, error::require, request::Target};
 use burn::tensor::Int;
 use burn_rng_kernels::samplers::{Integer32, Integer64, LongInteger};
@@ -50,5 +50,11 @@ impl Distribution<Int> for UniformInt {
             Ok(last) => Plan::elements(Integer64::new(low as u64, last)),
             Err(_) => Plan::elements(LongInteger::new(low as u64, last)),
         })
+    }
+
+    fn recipe(&self, _target: &Target) -> Recipe {
+        // An f64 holds each half of a bound exactly.
+        let halves = |bound: i128| [(bound >> 32) as f64, f64::from(bound as u32)];
+        Recipe::new("uniform_int", [self.low, self.high].into_iter().flat_map(halves))
     }
 }

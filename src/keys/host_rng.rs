@@ -39,7 +39,10 @@ impl TryRng for Generator {
             Some(buffer) if buffer.key == key => buffer.block[within as usize],
             old => {
                 let follows = |buffer: &Buffer| buffer.key.after(1) == Ok(key);
-                let mut reader = old.filter(follows).map_or_else(|| Words::new(or_panic(key.check(1)).into()), |buffer| buffer.reader);
+                let mut reader = old.filter(follows).map_or_else(
+                    || Words::new(or_panic(key.check(1)).into()),
+                    |buffer| buffer.reader,
+                );
                 let block = reader.next_block().into();
                 self.buffer.insert(Buffer { key, block, reader }).block[within as usize]
             }

@@ -9,7 +9,8 @@ use burn::{
 
 /// What Burn gives linear layers and convolutions, weights and biases alike: uniform within
 /// `1 / sqrt(fan_in)`.
-const BURN_DEFAULT: Initializer = Initializer::KaimingUniform { gain: 0.577_350_269_189_625_8, fan_out_only: false };
+const BURN_DEFAULT: Initializer =
+    Initializer::KaimingUniform { gain: 0.577_350_269_189_625_8, fan_out_only: false };
 
 /// Rules for [`reinitialize`](super::RandomModule::reinitialize). The last rule that matches wins.
 ///
@@ -56,15 +57,30 @@ impl Init {
     /// A rule for the parameter `field` of every module whose type is named `layer`. Both may use `*`.
     #[must_use]
     pub fn for_layer(mut self, layer: &str, field: &str, initializer: Initializer) -> Self {
-        self.rules.push((Selector::Layer { layer: layer.trim().to_owned(), field: field.trim().to_owned() }, initializer));
+        self.rules.push((
+            Selector::Layer { layer: layer.trim().to_owned(), field: field.trim().to_owned() },
+            initializer,
+        ));
         self
     }
 
     pub(super) fn apply<M: Module>(&self, module: M) -> Result<M> {
-        let mut mapper = Mapper { init: self, stack: Vec::new(), weight: None, used: vec![false; self.rules.len()], error: None };
+        let mut mapper = Mapper {
+            init: self,
+            stack: Vec::new(),
+            weight: None,
+            used: vec![false; self.rules.len()],
+            error: None,
+        };
         let module = module.map(&mut mapper);
         let unused = mapper.used.iter().position(|used| !used).map(|rule| &self.rules[rule].0);
-        let unused = unused.map(|selector| Error::invalid("rule", selector, "one that matches a parameter, in the same letter case"));
+        let unused = unused.map(|selector| {
+            Error::invalid(
+                "rule",
+                selector,
+                "one that matches a parameter, in the same letter case",
+            )
+        });
         mapper.error.or(unused).map_or(Ok(module), Err)
     }
 }
@@ -73,7 +89,9 @@ fn matches(pattern: &str, text: &str) -> bool {
     match pattern.split_once('*') {
         None => pattern == text,
         Some((head, tail)) => text.strip_prefix(head).is_some_and(|rest| {
-            (0..=rest.len()).filter_map(|skipped| rest.get(skipped..)).any(|rest| matches(tail, rest))
+            (0..=rest.len())
+                .filter_map(|skipped| rest.get(skipped..))
+                .any(|rest| matches(tail, rest))
         }),
     }
 }
@@ -110,7 +128,9 @@ impl Mapper<'_> {
         for ((selector, initializer), used) in self.init.rules.iter().zip(&mut self.used) {
             let selected = match selector {
                 Selector::Path(pattern) => !layer.ends_with("Norm") && matches(pattern, path),
-                Selector::Layer { layer: of, field: named } => matches(of, layer) && matches(named, field),
+                Selector::Layer { layer: of, field: named } => {
+                    matches(of, layer) && matches(named, field)
+                }
             };
             if selected {
                 (chosen, *used) = (*initializer, true);
@@ -123,7 +143,11 @@ impl Mapper<'_> {
     fn bias_fans(&self, module: &str, layer: &str, len: usize) -> Option<Fans> {
         let (_, weight) = self.weight.as_ref().filter(|(owner, _)| owner == module)?;
         // A lazy weight in the column layout still has its stored shape, so go by the bias's length.
-        Some(if layer == "Linear" { Fans { fan_in: weight.num_elements() / len.max(1), fan_out: len } } else { fans(layer, weight) })
+        Some(if layer == "Linear" {
+            Fans { fan_in: weight.num_elements() / len.max(1), fan_out: len }
+        } else {
+            fans(layer, weight)
+        })
     }
 }
 
@@ -140,7 +164,8 @@ impl ModuleMapper for Mapper<'_> {
         let path = self.stack.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(".");
         let (field, layer) = self.stack.last().cloned().unwrap_or_default();
         let (module, shape) = (&path[..path.len() - field.len()], param.lazy_shape());
-        let bias_fans = self.bias_fans(module, &layer, shape.num_elements()).filter(|_| field == "bias");
+        let bias_fans =
+            self.bias_fans(module, &layer, shape.num_elements()).filter(|_| field == "bias");
         if field == "weight" {
             self.weight = Some((module.to_owned(), shape.clone()));
         }
@@ -157,7 +182,8 @@ impl ModuleMapper for Mapper<'_> {
         param.init_mapper(move |old| {
             let (fans, device) = (bias_fans.unwrap_or(fans(&layer, &old.dims())), old.device());
             let draw = |(shape, dtype)| initializer.draw::<D>(shape, fans, key, (&device, dtype));
-            let new = or_panic(device.memory_persistent_allocations((old.shape(), old.dtype()), draw));
+            let new =
+                or_panic(device.memory_persistent_allocations((old.shape(), old.dtype()), draw));
             if old.is_require_grad() { new.require_grad() } else { new }
         })
     }

@@ -71,11 +71,19 @@ pub(super) enum Law {
 
 impl Initializer {
     /// A tensor of this law.
-    pub fn draw<const D: usize>(&self, shape: impl Into<Shape>, fans: Fans, key: Key, options: impl Into<TensorCreationOptions>) -> Result<Tensor<D>> {
+    pub fn draw<const D: usize>(
+        &self,
+        shape: impl Into<Shape>,
+        fans: Fans,
+        key: Key,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Result<Tensor<D>> {
         let (shape, options) = (shape.into(), options.into());
         match self.law(shape.len(), fans)? {
             // A normal of no width also checks that the dtype holds the value.
-            Law::Constant(value) => Tensor::try_random_with(shape, &Normal::new(value, 0.0)?, key, options),
+            Law::Constant(value) => {
+                Tensor::try_random_with(shape, &Normal::new(value, 0.0)?, key, options)
+            }
             Law::Uniform(law) => Tensor::try_random_with(shape, &law, key, options),
             Law::Normal(law) => Tensor::try_random_with(shape, &law, key, options),
             Law::TruncatedNormal(law) => Tensor::try_random_with(shape, &law, key, options),
@@ -84,8 +92,10 @@ impl Initializer {
     }
 
     pub(super) fn law(&self, rank: usize, Fans { fan_in, fan_out }: Fans) -> Result<Law> {
-        let std = |gain: f64, fan: f64| positive("gain", gain).map(|gain| gain / fan.max(1.0).sqrt());
-        let uniform = |std: f64| Uniform::new(-3f64.sqrt() * std, 3f64.sqrt() * std).map(Law::Uniform);
+        let std =
+            |gain: f64, fan: f64| positive("gain", gain).map(|gain| gain / fan.max(1.0).sqrt());
+        let uniform =
+            |std: f64| Uniform::new(-3f64.sqrt() * std, 3f64.sqrt() * std).map(Law::Uniform);
         let normal = |std: f64| Normal::new(0.0, std).map(Law::Normal);
         let kaiming_fan = |fan_out_only: bool| (if fan_out_only { fan_out } else { fan_in }) as f64;
         let xavier_fan = (fan_in + fan_out) as f64 / 2.0;
@@ -94,11 +104,17 @@ impl Initializer {
             Self::Constant { value } => finite("value", value).map(Law::Constant),
             Self::Uniform { low, high } => Uniform::new(low, high).map(Law::Uniform),
             Self::Normal { mean, std } => Normal::new(mean, std).map(Law::Normal),
-            Self::TruncatedNormal { mean, std, low, high } => TruncatedNormal::new(mean, std, low, high).map(Law::TruncatedNormal),
+            Self::TruncatedNormal { mean, std, low, high } => {
+                TruncatedNormal::new(mean, std, low, high).map(Law::TruncatedNormal)
+            }
             Self::XavierUniform { gain } => uniform(std(gain, xavier_fan)?),
             Self::XavierNormal { gain } => normal(std(gain, xavier_fan)?),
-            Self::KaimingUniform { gain, fan_out_only } => uniform(std(gain, kaiming_fan(fan_out_only))?),
-            Self::KaimingNormal { gain, fan_out_only } => normal(std(gain, kaiming_fan(fan_out_only))?),
+            Self::KaimingUniform { gain, fan_out_only } => {
+                uniform(std(gain, kaiming_fan(fan_out_only))?)
+            }
+            Self::KaimingNormal { gain, fan_out_only } => {
+                normal(std(gain, kaiming_fan(fan_out_only))?)
+            }
             Self::LecunUniform => uniform(std(1.0, fan_in as f64)?),
             Self::LecunNormal => normal(std(1.0, fan_in as f64)?),
             Self::Orthogonal { gain } => {

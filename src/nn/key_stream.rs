@@ -8,15 +8,16 @@ use crate::{
     scoped::Scoped,
 };
 use burn::{
-    module::{Content, Devices, Module, ModuleDisplay, ModuleDisplayDefault, ModuleMapper, ModuleVisitor, Param, ParamId},
+    module::{
+        Content, Devices, Module, ModuleDisplay, ModuleDisplayDefault, ModuleMapper, ModuleVisitor,
+        Param, ParamId,
+    },
     tensor::{DType, Device, Int, Tensor},
 };
 
 const VERSION: u32 = 1;
 /// The version, the engine, and then the seed, stream, offset and count, each low word first.
 const ENTRY_WORDS: usize = 10;
-/// The engines as records number them.
-const ENGINES: [Engine; 4] = [Engine::Philox, Engine::Pcg32, Engine::Xorwow, Engine::Mrg32k3a];
 
 thread_local! {
     static HIDDEN: Scoped<()> = const { Scoped::new() };
@@ -61,16 +62,17 @@ impl KeyStream {
         let words = encode(*self.link.position()).map(u32::cast_signed);
         let make = move |device: &Device, _| Tensor::from_data(words, (device, DType::I32));
         let shown = HIDDEN.with(Scoped::get).is_none();
-        shown.then(|| Param::uninitialized(self.id, make, self.device.clone(), false, [ENTRY_WORDS].into()))
+        shown.then(|| {
+            Param::uninitialized(self.id, make, self.device.clone(), false, [ENTRY_WORDS].into())
+        })
     }
 }
 
 fn encode(Position { root, count }: Position) -> [u32; ENTRY_WORDS] {
-    let engine = ENGINES.iter().position(|&engine| engine == root.engine()).expect("every engine has a number");
     let longs = [root.seed(), root.stream(), root.offset(), count];
     std::array::from_fn(|at| match at {
         0 => VERSION,
-        1 => engine as u32,
+        1 => root.engine() as u32,
         _ => (longs[at / 2 - 1] >> (at % 2 * 32)) as u32,
     })
 }
@@ -78,9 +80,15 @@ fn encode(Position { root, count }: Position) -> [u32; ENTRY_WORDS] {
 fn decode(words: &[u32]) -> Result<Position> {
     let readable = format_args!("{VERSION} in a KeyStream's record, for this release of burn-rng");
     require("version", words[0], words[0] == VERSION, readable)?;
-    let engine = ENGINES.get(words[1] as usize).ok_or_else(|| Error::invalid("engine", words[1], "below 4 in a KeyStream's record"))?;
-    let [seed, stream, offset, count] = [2, 4, 6, 8].map(|at| u64::from(words[at]) | u64::from(words[at + 1]) << 32);
-    Ok(Position { root: Key::new(seed).with_engine(*engine).with_stream(stream).with_offset(offset), count })
+    let engine = Engine::ALL
+        .get(words[1] as usize)
+        .ok_or_else(|| Error::invalid("engine", words[1], "below 4 in a KeyStream's record"))?;
+    let [seed, stream, offset, count] =
+        [2, 4, 6, 8].map(|at| u64::from(words[at]) | u64::from(words[at + 1]) << 32);
+    Ok(Position {
+        root: Key::new(seed).with_engine(*engine).with_stream(stream).with_offset(offset),
+        count,
+    })
 }
 
 impl KeySource for &KeyStream {
@@ -129,8 +137,11 @@ impl Module for KeyStream {
             return Self { link, ..self };
         }
         // An optimiser maps the model every step, and leaves the entry unread.
-        if let Some(entry) = self.entry().map(|entry| mapper.map_int(entry)).filter(Param::is_initialized) {
-            let words: Vec<_> = entry.val().into_data().iter::<i64>().map(|word| word as u32).collect();
+        if let Some(entry) =
+            self.entry().map(|entry| mapper.map_int(entry)).filter(Param::is_initialized)
+        {
+            let words: Vec<_> =
+                entry.val().into_data().iter::<i64>().map(|word| word as u32).collect();
             let position = or_panic(decode(&words));
             *self.link.position() = position;
             self.id = entry.id;
@@ -141,7 +152,9 @@ impl Module for KeyStream {
 
 impl ModuleDisplayDefault for KeyStream {
     fn content(&self, content: Content) -> Option<Content> {
-        content.add_formatted(&format_args!("KeyStream {{count: {}}}", self.link.position().count)).optional()
+        content
+            .add_formatted(&format_args!("KeyStream {{count: {}}}", self.link.position().count))
+            .optional()
     }
 }
 

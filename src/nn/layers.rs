@@ -85,13 +85,25 @@ impl Dropout {
     /// Applies the layer with its model's next key. It panics if it acts before the model is seeded.
     #[track_caller]
     pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
-        if self.acts_on(&input) { self.forward_with(input, self.keys.next_key("Dropout")) } else { input }
+        if self.acts_on(&input) {
+            self.forward_with(input, self.keys.next_key("Dropout"))
+        } else {
+            input
+        }
     }
 
     /// Applies the layer with a key from elsewhere, such as the batch.
     #[track_caller]
-    pub fn forward_with<const D: usize>(&self, input: Tensor<D>, source: impl KeySource) -> Tensor<D> {
-        if self.acts_on(&input) { input.random_dropout_shared(self.prob, &self.shared_axes, source) } else { input }
+    pub fn forward_with<const D: usize>(
+        &self,
+        input: Tensor<D>,
+        source: impl KeySource,
+    ) -> Tensor<D> {
+        if self.acts_on(&input) {
+            input.random_dropout_shared(self.prob, &self.shared_axes, source)
+        } else {
+            input
+        }
     }
 
     fn acts_on<const D: usize>(&self, input: &Tensor<D>) -> bool {
@@ -164,12 +176,20 @@ impl GaussianNoise {
     /// Applies the layer with its model's next key. It panics if it acts before the model is seeded.
     #[track_caller]
     pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
-        if self.acts_on(&input) { self.forward_with(input, self.keys.next_key("GaussianNoise")) } else { input }
+        if self.acts_on(&input) {
+            self.forward_with(input, self.keys.next_key("GaussianNoise"))
+        } else {
+            input
+        }
     }
 
     /// Applies the layer with a key from elsewhere, such as the batch.
     #[track_caller]
-    pub fn forward_with<const D: usize>(&self, input: Tensor<D>, source: impl KeySource) -> Tensor<D> {
+    pub fn forward_with<const D: usize>(
+        &self,
+        input: Tensor<D>,
+        source: impl KeySource,
+    ) -> Tensor<D> {
         if self.acts_on(&input) { input.random_add_normal(self.std, source) } else { input }
     }
 

@@ -2,7 +2,9 @@
 
 use crate::{Key, scoped::Scoped};
 use burn::{
-    module::{Content, Devices, Module, ModuleDisplay, ModuleDisplayDefault, ModuleMapper, ModuleVisitor},
+    module::{
+        Content, Devices, Module, ModuleDisplay, ModuleDisplayDefault, ModuleMapper, ModuleVisitor,
+    },
     tensor::Device,
 };
 use std::{
@@ -33,7 +35,11 @@ pub(super) struct Link {
 
 impl Link {
     pub(super) fn new(root: Key) -> Self {
-        Self { position: Arc::new(Mutex::new(Position { root, count: 0 })), path: "".into(), validation: None }
+        Self {
+            position: Arc::new(Mutex::new(Position { root, count: 0 })),
+            path: "".into(),
+            validation: None,
+        }
     }
 
     pub(super) fn position(&self) -> MutexGuard<'_, Position> {
@@ -45,7 +51,9 @@ impl Link {
         let mut position = self.position();
         let key = position.root.fold_in(position.count);
         match &self.validation {
-            Some(count) => key.fold_in("valid").fold_in(&*self.path).fold_in(count.fetch_add(1, Relaxed)),
+            Some(count) => {
+                key.fold_in("valid").fold_in(&*self.path).fold_in(count.fetch_add(1, Relaxed))
+            }
             None => {
                 position.count += 1;
                 key
@@ -103,7 +111,9 @@ impl LayerKeys {
     #[track_caller]
     pub(super) fn next_key(&self, layer: &str) -> Key {
         let Some(link) = &self.0 else {
-            panic!("this {layer} has no key: call `model.seed_random(key)` before training, or use `forward_with`");
+            panic!(
+                "this {layer} has no key: call `model.seed_random(key)` before training, or use `forward_with`"
+            );
         };
         link.next_key().fold_in(&*link.path)
     }

@@ -7,11 +7,26 @@ use burn::tensor::{DType, Shape, Tensor, TensorCreationOptions, TensorData};
 const LANES: usize = 8;
 
 /// Gram-Schmidt on normal vectors, which gives the uniform (Haar) law.
-pub(super) fn orthogonal<const D: usize>(shape: Shape, gain: f64, key: Key, options: TensorCreationOptions) -> Result<Tensor<D>> {
-    let template = Tensor::<D>::try_random_with(shape.clone(), &Normal::new(0.0, gain)?, key, options.clone())?;
+pub(super) fn orthogonal<const D: usize>(
+    shape: Shape,
+    gain: f64,
+    key: Key,
+    options: TensorCreationOptions,
+) -> Result<Tensor<D>> {
+    let template = Tensor::<D>::try_random_with(
+        shape.clone(),
+        &Normal::new(0.0, gain)?,
+        key,
+        options.clone(),
+    )?;
     let (rows, columns) = (shape[0], shape[1..].iter().product::<usize>());
     let (count, len) = (rows.min(columns), rows.max(columns));
-    let normals = Tensor::<1>::try_random_with([count * len], &Normal::new(0.0, 1.0)?, key, (&options.device, DType::F32))?;
+    let normals = Tensor::<1>::try_random_with(
+        [count * len],
+        &Normal::new(0.0, 1.0)?,
+        key,
+        (&options.device, DType::F32),
+    )?;
     let mut vectors: Vec<f64> = normals.into_data().iter().collect();
 
     for done in 0..count {
@@ -24,7 +39,9 @@ pub(super) fn orthogonal<const D: usize>(shape: Shape, gain: f64, key: Key, opti
         }
     }
 
-    let entry = |at: usize| gain * vectors[if rows <= columns { at } else { at % columns * len + at / columns }];
+    let entry = |at: usize| {
+        gain * vectors[if rows <= columns { at } else { at % columns * len + at / columns }]
+    };
     let data = TensorData::new((0..rows * columns).map(entry).collect(), shape);
     Ok(Tensor::from_data(data, (&options.device, template.dtype())))
 }

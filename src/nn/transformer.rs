@@ -34,7 +34,14 @@ pub struct AttentionMasks {
 /// [`MultiHeadAttention`] with keyed dropout.
 pub trait KeyedAttention {
     /// As its `forward`, for inputs of `[batch, length, d_model]`.
-    fn forward_keyed(&self, query: Tensor<3>, key: Tensor<3>, value: Tensor<3>, masks: &AttentionMasks, source: impl KeySource) -> MhaOutput;
+    fn forward_keyed(
+        &self,
+        query: Tensor<3>,
+        key: Tensor<3>,
+        value: Tensor<3>,
+        masks: &AttentionMasks,
+        source: impl KeySource,
+    ) -> MhaOutput;
 }
 
 /// [`PositionWiseFeedForward`] with keyed dropout.
@@ -56,7 +63,12 @@ pub trait KeyedFeedForward {
 /// ```
 pub trait KeyedEncoder {
     /// As its `forward`. All the dropouts share one draw's worth of the source, which cannot be a shard.
-    fn forward_keyed(&self, input: Tensor<3>, masks: &AttentionMasks, source: impl KeySource) -> Tensor<3>;
+    fn forward_keyed(
+        &self,
+        input: Tensor<3>,
+        masks: &AttentionMasks,
+        source: impl KeySource,
+    ) -> Tensor<3>;
 }
 
 #[track_caller]
@@ -65,19 +77,31 @@ fn drop_out<const D: usize>(layer: &Dropout, x: Tensor<D>, source: impl KeySourc
 }
 
 impl KeyedAttention for MultiHeadAttention {
-    fn forward_keyed(&self, query: Tensor<3>, key: Tensor<3>, value: Tensor<3>, masks: &AttentionMasks, source: impl KeySource) -> MhaOutput {
+    fn forward_keyed(
+        &self,
+        query: Tensor<3>,
+        key: Tensor<3>,
+        value: Tensor<3>,
+        masks: &AttentionMasks,
+        source: impl KeySource,
+    ) -> MhaOutput {
         let heads = |x: Tensor<3>, projection: &Linear| {
             let [batch, len, _] = x.dims();
             projection.forward(x).reshape([batch, len, self.n_heads, self.d_k]).swap_dims(1, 2)
         };
         let shape = query.dims();
-        let (query, key, value) = (heads(query, &self.query), heads(key, &self.key), heads(value, &self.value));
+        let (query, key, value) =
+            (heads(query, &self.query), heads(key, &self.key), heads(value, &self.value));
 
         let scores = query.matmul(key.transpose()).div_scalar((self.d_k as f32).sqrt());
         let pad = masks.pad.clone().map(|pad| pad.unsqueeze_dims::<4>(&[1, 2]));
         let attn = masks.attn.clone().map(|attn| attn.unsqueeze_dim::<4>(1));
-        let scores = pad.into_iter().chain(attn).fold(scores, |scores, mask| scores.mask_fill(mask, self.min_float));
-        let weights = if self.quiet_softmax { quiet_softmax(scores, 3) } else { softmax(scores, 3) };
+        let scores = pad
+            .into_iter()
+            .chain(attn)
+            .fold(scores, |scores, mask| scores.mask_fill(mask, self.min_float));
+        let weights =
+            if self.quiet_softmax { quiet_softmax(scores, 3) } else { softmax(scores, 3) };
         let weights = drop_out(&self.dropout, weights, source);
 
         let context = weights.clone().matmul(value).swap_dims(1, 2).reshape(shape);
@@ -93,27 +117,47 @@ impl KeyedFeedForward for PositionWiseFeedForward {
 }
 
 impl KeyedEncoder for TransformerEncoderLayer {
-    fn forward_keyed(&self, input: Tensor<3>, masks: &AttentionMasks, source: impl KeySource) -> Tensor<3> {
+    fn forward_keyed(
+        &self,
+        input: Tensor<3>,
+        masks: &AttentionMasks,
+        source: impl KeySource,
+    ) -> Tensor<3> {
         encode(std::slice::from_ref(self), input, masks, source)
     }
 }
 
 impl KeyedEncoder for TransformerEncoder {
-    fn forward_keyed(&self, input: Tensor<3>, masks: &AttentionMasks, source: impl KeySource) -> Tensor<3> {
+    fn forward_keyed(
+        &self,
+        input: Tensor<3>,
+        masks: &AttentionMasks,
+        source: impl KeySource,
+    ) -> Tensor<3> {
         encode(&self.layers, input, masks, source)
     }
 }
 
-fn encode(layers: &[TransformerEncoderLayer], mut x: Tensor<3>, masks: &AttentionMasks, source: impl KeySource) -> Tensor<3> {
+fn encode(
+    layers: &[TransformerEncoderLayer],
+    mut x: Tensor<3>,
+    masks: &AttentionMasks,
+    source: impl KeySource,
+) -> Tensor<3> {
     let mut words = or_panic(Allotment::new(layers, &x, source));
     for layer in layers {
         // Burn's layer gives `norm_2` to attention when norms come first, and `norm_1` otherwise.
         let input = if layer.norm_first { layer.norm_2.forward(x.clone()) } else { x.clone() };
-        let attended = layer.mha.forward_keyed(input.clone(), input.clone(), input, masks, &mut words).context;
+        let attended =
+            layer.mha.forward_keyed(input.clone(), input.clone(), input, masks, &mut words).context;
         x = x + drop_out(&layer.dropout, attended, &mut words);
 
         let normed = layer.norm_1.forward(x.clone());
-        let fed = drop_out(&layer.dropout, layer.pwff.forward_keyed(normed.clone(), &mut words), &mut words);
+        let fed = drop_out(
+            &layer.dropout,
+            layer.pwff.forward_keyed(normed.clone(), &mut words),
+            &mut words,
+        );
         x = if layer.norm_first { x + fed } else { layer.norm_2.forward(normed + fed) };
     }
     x
@@ -123,15 +167,27 @@ fn encode(layers: &[TransformerEncoderLayer], mut x: Tensor<3>, masks: &Attentio
 struct Allotment(Origin);
 
 impl Allotment {
-    fn new(layers: &[TransformerEncoderLayer], x: &Tensor<3>, source: impl KeySource) -> Result<Self> {
+    fn new(
+        layers: &[TransformerEncoderLayer],
+        x: &Tensor<3>,
+        source: impl KeySource,
+    ) -> Result<Self> {
         if let Some(window) = source.placement()?.window {
-            return Err(Error::invalid("whole", window.whole, "absent: fold the rank into an encoder's key instead of sharding it"));
+            return Err(Error::invalid(
+                "whole",
+                window.whole,
+                "absent: fold the rank into an encoder's key instead of sharding it",
+            ));
         }
         let [batch, len, d_model] = x.dims().map(|len| len as u128);
         let words = |layer: &TransformerEncoderLayer| {
-            let d_ff = layer.pwff.linear_inner.weight.lazy_shape().num_elements() as u128 / d_model.max(1);
+            let d_ff =
+                layer.pwff.linear_inner.weight.lazy_shape().num_elements() as u128 / d_model.max(1);
             let widths = [layer.mha.n_heads as u128 * len, d_model, d_ff, d_model];
-            widths.iter().map(|width| (batch * len * width).next_multiple_of(BLOCK_WORDS as u128)).sum::<u128>()
+            widths
+                .iter()
+                .map(|width| (batch * len * width).next_multiple_of(BLOCK_WORDS as u128))
+                .sum::<u128>()
         };
         let need = Need { words: layers.iter().map(words).sum(), group: BLOCK_WORDS as u64 };
         source.reserve(need, &x.device()).map(Self)

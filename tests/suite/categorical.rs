@@ -7,7 +7,10 @@ use burn_rng::prelude::*;
 const NEVER: f32 = f32::NEG_INFINITY;
 
 fn classes(law: &Categorical, shape: [usize; 2], key: Key, device: &Device) -> Vec<i32> {
-    Tensor::<2, Int>::random_with(shape, law, key, (device, DType::I32)).into_data().iter().collect()
+    Tensor::<2, Int>::random_with(shape, law, key, (device, DType::I32))
+        .into_data()
+        .iter()
+        .collect()
 }
 
 fn counts(classes: impl IntoIterator<Item = i32>, len: usize) -> Vec<usize> {
@@ -26,19 +29,35 @@ fn classes_follow_their_logits_and_weights_at_every_depth() {
     for tested in devices() {
         let device = &tested.device;
         for len in [2, 16, 17, 300] {
-            let entries: Vec<f32> = (0..len).map(|class| 1.0 + (class * 7 % 11) as f32 / 4.0).collect();
+            let entries: Vec<f32> =
+                (0..len).map(|class| 1.0 + (class * 7 % 11) as f32 / 4.0).collect();
             let laws = |device| {
                 let tensor = Tensor::<1>::from_floats(entries.as_slice(), device);
-                [Categorical::from_logits(tensor.clone() + 1000.0).with_temperature(1.5).unwrap(), Categorical::from_weights(tensor)]
+                [
+                    Categorical::from_logits(tensor.clone() + 1000.0)
+                        .with_temperature(1.5)
+                        .unwrap(),
+                    Categorical::from_weights(tensor),
+                ]
             };
             let entries = entries.iter().map(|&x| f64::from(x));
-            let chances = [normalised(entries.clone().map(|x| (x / 1.5).exp())), normalised(entries)];
+            let chances =
+                [normalised(entries.clone().map(|x| (x / 1.5).exp())), normalised(entries)];
             let host = Device::flex();
             for ((law, on_host), chances) in laws(device).iter().zip(&laws(&host)).zip(&chances) {
                 let drawn = classes(law, [50, 2000], Key::new(1), device);
-                assert_eq!(stats::chi_square(&counts(drawn.clone(), len), chances), Ok(()), "{:?} {len}", tested.backend);
+                assert_eq!(
+                    stats::chi_square(&counts(drawn.clone(), len), chances),
+                    Ok(()),
+                    "{:?} {len}",
+                    tested.backend
+                );
                 if tested.is_exact() {
-                    assert_same(&drawn, &classes(on_host, [50, 2000], Key::new(1), &host), (tested.backend, len));
+                    assert_same(
+                        &drawn,
+                        &classes(on_host, [50, 2000], Key::new(1), &host),
+                        (tested.backend, len),
+                    );
                 }
             }
         }
@@ -49,10 +68,18 @@ fn classes_follow_their_logits_and_weights_at_every_depth() {
 fn a_class_without_weight_is_never_drawn() {
     for tested in devices() {
         let device = &tested.device;
-        let laws = [Categorical::from_weights(Tensor::<1>::from_floats([0.0, 1.0, 0.0], device)), Categorical::from_logits(Tensor::<1>::from_floats([NEVER, -3e38, NEVER], device))];
+        let laws = [
+            Categorical::from_weights(Tensor::<1>::from_floats([0.0, 1.0, 0.0], device)),
+            Categorical::from_logits(Tensor::<1>::from_floats([NEVER, -3e38, NEVER], device)),
+        ];
         for law in laws {
             for key in oracle::extreme_keys() {
-                assert_eq!(classes(&law, [1, 2048], key, device), [1; 2048], "{:?}", tested.backend);
+                assert_eq!(
+                    classes(&law, [1, 2048], key, device),
+                    [1; 2048],
+                    "{:?}",
+                    tested.backend
+                );
             }
         }
     }
@@ -63,11 +90,28 @@ fn a_third_of_draws_fall_in_the_lighter_half_of_33_million_classes() {
     for tested in devices() {
         let half = |weight: f32| Tensor::<1>::full([1 << 24], weight, (&tested.device, DType::F16));
         if tested.device.supports_dtype(DType::F16) {
-            let drawn = classes(&Categorical::from_weights(Tensor::cat(vec![half(2.0), half(1.0)], 0)), [1, 60_000], Key::new(2), &tested.device);
-            stats::chi_square(&counts(drawn.iter().map(|class| class >> 24), 2), &[2.0 / 3.0, 1.0 / 3.0]).unwrap();
+            let drawn = classes(
+                &Categorical::from_weights(Tensor::cat(vec![half(2.0), half(1.0)], 0)),
+                [1, 60_000],
+                Key::new(2),
+                &tested.device,
+            );
+            stats::chi_square(
+                &counts(drawn.iter().map(|class| class >> 24), 2),
+                &[2.0 / 3.0, 1.0 / 3.0],
+            )
+            .unwrap();
             stats::flat(drawn.iter().map(|&class| class as usize % 256), 256).unwrap();
         } else {
-            assert_refused(Tensor::<1>::try_random_with([1], &Normal::new(0.0, 1.0).unwrap(), Key::new(2), (&tested.device, DType::F16)), &["F16"]);
+            assert_refused(
+                Tensor::<1>::try_random_with(
+                    [1],
+                    &Normal::new(0.0, 1.0).unwrap(),
+                    Key::new(2),
+                    (&tested.device, DType::F16),
+                ),
+                &["F16"],
+            );
         }
     }
 }
@@ -78,14 +122,40 @@ fn a_row_with_no_class_or_an_invalid_entry_gives_minus_one() {
         let device = &tested.device;
         for len in [3, 40] {
             let row = |fill: f32, last: f32| (1..len).map(move |_| fill).chain([last]);
-            let matrix = |rows: [(f32, f32); 4]| Tensor::<1>::from_floats(rows.into_iter().flat_map(|(fill, last)| row(fill, last)).collect::<Vec<_>>().as_slice(), device).reshape([4, len]);
-            let logits = matrix([(NEVER, NEVER), (0.0, f32::NAN), (0.0, f32::INFINITY), (NEVER, 0.0)]);
-            let last = len as i32 - 1;
-            assert_eq!(classes(&Categorical::from_logits(logits.clone()), [4, 1], Key::new(3), device), [-1, -1, last, last], "{:?}", tested.backend);
+            let matrix = |rows: [(f32, f32); 4]| {
+                Tensor::<1>::from_floats(
+                    rows.into_iter()
+                        .flat_map(|(fill, last)| row(fill, last))
+                        .collect::<Vec<_>>()
+                        .as_slice(),
+                    device,
+                )
+                .reshape([4, len])
+            };
+            let logits =
+                matrix([(NEVER, NEVER), (0.0, f32::NAN), (0.0, f32::INFINITY), (NEVER, 0.0)]);
+            let last = len - 1;
+            assert_eq!(
+                classes(&Categorical::from_logits(logits.clone()), [4, 1], Key::new(3), device),
+                [-1, -1, last, last],
+                "{:?}",
+                tested.backend
+            );
             let weights = matrix([(0.0, 0.0), (1.0, -1.0), (1.0, f32::INFINITY), (0.0, 1e-30)]);
-            assert_eq!(classes(&Categorical::from_weights(weights), [4, 1], Key::new(3), device), [-1, -1, -1, last], "{:?}", tested.backend);
-            let cold = Categorical::from_logits(logits).with_temperatures(Tensor::<1>::from_floats([1.0, 1.0, -1.0, f32::NAN], device));
-            assert_eq!(classes(&cold, [4, 1], Key::new(3), device), [-1; 4], "{:?}", tested.backend);
+            assert_eq!(
+                classes(&Categorical::from_weights(weights), [4, 1], Key::new(3), device),
+                [-1, -1, -1, last],
+                "{:?}",
+                tested.backend
+            );
+            let cold = Categorical::from_logits(logits)
+                .with_temperatures(Tensor::<1>::from_floats([1.0, 1.0, -1.0, f32::NAN], device));
+            assert_eq!(
+                classes(&cold, [4, 1], Key::new(3), device),
+                [-1; 4],
+                "{:?}",
+                tested.backend
+            );
         }
     }
 }
@@ -94,11 +164,24 @@ fn a_row_with_no_class_or_an_invalid_entry_gives_minus_one() {
 fn temperature_zero_is_the_first_largest_logit_and_rows_have_their_own() {
     for tested in devices() {
         let device = &tested.device;
-        let logits: Vec<f32> = (0..1000).map(|class| if class % 300 == 77 { 1.0 } else { 0.999 }).collect();
+        let logits: Vec<f32> =
+            (0..1000).map(|class| if class % 300 == 77 { 1.0 } else { 0.999 }).collect();
         let law = Categorical::from_logits(Tensor::<1>::from_floats(logits.as_slice(), device));
-        let drawn = classes(&law.clone().with_temperatures(Tensor::<1>::from_floats([0.0, 1e-5, 1.0], device)), [3, 400], Key::new(4), device);
+        let drawn = classes(
+            &law.clone().with_temperatures(Tensor::<1>::from_floats([0.0, 1e-5, 1.0], device)),
+            [3, 400],
+            Key::new(4),
+            device,
+        );
         assert_eq!(drawn[..400], [77; 400]);
-        stats::chi_square(&counts(drawn[400..800].iter().map(|class| if class % 300 == 77 { class / 300 } else { 4 }), 4), &[0.25; 4]).unwrap();
+        stats::chi_square(
+            &counts(
+                drawn[400..800].iter().map(|class| if class % 300 == 77 { class / 300 } else { 4 }),
+                4,
+            ),
+            &[0.25; 4],
+        )
+        .unwrap();
         assert!(drawn[800..].iter().filter(|&class| class % 300 == 77).count() < 20);
         let best = law.with_temperature(0.0).unwrap().without_replacement();
         assert_eq!(classes(&best, [1, 5], Key::new(4), device), [77, 377, 677, 977, 0]);
@@ -117,9 +200,15 @@ fn a_row_with_an_id_does_not_depend_on_its_place_or_its_ids_dtype() {
         let all = draw(&[7, -3, 900], DType::I32);
         assert!(all[0] != all[2] && all[2] != all[4]);
         for dtype in tested.having(&[DType::I32, DType::I64]) {
-            assert_eq!(draw(&[900, -3], dtype), [all[4], all[5], all[2], all[3]], "{:?}", tested.backend);
+            assert_eq!(
+                draw(&[900, -3], dtype),
+                [all[4], all[5], all[2], all[3]],
+                "{:?}",
+                tested.backend
+            );
         }
-        let on_host = Categorical::from_logits(Tensor::<1>::zeros([5000], &Device::flex())).with_row_ids(Tensor::<1, Int>::from_data([7, -3, 900], &Device::flex()));
+        let on_host = Categorical::from_logits(Tensor::<1>::zeros([5000], &Device::flex()))
+            .with_row_ids(Tensor::<1, Int>::from_data([7, -3, 900], &Device::flex()));
         assert_eq!(all, classes(&on_host, [3, 2], Key::new(5), &Device::flex()));
     }
 }
@@ -131,7 +220,9 @@ fn draws_without_replacement_are_successive_draws_from_what_is_left() {
         for spacing in [1, 100] {
             let mut weights = vec![0f32; 3 * spacing + 1];
             (0..3).for_each(|class| weights[class * spacing] = class as f32 + 1.0);
-            let law = Categorical::from_weights(Tensor::<1>::from_floats(weights.as_slice(), device)).without_replacement();
+            let law =
+                Categorical::from_weights(Tensor::<1>::from_floats(weights.as_slice(), device))
+                    .without_replacement();
             let drawn = classes(&law, [12_000, 4], Key::new(6), device);
             let order = |row: &[i32]| {
                 let [a, b, c] = [0, 1, 2].map(|at| row[at] / spacing as i32);
@@ -148,12 +239,27 @@ fn draws_without_replacement_are_successive_draws_from_what_is_left() {
 fn bad_shapes_and_options_are_refused() {
     let device = Device::flex();
     let entries = Tensor::<2>::ones([2, 3], &device);
-    let draw = |law: &Categorical, shape: [usize; 2], dtype| Tensor::<2, Int>::try_random_with(shape, law, Key::new(7), (&device, dtype));
+    let draw = |law: &Categorical, shape: [usize; 2], dtype| {
+        Tensor::<2, Int>::try_random_with(shape, law, Key::new(7), (&device, dtype))
+    };
     let law = Categorical::from_logits(entries.clone());
     assert_refused(draw(&law, [3, 1], DType::I32), &["`logits`", "[2, 3]"]);
     assert_refused(draw(&law, [2, 1], DType::U8), &["U8"]);
-    assert_refused(draw(&law.clone().without_replacement(), [2, 4], DType::I32), &["at most 3 draws"]);
+    assert_refused(
+        draw(&law.clone().without_replacement(), [2, 4], DType::I32),
+        &["at most 3 draws"],
+    );
     assert_refused(law.with_temperature(-1.0), &["`temperature`", "-1.0"]);
-    assert_refused(draw(&Categorical::from_weights(entries).with_temperature(2.0).unwrap(), [2, 1], DType::I32), &["`temperature`", "weights"]);
-    assert_refused(draw(&Categorical::from_logits(Tensor::<2>::ones([2, 0], &device)), [2, 1], DType::I32), &["`classes`", "0"]);
+    assert_refused(
+        draw(
+            &Categorical::from_weights(entries).with_temperature(2.0).unwrap(),
+            [2, 1],
+            DType::I32,
+        ),
+        &["`temperature`", "weights"],
+    );
+    assert_refused(
+        draw(&Categorical::from_logits(Tensor::<2>::ones([2, 0], &device)), [2, 1], DType::I32),
+        &["`classes`", "0"],
+    );
 }

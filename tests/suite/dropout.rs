@@ -1,6 +1,8 @@
 //! Dropout and noise as tensor ops.
 
-use crate::support::{FLOATS, assert_close, assert_refused, catalog::assert_same, devices, epsilon, floats};
+use crate::support::{
+    FLOATS, assert_close, assert_refused, catalog::assert_same, devices, epsilon, floats,
+};
 use burn::tensor::{DType, Device, Tensor};
 use burn_rng::{prelude::*, tuning::Forced};
 
@@ -19,13 +21,19 @@ fn dropout_zeroes_where_the_same_keys_coin_hits_in_every_dtype() {
     for tested in devices() {
         let device = &tested.device;
         let sizes = tested.having(&FLOATS).into_iter().map(|dtype| (dtype, [6, 100], KEY));
-        let engines = Engine::ALL.iter().map(|&engine| (DType::F32, [4099, 1025], KEY.with_engine(engine)));
+        let engines =
+            Engine::ALL.iter().map(|&engine| (DType::F32, [4099, 1025], KEY.with_engine(engine)));
         for (dtype, shape, key) in sizes.chain([(DType::F32, [5, 7], KEY)]).chain(engines) {
             let x = values(shape, device).cast(dtype);
             let hits = floats(Tensor::<2>::random_bernoulli(shape, 0.5, key, &Device::flex()));
-            let expected: Vec<_> = floats(x.clone()).iter().zip(hits).map(|(x, hit)| 2.0 * x * (1.0 - hit)).collect();
+            let expected: Vec<_> =
+                floats(x.clone()).iter().zip(hits).map(|(x, hit)| 2.0 * x * (1.0 - hit)).collect();
             for &blueprint in tested.blueprints() {
-                assert_same(&floats(x.clone().random_dropout(0.5, Forced(key, blueprint))), &expected, (tested.backend, dtype, shape, key));
+                assert_same(
+                    &floats(x.clone().random_dropout(0.5, Forced(key, blueprint))),
+                    &expected,
+                    (tested.backend, dtype, shape, key),
+                );
             }
         }
     }
@@ -44,8 +52,17 @@ fn views_give_what_their_contiguous_copies_give() {
         ];
         for (number, view) in views.into_iter().enumerate() {
             let copy = Tensor::<2>::from_data(view.to_data(), &Device::flex());
-            assert_same(&floats(view.clone().random_dropout(0.3, KEY)), &floats(copy.clone().random_dropout(0.3, KEY)), (tested.backend, number));
-            assert_close(&floats(view.random_add_normal(0.3, KEY)), &floats(copy.random_add_normal(0.3, KEY)), 1e-6, (tested.backend, number));
+            assert_same(
+                &floats(view.clone().random_dropout(0.3, KEY)),
+                &floats(copy.clone().random_dropout(0.3, KEY)),
+                (tested.backend, number),
+            );
+            assert_close(
+                &floats(view.random_add_normal(0.3, KEY)),
+                &floats(copy.random_add_normal(0.3, KEY)),
+                1e-6,
+                (tested.backend, number),
+            );
         }
     }
 }
@@ -58,8 +75,17 @@ fn dropped_infinities_and_nans_are_zero() {
             for bad in [f32::INFINITY, f32::NAN] {
                 let x = Tensor::<1>::from_data([bad; 64], (&tested.device, dtype));
                 for axes in [&[][..], &[0]] {
-                    let output = floats(x.clone().unsqueeze::<2>().random_dropout_shared(0.5, axes, KEY));
-                    assert!(output.iter().zip(&hits).all(|(&y, &hit)| if hit == 1.0 { y == 0.0 } else { !y.is_finite() }), "{:?}", tested.backend);
+                    let output =
+                        floats(x.clone().unsqueeze::<2>().random_dropout_shared(0.5, axes, KEY));
+                    assert!(
+                        output.iter().zip(&hits).all(|(&y, &hit)| if hit == 1.0 {
+                            y == 0.0
+                        } else {
+                            !y.is_finite()
+                        }),
+                        "{:?}",
+                        tested.backend
+                    );
                 }
             }
         }
@@ -75,7 +101,12 @@ fn the_gradient_of_ones_is_the_output_with_and_without_checkpointing() {
                 // The ops around it are recomputed under checkpointing, and transpose its gradient.
                 let y = (x.clone() * 1.0).random_dropout_shared(p, axes, KEY);
                 let gradients = (y.clone().transpose() * 1.0).sum().backward();
-                assert_eq!(floats(x.grad(&gradients).unwrap()), floats(y.clone()), "{:?} {p}", tested.backend);
+                assert_eq!(
+                    floats(x.grad(&gradients).unwrap()),
+                    floats(y.clone()),
+                    "{:?} {p}",
+                    tested.backend
+                );
                 if p.fract() == 0.0 {
                     assert_eq!(floats(y), [1.0 - p; 35]);
                 }
@@ -104,7 +135,12 @@ fn a_shared_mask_is_one_coin_for_each_position_of_the_other_axes() {
         let x = values([4, 6, 10], &tested.device);
         for (axes, small) in [(&[2][..], [4, 6, 1]), (&[1, 2], [4, 1, 1]), (&[0, 2], [1, 6, 1])] {
             let kept = 1.0 - Tensor::<3>::random_bernoulli(small, 0.5, KEY, &tested.device);
-            assert_eq!(floats(x.clone().random_dropout_shared(0.5, axes, KEY)), floats(x.clone() * kept * 2.0), "{:?}", tested.backend);
+            assert_eq!(
+                floats(x.clone().random_dropout_shared(0.5, axes, KEY)),
+                floats(x.clone() * kept * 2.0),
+                "{:?}",
+                tested.backend
+            );
         }
     }
 }
@@ -115,8 +151,17 @@ fn dropout_on_a_shard_is_that_part_of_the_whole() {
         let x = values([8, 6, 10], &tested.device);
         for axes in [&[][..], &[2]] {
             let part = || [3..6, 0..6, 2..9];
-            let shard = x.clone().slice(part()).random_dropout_shared(0.5, axes, KEY.shard([8, 6, 10], [3, 0, 2]));
-            assert_eq!(floats(shard), floats(x.clone().random_dropout_shared(0.5, axes, KEY).slice(part())), "{:?}", tested.backend);
+            let shard = x.clone().slice(part()).random_dropout_shared(
+                0.5,
+                axes,
+                KEY.shard([8, 6, 10], [3, 0, 2]),
+            );
+            assert_eq!(
+                floats(shard),
+                floats(x.clone().random_dropout_shared(0.5, axes, KEY).slice(part())),
+                "{:?}",
+                tested.backend
+            );
         }
     }
 }
@@ -129,7 +174,12 @@ fn added_noise_is_the_same_keys_normal_and_passes_gradients_through() {
                 let x = values([6, 100], &device).cast(dtype).detach().require_grad();
                 let y = x.clone().random_add_normal(0.25, KEY);
                 let expected = x.clone() + x.random_normal_like(0.0, 0.25, KEY);
-                assert_close(&floats(y.clone()), &floats(expected), 4.0 * epsilon(dtype), (tested.backend, dtype));
+                assert_close(
+                    &floats(y.clone()),
+                    &floats(expected),
+                    4.0 * epsilon(dtype),
+                    (tested.backend, dtype),
+                );
                 assert_eq!(floats(x.grad(&(y * 3.0).backward()).unwrap()), [3.0; 600]);
             }
         }
@@ -140,9 +190,11 @@ fn added_noise_is_the_same_keys_normal_and_passes_gradients_through() {
 fn a_normal_from_tensors_is_differentiable_in_both() {
     for tested in devices() {
         for device in training_devices(&tested.device) {
-            let (mean, std) = (values([4, 1], &device).require_grad(), values([4, 8], &device).require_grad());
+            let (mean, std) =
+                (values([4, 1], &device).require_grad(), values([4, 8], &device).require_grad());
             let z = floats(Tensor::<2>::random_normal([4, 8], 0.0, 1.0, KEY, &device));
-            let gradients = Tensor::random_normal_from(mean.clone(), std.clone(), KEY).sum().backward();
+            let gradients =
+                Tensor::random_normal_from(mean.clone(), std.clone(), KEY).sum().backward();
             assert_eq!(floats(mean.grad(&gradients).unwrap()), [8.0; 4]);
             assert_eq!(floats(std.grad(&gradients).unwrap()), z);
         }
@@ -157,6 +209,9 @@ fn bad_input_is_refused_and_leaves_the_generator() {
     }
     assert_refused(x.clone().try_random_dropout(0.5, &[2], &mut rng), &["`shared_axes`", "[2]"]);
     assert_refused(x.clone().try_random_add_normal(-1.0, &mut rng), &["`std`", "-1.0"]);
-    assert_refused(Tensor::try_random_normal_from(x.clone(), x.transpose(), &mut rng), &["`std`", "[3, 2]"]);
+    assert_refused(
+        Tensor::try_random_normal_from(x.clone(), x.transpose(), &mut rng),
+        &["`std`", "[3, 2]"],
+    );
     assert_eq!(rng.offset(), 0);
 }

@@ -5,7 +5,7 @@ use crate::support::{
     catalog::{self, Call},
     devices, floats, widen,
 };
-use burn::tensor::{DType, Device, Int, Tensor};
+use burn::tensor::{DType, Device, Int, Tensor, TensorData};
 use burn_rng::prelude::*;
 
 /// FNV-1a.
@@ -37,27 +37,66 @@ fn element_wise_values_are_pinned() {
     assert_pinned(include_str!("data/golden-values.txt"), &lines);
 }
 
-#[test]
-fn values_that_depend_on_tensors_are_pinned() {
-    let (device, key) = (Device::flex(), Key::new(42));
-    let ramp = |last: f32| Tensor::<1, Int>::arange(1..65, &device).float() * (last / 64.0);
+/// One draw from each op that reads tensors or makes rows.
+pub fn tensor_ops(device: &Device) -> [(&'static str, TensorData); 11] {
+    let key = Key::new(42);
+    let ramp = |last: f32| Tensor::<1, Int>::arange(1..65, device).float() * (last / 64.0);
     let float = |law: &dyn Fn([usize; 2]) -> Tensor<2>| law([16, 64]).into_data();
-    let classes = |law: Categorical| Tensor::<2, Int>::random_with([16, 8], &law, key, (&device, DType::I32)).into_data();
-    let ids = Tensor::<1, Int>::arange(-8..8, &device);
-    let draws = [
-        ("poisson_each", float(&|shape| Tensor::random_with(shape, &Poisson::per_element(ramp(32.0)), key, &device))),
-        ("binomial_each", float(&|shape| Tensor::random_with(shape, &Binomial::per_element(ramp(128.0), ramp(1.0)), key, &device))),
-        ("bernoulli_each", float(&|shape| Tensor::random_with(shape, &Bernoulli::per_element(ramp(1.0)), key, &device))),
-        ("dirichlet", float(&|shape| Tensor::random_with(shape, &Dirichlet::new(ramp(4.0)), key, &device))),
+    let classes = |law: Categorical| {
+        Tensor::<2, Int>::random_with([16, 8], &law, key, (device, DType::I32)).into_data()
+    };
+    let ids = Tensor::<1, Int>::arange(-8..8, device);
+    [
+        (
+            "poisson_each",
+            float(&|shape| {
+                Tensor::random_with(shape, &Poisson::per_element(ramp(32.0)), key, device)
+            }),
+        ),
+        (
+            "binomial_each",
+            float(&|shape| {
+                Tensor::random_with(
+                    shape,
+                    &Binomial::per_element(ramp(128.0), ramp(1.0)),
+                    key,
+                    device,
+                )
+            }),
+        ),
+        (
+            "bernoulli_each",
+            float(&|shape| {
+                Tensor::random_with(shape, &Bernoulli::per_element(ramp(1.0)), key, device)
+            }),
+        ),
+        (
+            "dirichlet",
+            float(&|shape| Tensor::random_with(shape, &Dirichlet::new(ramp(4.0)), key, device)),
+        ),
         ("dropout", float(&|shape| ramp(1.0).expand(shape).random_dropout(0.3, key))),
-        ("dropout_shared", float(&|shape| ramp(1.0).expand(shape).random_dropout_shared(0.3, &[0], key))),
+        (
+            "dropout_shared",
+            float(&|shape| ramp(1.0).expand(shape).random_dropout_shared(0.3, &[0], key)),
+        ),
         ("add_normal", float(&|shape| ramp(1.0).expand(shape).random_add_normal(0.3, key))),
-        ("permutation", Tensor::<2, Int>::random_with([3, 1000], &Permutation, key, (&device, DType::I32)).into_data()),
+        (
+            "permutation",
+            Tensor::<2, Int>::random_with([3, 1000], &Permutation, key, (device, DType::I32))
+                .into_data(),
+        ),
         ("logits", classes(Categorical::from_logits(ramp(4.0)).with_temperature(0.7).unwrap())),
         ("weights_distinct", classes(Categorical::from_weights(ramp(4.0)).without_replacement())),
         ("logits_by_id", classes(Categorical::from_logits(ramp(4.0)).with_row_ids(ids))),
-    ];
-    let lines = draws.map(|(name, data)| format!("{name} {:016x} {:?}", fingerprint(data.as_bytes()), &widen(&data)[..3]));
+    ]
+}
+
+#[test]
+fn values_that_depend_on_tensors_are_pinned() {
+    let draws = tensor_ops(&Device::flex());
+    let lines = draws.map(|(name, data)| {
+        format!("{name} {:016x} {:?}", fingerprint(data.as_bytes()), &widen(&data)[..3])
+    });
     assert_pinned(include_str!("data/golden-tensor-ops.txt"), &lines);
 }
 

@@ -10,7 +10,8 @@ use burn_rng::{
 /// One of each kind of launch.
 macro_rules! step {
     ($source:expr, $noise:expr, $device:expr) => {{
-        let normals = Tensor::<1>::random_normal([101], 0.0, 1.0, $source, $device).random_dropout(0.5, $source);
+        let normals = Tensor::<1>::random_normal([101], 0.0, 1.0, $source, $device)
+            .random_dropout(0.5, $source);
         let order = Tensor::<1, Int>::random_with([101], &Permutation, $source, $device).float();
         normals + order + Tensor::<1>::random_with([101], $noise, $source, $device)
     }};
@@ -20,7 +21,8 @@ macro_rules! step {
 fn replays_equal_plain_calls_from_the_position_before_the_capture() {
     for tested in devices() {
         let (device, noise) = (&tested.device, &Fgn::new(0.7).unwrap());
-        let (rng, mut plain) = (DeviceGenerator::new(Key::new(1), device).unwrap(), Generator::new(1));
+        let (rng, mut plain) =
+            (DeviceGenerator::new(Key::new(1), device).unwrap(), Generator::new(1));
         assert_eq!(floats(step!(&rng, noise, device)), floats(step!(&mut plain, noise, device)));
 
         let mut graph = capture(&rng, || step!(&rng, noise, device));
@@ -29,7 +31,12 @@ fn replays_equal_plain_calls_from_the_position_before_the_capture() {
         // SAFETY: the generator and the plan outlive the graph, and only this thread uses its tensors.
         let replays = [(); 3].map(|()| floats(unsafe { graph.replay() }.clone()));
         assert!(replays[0] != replays[1] && replays[1] != replays[2]);
-        assert_eq!(replays, [(); 3].map(|()| floats(step!(&mut plain, noise, device))), "{:?}", tested.backend);
+        assert_eq!(
+            replays,
+            [(); 3].map(|()| floats(step!(&mut plain, noise, device))),
+            "{:?}",
+            tested.backend
+        );
         assert_eq!(rng.state(), plain.state());
     }
 }
@@ -49,15 +56,29 @@ fn a_backward_pass_uses_the_position_of_its_forward_pass() {
 fn a_host_key_inside_a_capture_is_refused() {
     for tested in devices() {
         let (device, normal) = (&tested.device, Normal::new(0.0, 1.0).unwrap());
-        let (rng, mut host) = (DeviceGenerator::new(Key::new(3), device).unwrap(), Generator::new(3));
-        let attempt = || (Tensor::<1>::try_random_with([4], &normal, &mut host, device).err(), Tensor::<1>::random_with([4], &normal, &rng, device));
+        let (rng, mut host) =
+            (DeviceGenerator::new(Key::new(3), device).unwrap(), Generator::new(3));
+        let attempt = || {
+            (
+                Tensor::<1>::try_random_with([4], &normal, &mut host, device).err(),
+                Tensor::<1>::random_with([4], &normal, &rng, device),
+            )
+        };
         assert_eq!(capture(&rng, attempt).output().0, Some(burn_rng::Error::HostKeyInCapture));
         assert_eq!(host.offset(), 0);
 
         // Burn's own capture records only where the device has graphs.
-        let attempt = || (Tensor::<1>::try_random_with([4], &normal, Key::new(3), device).is_err(), Tensor::<1>::random_with([4], &normal, &rng, device));
+        let attempt = || {
+            (
+                Tensor::<1>::try_random_with([4], &normal, Key::new(3), device).is_err(),
+                Tensor::<1>::random_with([4], &normal, &rng, device),
+            )
+        };
         let graph = burn::tensor::capture(device, attempt);
         assert!(graph.output().0 || !graph.is_hardware());
     }
-    assert_refused(DeviceGenerator::new(Key::new(3).with_offset(2), &Device::flex()), &["`offset`", "2"]);
+    assert_refused(
+        DeviceGenerator::new(Key::new(3).with_offset(2), &Device::flex()),
+        &["`offset`", "2"],
+    );
 }

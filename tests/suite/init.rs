@@ -47,7 +47,12 @@ fn assert_uniform<const D: usize>(tensor: Tensor<D>, fan_in: f64) {
 fn defaults_are_burns_laws_and_norms_are_left_alone() {
     for layout in [LinearLayout::Row, LinearLayout::Col] {
         let net = net(layout, &Device::flex()).reinitialize(&Init::new(KEY));
-        assert_close(&[stats::variance(&floats(net.embedding.weight.val()))], &[1.0], 0.1, "embedding");
+        assert_close(
+            &[stats::variance(&floats(net.embedding.weight.val()))],
+            &[1.0],
+            0.1,
+            "embedding",
+        );
         assert_uniform(net.conv.weight.val(), 36.0);
         assert_uniform(net.conv.bias.unwrap().val(), 36.0);
         assert_uniform(net.up.weight.val(), 1600.0);
@@ -55,25 +60,43 @@ fn defaults_are_burns_laws_and_norms_are_left_alone() {
         assert_eq!(net.head.weight.dims(), [25, 400]);
         assert_uniform(net.head.weight.val(), 25.0);
         assert_uniform(net.head.bias.unwrap().val(), 25.0);
-        assert_eq!((floats(net.norm.gamma.val()), floats(net.norm.running_var.value())), (vec![1.0; 8], vec![1.0; 8]));
+        assert_eq!(
+            (floats(net.norm.gamma.val()), floats(net.norm.running_var.value())),
+            (vec![1.0; 8], vec![1.0; 8])
+        );
     }
 }
 
 #[test]
 fn weights_depend_only_on_the_key_and_the_path() {
-    let encoder = |layers, device: &Device| TransformerEncoderConfig::new(8, 16, 2, layers).init(device).reinitialize(&Init::new(KEY));
-    let weight = |encoder: &burn::nn::transformer::TransformerEncoder, layer: usize| floats(encoder.layers[layer].mha.key.weight.val());
+    let encoder = |layers, device: &Device| {
+        TransformerEncoderConfig::new(8, 16, 2, layers).init(device).reinitialize(&Init::new(KEY))
+    };
+    let weight = |encoder: &burn::nn::transformer::TransformerEncoder, layer: usize| {
+        floats(encoder.layers[layer].mha.key.weight.val())
+    };
     let short = encoder(2, &Device::flex());
     assert_ne!(weight(&short, 0), weight(&short, 1));
     assert_ne!(weight(&short, 0), floats(short.layers[0].mha.query.weight.val()));
     for tested in devices() {
         let long = encoder(3, &tested.device);
         for layer in [1, 0] {
-            assert_close(&weight(&long, layer), &weight(&short, layer), if tested.is_exact() { 0.0 } else { 1e-7 }, tested.backend);
+            assert_close(
+                &weight(&long, layer),
+                &weight(&short, layer),
+                if tested.is_exact() { 0.0 } else { 1e-7 },
+                tested.backend,
+            );
         }
     }
     let bound = 8f64.sqrt().recip();
-    let direct = Tensor::<2>::random_uniform([8, 8], -bound, bound, KEY.fold_in("layers.1.mha.key.weight"), &Device::flex());
+    let direct = Tensor::<2>::random_uniform(
+        [8, 8],
+        -bound,
+        bound,
+        KEY.fold_in("layers.1.mha.key.weight"),
+        &Device::flex(),
+    );
     assert_close(&weight(&short, 1), &floats(direct), 1e-7, "the documented key");
 }
 
@@ -92,7 +115,10 @@ fn laziness_ids_and_frozen_state_survive() {
         assert_eq!((after.head.weight.is_initialized(), after.head.weight.id), (touched, id));
         assert!(after.head.weight.is_require_grad() && !after.conv.weight.is_require_grad());
         assert_eq!(floats(clone.weight.val()), floats(after.head.weight.val()));
-        assert_eq!(floats(clone.weight.val()), floats(net(LinearLayout::Row, &device).reinitialize(&Init::new(KEY)).head.weight.val()));
+        assert_eq!(
+            floats(clone.weight.val()),
+            floats(net(LinearLayout::Row, &device).reinitialize(&Init::new(KEY)).head.weight.val())
+        );
     }
 }
 
@@ -108,7 +134,9 @@ fn the_last_matching_rule_wins_and_only_a_layer_rule_reaches_a_norm() {
     let before = net(LinearLayout::Row, &Device::flex());
     let kept = floats(before.head.weight.val());
     let net = before.reinitialize(&init);
-    let firsts = [net.head.bias, net.conv.bias, net.up.bias, Some(net.norm.beta), Some(net.norm.gamma)].map(|param| floats(param.unwrap().val())[0]);
+    let firsts =
+        [net.head.bias, net.conv.bias, net.up.bias, Some(net.norm.beta), Some(net.norm.gamma)]
+            .map(|param| floats(param.unwrap().val())[0]);
     assert_eq!(firsts, [1.5, 2.0, 3.0, 4.0, 1.0]);
     assert_eq!(floats(net.head.weight.val()), kept);
 }
@@ -116,9 +144,18 @@ fn the_last_matching_rule_wins_and_only_a_layer_rule_reaches_a_norm() {
 #[test]
 fn bad_rules_are_refused_before_any_parameter_is_drawn() {
     let apply = |init: Init| net(LinearLayout::Row, &Device::flex()).try_reinitialize(&init);
-    assert_refused(apply(Init::new(KEY).for_path("Head.weight", Initializer::LecunNormal)), &["`rule`", "Head.weight"]);
-    assert_refused(apply(Init::new(KEY).for_path("head.*", Initializer::Normal { mean: 0.0, std: -1.0 })), &["`std`"]);
-    assert_refused(apply(Init::new(KEY).for_path("head.bias", Initializer::Orthogonal { gain: 1.0 })), &["`rank`"]);
+    assert_refused(
+        apply(Init::new(KEY).for_path("Head.weight", Initializer::LecunNormal)),
+        &["`rule`", "Head.weight"],
+    );
+    assert_refused(
+        apply(Init::new(KEY).for_path("head.*", Initializer::Normal { mean: 0.0, std: -1.0 })),
+        &["`std`"],
+    );
+    assert_refused(
+        apply(Init::new(KEY).for_path("head.bias", Initializer::Orthogonal { gain: 1.0 })),
+        &["`rank`"],
+    );
 }
 
 #[test]
@@ -135,20 +172,32 @@ fn scaled_laws_have_their_variances() {
         (Initializer::Uniform { low: -3.0, high: 3.0 }, 3.0),
     ];
     for (law, variance) in laws {
-        stats::assert_mean(&floats(law.draw::<1>([100_000], fans, KEY, &Device::flex()).unwrap().square()), variance, law);
+        stats::assert_mean(
+            &floats(law.draw::<1>([100_000], fans, KEY, &Device::flex()).unwrap().square()),
+            variance,
+            law,
+        );
     }
 }
 
 #[test]
 fn orthogonal_matrices_have_orthonormal_rows_or_columns_and_no_favoured_sign() {
-    let (device, law, fans) = (Device::flex(), Initializer::Orthogonal { gain: 2.0 }, Fans { fan_in: 1, fan_out: 1 });
+    let (device, law, fans) =
+        (Device::flex(), Initializer::Orthogonal { gain: 2.0 }, Fans { fan_in: 1, fan_out: 1 });
     for shape in [[20, 5, 7], [40, 3, 3], [12, 4, 3]] {
         let matrix = law.draw::<3>(shape, fans, KEY, &device).unwrap().flatten::<2>(1, 2);
         let wide = if shape[0] <= shape[1] * shape[2] { matrix } else { matrix.transpose() };
         let identity = Tensor::<2>::eye(wide.dims()[0], &device) * 4.0;
-        assert_close(&floats(wide.clone().matmul(wide.transpose())), &floats(identity), 1e-5, shape);
+        assert_close(
+            &floats(wide.clone().matmul(wide.transpose())),
+            &floats(identity),
+            1e-5,
+            shape,
+        );
     }
-    let corners: Vec<_> = (0..2000).map(|label| floats(law.draw::<2>([3, 3], fans, KEY.fold_in(label), &device).unwrap())[0]).collect();
+    let corners: Vec<_> = (0..2000)
+        .map(|label| floats(law.draw::<2>([3, 3], fans, KEY.fold_in(label), &device).unwrap())[0])
+        .collect();
     // A uniformly random unit vector in three dimensions has uniform coordinates.
     stats::fits_continuous(&corners, |x| (x + 2.0) / 4.0).unwrap();
 }

@@ -188,12 +188,18 @@ fn host_code_and_tensors_take_turns_on_one_stream() {
 
 #[test]
 fn the_seeds_that_stop_mrg32k3a_are_refused() {
-    let halves = [4_294_967_087u64, 4_294_944_443].into_iter().flat_map(|m| [(0, 0), (0, m), (m, 0), (m, m)]);
-    let seeds: HashSet<_> = halves.map(|(low, high)| (low ^ 0x5555_5555) | (high ^ 0xaaaa_aaaa) << 32).collect();
+    let halves = [4_294_967_087u64, 4_294_944_443]
+        .into_iter()
+        .flat_map(|m| [(0, 0), (0, m), (m, 0), (m, m)]);
+    let seeds: HashSet<_> =
+        halves.map(|(low, high)| (low ^ 0x5555_5555) | (high ^ 0xaaaa_aaaa) << 32).collect();
     assert_eq!(seeds.len(), 7);
     for seed in seeds {
         let mut rng = Generator::from(Key::new(seed).with_engine(Engine::Mrg32k3a));
-        assert_refused(Tensor::<1, Int>::try_random_with([4], &Bits, &mut rng, &Device::flex()), &["`seed`", &seed.to_string()]);
+        assert_refused(
+            Tensor::<1, Int>::try_random_with([4], &Bits, &mut rng, &Device::flex()),
+            &["`seed`", &seed.to_string()],
+        );
         assert_eq!(rng.offset(), 0);
     }
 }

@@ -2,7 +2,10 @@
 //!
 //! `contract.rs` ties scalar parameters on other devices to the host, so their grids run on Flex.
 
-use crate::{errors::assert_draw_refused, support::{assert_close, assert_refused, devices, floats, oracle, stats}};
+use crate::{
+    errors::assert_draw_refused,
+    support::{assert_close, assert_refused, devices, floats, oracle, stats},
+};
 use burn::tensor::{Bool, DType, Device, Float, Int, Tensor};
 use burn_rng::{Distribution, prelude::*};
 use statrs::distribution::{self as exact, ContinuousCDF, DiscreteCDF};
@@ -15,17 +18,33 @@ fn draw(law: &impl Distribution<Float>, device: &Device, dtype: DType) -> Vec<f6
 }
 
 #[track_caller]
-fn assert_continuous(law: burn_rng::Result<impl Distribution<Float> + Debug>, cdf: impl Fn(f64) -> f64) {
+fn assert_continuous(
+    law: burn_rng::Result<impl Distribution<Float> + Debug>,
+    cdf: impl Fn(f64) -> f64,
+) {
     let law = law.unwrap();
     for dtype in [DType::F32, DType::F64] {
-        assert_eq!(stats::fits_continuous(&draw(&law, &Device::flex(), dtype), &cdf), Ok(()), "{law:?} {dtype:?}");
+        assert_eq!(
+            stats::fits_continuous(&draw(&law, &Device::flex(), dtype), &cdf),
+            Ok(()),
+            "{law:?} {dtype:?}"
+        );
     }
 }
 
 #[track_caller]
-fn assert_counts(law: &impl Distribution<Float>, device: &Device, cdf: impl Fn(u64) -> f64, what: impl Debug) {
+fn assert_counts(
+    law: &impl Distribution<Float>,
+    device: &Device,
+    cdf: impl Fn(u64) -> f64,
+    what: impl Debug,
+) {
     let dtype = if device.supports_dtype(DType::F64) { DType::F64 } else { DType::F32 };
-    assert_eq!(stats::fits_counts(&draw(law, device, dtype), cdf), Ok(()), "{what:?} on {device:?}");
+    assert_eq!(
+        stats::fits_counts(&draw(law, device, dtype), cdf),
+        Ok(()),
+        "{what:?} on {device:?}"
+    );
 }
 
 fn scalar(value: f64, device: &Device) -> Tensor<1> {
@@ -39,7 +58,10 @@ fn the_harness_catches_samplers_that_are_slightly_wrong() {
     assert!(stats::fits_continuous(&wide, |x| standard.cdf(x)).is_err());
     let tailless = draw(&TruncatedNormal::new(0.0, 1.0, -3.5, 3.5).unwrap(), &device, DType::F32);
     assert!(stats::fits_continuous(&tailless, |x| standard.cdf(x)).is_err());
-    let rounded: Vec<_> = draw(&Normal::new(200.0, 200f64.sqrt()).unwrap(), &device, DType::F32).iter().map(|x| x.round()).collect();
+    let rounded: Vec<_> = draw(&Normal::new(200.0, 200f64.sqrt()).unwrap(), &device, DType::F32)
+        .iter()
+        .map(|x| x.round())
+        .collect();
     assert!(stats::fits_counts(&rounded, |k| exact::Poisson::new(200.0).unwrap().cdf(k)).is_err());
 }
 
@@ -47,27 +69,55 @@ fn the_harness_catches_samplers_that_are_slightly_wrong() {
 fn closed_forms_fit() {
     for (loc, scale) in [(0.0, 1.0), (-30.0, 0.25)] {
         assert_continuous(Exponential::new(scale), |x| exact::Exp::new(scale).unwrap().cdf(x));
-        assert_continuous(Laplace::new(loc, scale), |x| exact::Laplace::new(loc, scale).unwrap().cdf(x));
-        assert_continuous(Gumbel::new(loc, scale), |x| exact::Gumbel::new(loc, scale).unwrap().cdf(x));
-        assert_continuous(Cauchy::new(loc, scale), |x| exact::Cauchy::new(loc, scale).unwrap().cdf(x));
-        assert_continuous(LogNormal::new(loc, scale), |x| exact::LogNormal::new(loc, scale).unwrap().cdf(x));
+        assert_continuous(Laplace::new(loc, scale), |x| {
+            exact::Laplace::new(loc, scale).unwrap().cdf(x)
+        });
+        assert_continuous(Gumbel::new(loc, scale), |x| {
+            exact::Gumbel::new(loc, scale).unwrap().cdf(x)
+        });
+        assert_continuous(Cauchy::new(loc, scale), |x| {
+            exact::Cauchy::new(loc, scale).unwrap().cdf(x)
+        });
+        assert_continuous(LogNormal::new(loc, scale), |x| {
+            exact::LogNormal::new(loc, scale).unwrap().cdf(x)
+        });
     }
     for df in [0.3, 1.0, 2.0, 30.0, 1e5] {
-        assert_continuous(StudentT::new(df), |x| exact::StudentsT::new(0.0, 1.0, df).unwrap().cdf(x));
+        assert_continuous(StudentT::new(df), |x| {
+            exact::StudentsT::new(0.0, 1.0, df).unwrap().cdf(x)
+        });
     }
     let far = draw(&LogNormal::new(300.0, 40.0).unwrap(), &Device::flex(), DType::F64);
     let logs: Vec<_> = far.iter().map(|x| x.ln()).collect();
-    assert_close(&logs, &draw(&Normal::new(300.0, 40.0).unwrap(), &Device::flex(), DType::F64), 1e-12, "f64's whole range");
+    assert_close(
+        &logs,
+        &draw(&Normal::new(300.0, 40.0).unwrap(), &Device::flex(), DType::F64),
+        1e-12,
+        "f64's whole range",
+    );
 }
 
 #[test]
 fn truncated_normals_fit_under_each_proposal() {
     let tail = |x: f64| exact::Normal::standard().sf(x);
     let infinity = f64::INFINITY;
-    for [low, high] in [[-2.0, 2.0], [0.0, 2.0], [-0.1, 1.89], [-1e-3, 1e-3], [0.5, 1.5], [0.5, 1.51], [0.01, infinity], [5.5, 1e6], [30.0, 30.1], [-infinity, infinity]] {
+    for [low, high] in [
+        [-2.0, 2.0],
+        [0.0, 2.0],
+        [-0.1, 1.89],
+        [-1e-3, 1e-3],
+        [0.5, 1.5],
+        [0.5, 1.51],
+        [0.01, infinity],
+        [5.5, 1e6],
+        [30.0, 30.1],
+        [-infinity, infinity],
+    ] {
         let cdf = |x: f64| (tail(low) - tail(x)) / (tail(low) - tail(high));
         assert_continuous(TruncatedNormal::new(0.0, 1.0, low, high), cdf);
-        assert_continuous(TruncatedNormal::new(1.0, 2.0, 1.0 - 2.0 * high, 1.0 - 2.0 * low), |x| 1.0 - cdf((1.0 - x) / 2.0));
+        assert_continuous(TruncatedNormal::new(1.0, 2.0, 1.0 - 2.0 * high, 1.0 - 2.0 * low), |x| {
+            1.0 - cdf((1.0 - x) / 2.0)
+        });
     }
 }
 
@@ -76,23 +126,37 @@ fn truncated_normals_hold_in_bf16_and_far_out() {
     for tested in devices() {
         for dtype in tested.having(&[DType::BF16]) {
             let law = TruncatedNormal::new(0.0, 0.02, -2.0, 2.0).unwrap();
-            let values = floats(Tensor::<1>::random_with([1_000_000], &law, Key::new(2), (&tested.device, dtype)));
+            let values = floats(Tensor::<1>::random_with(
+                [1_000_000],
+                &law,
+                Key::new(2),
+                (&tested.device, dtype),
+            ));
             assert!(values.iter().all(|x| x.abs() < 0.14));
             assert_close(&[stats::variance(&values).sqrt()], &[0.02], 2e-4, tested.backend);
-            let cut = draw(&TruncatedNormal::new(0.0, 1.0, -0.3, 0.7).unwrap(), &tested.device, dtype);
+            let cut =
+                draw(&TruncatedNormal::new(0.0, 1.0, -0.3, 0.7).unwrap(), &tested.device, dtype);
             assert!(cut.iter().all(|x| (-0.3..=0.7).contains(x)));
         }
-        stats::assert_mean(&draw(&TruncatedNormal::new(0.0, 1.0, 5.5, 1e6).unwrap(), &tested.device, DType::F32), 5.6714, tested.backend);
+        stats::assert_mean(
+            &draw(&TruncatedNormal::new(0.0, 1.0, 5.5, 1e6).unwrap(), &tested.device, DType::F32),
+            5.6714,
+            tested.backend,
+        );
     }
 }
 
 #[test]
 fn gamma_and_beta_fit() {
     for shape in [0.2, 0.999, 1.0, 2.5, 50.0, 1e6] {
-        assert_continuous(Gamma::new(shape, 2.0), |x| exact::Gamma::new(shape, 0.5).unwrap().cdf(x));
+        assert_continuous(Gamma::new(shape, 2.0), |x| {
+            exact::Gamma::new(shape, 0.5).unwrap().cdf(x)
+        });
     }
     for (alpha, beta) in [(0.5, 0.9), (1.0, 1.0), (0.3, 40.0), (2.0, 5.0), (3e3, 1e3)] {
-        assert_continuous(Beta::new(alpha, beta), |x| exact::Beta::new(alpha, beta).unwrap().cdf(x));
+        assert_continuous(Beta::new(alpha, beta), |x| {
+            exact::Beta::new(alpha, beta).unwrap().cdf(x)
+        });
     }
 }
 
@@ -101,14 +165,22 @@ fn tiny_shapes_keep_their_law() {
     for tested in devices() {
         let values = draw(&Beta::new(0.001, 0.001).unwrap(), &tested.device, DType::F32);
         assert!(values.iter().all(|x| (0.0..=1.0).contains(x)));
-        stats::assert_mean(&values.iter().map(|&x| f64::from(x > 0.1 && x < 0.9)).collect::<Vec<_>>(), 0.00219, tested.backend);
+        stats::assert_mean(
+            &values.iter().map(|&x| f64::from(x > 0.1 && x < 0.9)).collect::<Vec<_>>(),
+            0.00219,
+            tested.backend,
+        );
         stats::assert_mean(&values, 0.5, tested.backend);
 
         let values = draw(&Gamma::new(0.01, 1.0).unwrap(), &tested.device, DType::F32);
         assert!(values.iter().all(|&x| x > 0.0));
         for edge in [1e-30f64, 1e-10] {
             let below: Vec<_> = values.iter().map(|&x| f64::from(x < edge)).collect();
-            stats::assert_mean(&below, edge.powf(0.01) / statrs::function::gamma::gamma(1.01), (tested.backend, edge));
+            stats::assert_mean(
+                &below,
+                edge.powf(0.01) / statrs::function::gamma::gamma(1.01),
+                (tested.backend, edge),
+            );
         }
     }
 }
@@ -119,22 +191,40 @@ fn poisson_counts_fit_with_one_rate_and_with_a_rate_each() {
         let cdf = |k| exact::Poisson::new(rate).unwrap().cdf(k);
         assert_counts(&Poisson::new(rate).unwrap(), &Device::flex(), cdf, rate);
         for tested in devices() {
-            assert_counts(&Poisson::per_element(scalar(rate, &tested.device)), &tested.device, cdf, rate);
+            assert_counts(
+                &Poisson::per_element(scalar(rate, &tested.device)),
+                &tested.device,
+                cdf,
+                rate,
+            );
         }
     }
     for rate in [0.0, 1e-8] {
         assert_eq!(draw(&Poisson::new(rate).unwrap(), &Device::flex(), DType::F32), [0.0; LEN]);
-        assert_eq!(draw(&Poisson::per_element(scalar(rate, &Device::flex())), &Device::flex(), DType::F32), [0.0; LEN]);
+        assert_eq!(
+            draw(&Poisson::per_element(scalar(rate, &Device::flex())), &Device::flex(), DType::F32),
+            [0.0; LEN]
+        );
     }
 }
 
 #[test]
 fn binomial_counts_fit_with_scalars_and_with_tensors() {
-    for (n, p) in [(1, 0.9), (19, 0.5), (21, 0.5), (100, 0.099), (100, 0.89), (1000, 0.3), (1_000_000, 2e-6), (1_000_000, 0.75)] {
+    for (n, p) in [
+        (1, 0.9),
+        (19, 0.5),
+        (21, 0.5),
+        (100, 0.099),
+        (100, 0.89),
+        (1000, 0.3),
+        (1_000_000, 2e-6),
+        (1_000_000, 0.75),
+    ] {
         let cdf = |k| exact::Binomial::new(p, n).unwrap().cdf(k);
         assert_counts(&Binomial::new(n, p).unwrap(), &Device::flex(), cdf, (n, p));
         for tested in devices() {
-            let law = Binomial::per_element(scalar(n as f64, &tested.device), scalar(p, &tested.device));
+            let law =
+                Binomial::per_element(scalar(n as f64, &tested.device), scalar(p, &tested.device));
             assert_counts(&law, &tested.device, cdf, (n, p));
         }
     }
@@ -147,11 +237,24 @@ fn binomial_counts_fit_with_scalars_and_with_tensors() {
 fn binomial_counts_stay_within_their_trials_for_any_words() {
     for tested in devices() {
         let device = &tested.device;
-        for (n, p, support) in [(1, 0.9, 0.0..=1.0), (7, 0.0, 0.0..=0.0), (7, 1.0, 7.0..=7.0), (0, 0.5, 0.0..=0.0), (30, 0.5, 0.0..=30.0)] {
-            for law in [Binomial::new(n, p).unwrap(), Binomial::per_element(scalar(n as f64, device), scalar(p, device))] {
+        for (n, p, support) in [
+            (1, 0.9, 0.0..=1.0),
+            (7, 0.0, 0.0..=0.0),
+            (7, 1.0, 7.0..=7.0),
+            (0, 0.5, 0.0..=0.0),
+            (30, 0.5, 0.0..=30.0),
+        ] {
+            for law in [
+                Binomial::new(n, p).unwrap(),
+                Binomial::per_element(scalar(n as f64, device), scalar(p, device)),
+            ] {
                 for key in oracle::extreme_keys() {
                     let values = floats(Tensor::<1>::random_with([256], &law, key, device));
-                    assert!(values.iter().all(|x| support.contains(x)), "{:?} {n} {p}", tested.backend);
+                    assert!(
+                        values.iter().all(|x| support.contains(x)),
+                        "{:?} {n} {p}",
+                        tested.backend
+                    );
                 }
             }
         }
@@ -162,9 +265,18 @@ fn binomial_counts_stay_within_their_trials_for_any_words() {
 fn geometric_counts_fit_in_their_high_and_low_digits() {
     let device = Device::flex();
     for p in [0.9, 0.1, 0.016, 0.015, 1e-4, 1e-8] {
-        assert_counts(&Geometric::new(p).unwrap(), &device, |k| exact::Geometric::new(p).unwrap().cdf(k), p);
+        assert_counts(
+            &Geometric::new(p).unwrap(),
+            &device,
+            |k| exact::Geometric::new(p).unwrap().cdf(k),
+            p,
+        );
     }
-    stats::flat(draw(&Geometric::new(1e-8).unwrap(), &device, DType::F64).iter().map(|&x| x as usize % 256), 256).unwrap();
+    stats::flat(
+        draw(&Geometric::new(1e-8).unwrap(), &device, DType::F64).iter().map(|&x| x as usize % 256),
+        256,
+    )
+    .unwrap();
     assert_eq!(draw(&Geometric::new(1.0).unwrap(), &device, DType::F32), [1.0; LEN]);
 }
 
@@ -175,14 +287,45 @@ fn tensor_parameters_broadcast_and_give_the_scalar_laws_values() {
         let (shapes, key) = ([0.25, 1.0, 40.0], Key::new(3));
         let column = Tensor::<2>::from_data([shapes], (device, DType::F32)).transpose();
         let two = Tensor::<2>::from_data([[2.0]], (device, DType::F32));
-        let rows = |tensor: Tensor<2>| floats(tensor).chunks(100).map(<[f64]>::to_vec).collect::<Vec<_>>();
-        let gammas = rows(Tensor::random_with([3, 100], &Gamma::per_element(column.clone(), two.clone()), key, device));
-        let betas = rows(Tensor::random_with([3, 100], &Beta::per_element(column.clone(), two), key, device));
-        let coins = rows(Tensor::random_with([3, 100], &Bernoulli::per_element(column / 64.0), key, device));
+        let rows =
+            |tensor: Tensor<2>| floats(tensor).chunks(100).map(<[f64]>::to_vec).collect::<Vec<_>>();
+        let gammas = rows(Tensor::random_with(
+            [3, 100],
+            &Gamma::per_element(column.clone(), two.clone()),
+            key,
+            device,
+        ));
+        let betas = rows(Tensor::random_with(
+            [3, 100],
+            &Beta::per_element(column.clone(), two),
+            key,
+            device,
+        ));
+        let coins = rows(Tensor::random_with(
+            [3, 100],
+            &Bernoulli::per_element(column / 64.0),
+            key,
+            device,
+        ));
         for (row, shape) in shapes.into_iter().enumerate() {
-            assert_close(&gammas[row], &rows(Tensor::random_with([3, 100], &Gamma::new(shape, 2.0).unwrap(), key, device))[row], 1e-4, tested.backend);
-            assert_close(&betas[row], &rows(Tensor::random_with([3, 100], &Beta::new(shape, 2.0).unwrap(), key, device))[row], 1e-6, tested.backend);
-            assert_eq!(coins[row], rows(Tensor::random_bernoulli([3, 100], shape / 64.0, key, device))[row]);
+            assert_close(
+                &gammas[row],
+                &rows(Tensor::random_with([3, 100], &Gamma::new(shape, 2.0).unwrap(), key, device))
+                    [row],
+                1e-4,
+                tested.backend,
+            );
+            assert_close(
+                &betas[row],
+                &rows(Tensor::random_with([3, 100], &Beta::new(shape, 2.0).unwrap(), key, device))
+                    [row],
+                1e-6,
+                tested.backend,
+            );
+            assert_eq!(
+                coins[row],
+                rows(Tensor::random_bernoulli([3, 100], shape / 64.0, key, device))[row]
+            );
         }
     }
 }
@@ -191,28 +334,66 @@ fn tensor_parameters_broadcast_and_give_the_scalar_laws_values() {
 fn an_invalid_entry_spoils_only_its_own_element() {
     for tested in devices() {
         let (device, key) = (&tested.device, Key::new(4));
-        let entries = Tensor::<1>::from_data([1.0, f32::NAN, -1.0, f32::INFINITY, 1e35, 1.0], (device, DType::F32));
+        let entries = Tensor::<1>::from_data(
+            [1.0, f32::NAN, -1.0, f32::INFINITY, 1e35, 1.0],
+            (device, DType::F32),
+        );
         let one = scalar(1.0, device);
         let spoiled = [false, true, true, true, true, false];
         let draws = [
             Tensor::<1>::random_with([6], &Bernoulli::per_element(entries.clone()), key, device),
             Tensor::random_with([6], &Poisson::per_element(entries.clone()), key, device),
-            Tensor::random_with([6], &Binomial::per_element(entries.clone(), one.clone()), key, device),
-            Tensor::random_with([6], &Binomial::per_element(one.clone(), entries.clone()), key, device),
-            Tensor::random_with([6], &Gamma::per_element(entries.clone(), one.clone()), key, device),
-            Tensor::random_with([6], &Gamma::per_element(one.clone(), entries.clone()), key, device),
+            Tensor::random_with(
+                [6],
+                &Binomial::per_element(entries.clone(), one.clone()),
+                key,
+                device,
+            ),
+            Tensor::random_with(
+                [6],
+                &Binomial::per_element(one.clone(), entries.clone()),
+                key,
+                device,
+            ),
+            Tensor::random_with(
+                [6],
+                &Gamma::per_element(entries.clone(), one.clone()),
+                key,
+                device,
+            ),
+            Tensor::random_with(
+                [6],
+                &Gamma::per_element(one.clone(), entries.clone()),
+                key,
+                device,
+            ),
             Tensor::random_with([6], &Beta::per_element(one.clone(), entries.clone()), key, device),
         ];
         for (law, values) in draws.into_iter().enumerate() {
-            assert!(floats(values).iter().map(|x| x.is_nan()).eq(spoiled), "{:?} {law}", tested.backend);
+            assert!(
+                floats(values).iter().map(|x| x.is_nan()).eq(spoiled),
+                "{:?} {law}",
+                tested.backend
+            );
         }
         for dtype in tested.having(&[DType::I32, DType::I64]) {
-            let counts = Tensor::<1, Int>::random_with([6], &Poisson::per_element(entries.clone()), key, (device, dtype));
+            let counts = Tensor::<1, Int>::random_with(
+                [6],
+                &Poisson::per_element(entries.clone()),
+                key,
+                (device, dtype),
+            );
             assert!(floats(counts).iter().map(|&x| x == -1.0).eq(spoiled));
         }
-        let coins = Tensor::<1, Bool>::random_with([6], &Bernoulli::per_element(entries), key, device);
+        let coins =
+            Tensor::<1, Bool>::random_with([6], &Bernoulli::per_element(entries), key, device);
         assert!(coins.into_data().iter::<bool>().eq(spoiled.map(|spoiled| !spoiled)));
-        let fractional = Tensor::<1>::random_with([1], &Binomial::per_element(scalar(2.5, device), one), key, device);
+        let fractional = Tensor::<1>::random_with(
+            [1],
+            &Binomial::per_element(scalar(2.5, device), one),
+            key,
+            device,
+        );
         assert!(floats(fractional)[0].is_nan());
     }
 }
@@ -221,7 +402,8 @@ fn an_invalid_entry_spoils_only_its_own_element() {
 fn no_gradient_flows_to_a_tensor_parameter() {
     let device = Device::flex().autodiff();
     let (rate, weight) = (scalar(3.0, &device).require_grad(), scalar(1.0, &device).require_grad());
-    let counts = Tensor::<1>::random_with([8], &Poisson::per_element(rate.clone()), Key::new(5), &device);
+    let counts =
+        Tensor::<1>::random_with([8], &Poisson::per_element(rate.clone()), Key::new(5), &device);
     assert!(rate.grad(&(counts * weight).sum().backward()).is_none());
 }
 
@@ -242,8 +424,28 @@ fn parameters_past_their_limits_are_refused() {
     assert_refused(TruncatedNormal::new(0.0, 0.0, 0.0, 1.0), &["`std`"]);
 
     let device = Device::flex();
-    assert_draw_refused::<Float>([2, 2], &Poisson::new(3000.0).unwrap(), (&device, DType::F16), &["`rate`", "2048"]);
-    assert_draw_refused::<Int>([2, 2], &Geometric::new(0.01).unwrap(), (&device, DType::U8), &["`p`", "255"]);
-    assert_draw_refused([2, 2], &LogNormal::new(0.0, 2.0).unwrap(), (&device, DType::F16), &["`std`", "F16"]);
-    assert_draw_refused([2, 2], &TruncatedNormal::new(0.0, 1.0, 1e5, 2e5).unwrap(), (&device, DType::F16), &["`high`", "F16"]);
+    assert_draw_refused::<Float>(
+        [2, 2],
+        &Poisson::new(3000.0).unwrap(),
+        (&device, DType::F16),
+        &["`rate`", "2048"],
+    );
+    assert_draw_refused::<Int>(
+        [2, 2],
+        &Geometric::new(0.01).unwrap(),
+        (&device, DType::U8),
+        &["`p`", "255"],
+    );
+    assert_draw_refused(
+        [2, 2],
+        &LogNormal::new(0.0, 2.0).unwrap(),
+        (&device, DType::F16),
+        &["`std`", "F16"],
+    );
+    assert_draw_refused(
+        [2, 2],
+        &TruncatedNormal::new(0.0, 1.0, 1e5, 2e5).unwrap(),
+        (&device, DType::F16),
+        &["`high`", "F16"],
+    );
 }

@@ -11,8 +11,8 @@ use burn::{
     optim::AdamConfig,
     tensor::{Device, Tensor},
     train::{
-        ExecutionStrategy, InferenceStep, Learner, MultiDeviceOptim, SupervisedTraining, TrainOutput, TrainStep,
-        checkpoint::KeepLastNCheckpoints,
+        ExecutionStrategy, InferenceStep, Learner, MultiDeviceOptim, SupervisedTraining,
+        TrainOutput, TrainStep, checkpoint::KeepLastNCheckpoints,
     },
 };
 use burn_rng::{
@@ -30,7 +30,8 @@ struct Waves;
 
 impl Batcher<f32, Tensor<2>> for Waves {
     fn batch(&self, phases: Vec<f32>, device: &Device) -> Tensor<2> {
-        Tensor::<1>::from_floats(phases.as_slice(), device).unsqueeze_dim(1) + Tensor::from_floats([[0.0, 0.5, 1.0, 1.5]], device)
+        Tensor::<1>::from_floats(phases.as_slice(), device).unsqueeze_dim(1)
+            + Tensor::from_floats([[0.0, 0.5, 1.0, 1.5]], device)
     }
 }
 
@@ -70,7 +71,9 @@ impl Vae {
         let x = batch.sin();
         let ones = x.ones_like();
         let (kept, noise_key) = match self.replicated {
-            true => (self.dropout.forward_with(ones, key.fold_in("dropout")), key.fold_in("latent")),
+            true => {
+                (self.dropout.forward_with(ones, key.fold_in("dropout")), key.fold_in("latent"))
+            }
             false => (self.dropout.forward(ones), self.keys.next_key()),
         };
         let encoded = self.encoder.forward(x.clone() * kept.clone());
@@ -113,19 +116,33 @@ impl InferenceStep for Vae {
 
 fn train(dir: &Path, done: usize, epochs: usize, replicas: usize) -> Vae {
     let device = Device::flex().autodiff();
-    let mut training = SupervisedTraining::new(dir, Arc::new(loader(&device).resumed_after(done)), Arc::new(loader(&Device::flex())))
-        .with_application_logger(None)
-        .with_default_checkpointers()
-        .with_checkpointing_strategy(KeepLastNCheckpoints::new(1))
-        .grads_accumulation(2)
-        .num_epochs(epochs);
+    let mut training = SupervisedTraining::new(
+        dir,
+        Arc::new(loader(&device).resumed_after(done)),
+        Arc::new(loader(&Device::flex())),
+    )
+    .with_application_logger(None)
+    .with_default_checkpointers()
+    .with_checkpointing_strategy(KeepLastNCheckpoints::new(1))
+    .grads_accumulation(2)
+    .num_epochs(epochs);
     if done > 0 {
         training = training.checkpoint(done);
     }
     if replicas > 1 {
-        training = training.with_training_strategy(ExecutionStrategy::MultiDevice(vec![device.clone(); replicas], MultiDeviceOptim::OptimMainDevice).into());
+        training = training.with_training_strategy(
+            ExecutionStrategy::MultiDevice(
+                vec![device.clone(); replicas],
+                MultiDeviceOptim::OptimMainDevice,
+            )
+            .into(),
+        );
     }
-    let result = training.launch(Learner::new(Vae::new(replicas > 1, &device), AdamConfig::new().init(), 0.01));
+    let result = training.launch(Learner::new(
+        Vae::new(replicas > 1, &device),
+        AdamConfig::new().init(),
+        0.01,
+    ));
     assert!(result.error.is_none(), "{:?}", result.error);
     result.model
 }
@@ -149,7 +166,10 @@ fn replicas_get_different_noise_and_repeat_their_run() {
 
 fn epoch(loader: &dyn DataLoader<Keyed<Tensor<2>>>) -> (Vec<f64>, Vec<Key>) {
     let batches: Vec<_> = loader.iter().map(Result::unwrap).collect();
-    (batches.iter().flat_map(|item| floats(item.batch.clone().narrow(1, 0, 1))).collect(), batches.iter().map(|item| item.key).collect())
+    (
+        batches.iter().flat_map(|item| floats(item.batch.clone().narrow(1, 0, 1))).collect(),
+        batches.iter().map(|item| item.key).collect(),
+    )
 }
 
 #[test]
@@ -167,5 +187,8 @@ fn epochs_and_shards_divide_a_fresh_order_and_never_share_a_key() {
     let parts = [0, 1, 0, 1].map(|rank| epoch(&*shards[rank]));
     assert_eq!([&parts[2].0[..], &parts[3].0].concat(), epochs[1].0);
     assert_eq!(parts.iter().flat_map(|part| &part.1).collect::<HashSet<_>>().len(), 12);
-    assert_refused(KeyedDataLoader::new(InMemDataset::new(vec![0f32]), Waves, 0, Key::new(1), &device), &["`batch_size`"]);
+    assert_refused(
+        KeyedDataLoader::new(InMemDataset::new(vec![0f32]), Waves, 0, Key::new(1), &device),
+        &["`batch_size`"],
+    );
 }

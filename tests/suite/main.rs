@@ -6,23 +6,25 @@ mod categorical;
 mod contract;
 #[cfg(feature = "cuda")]
 mod curand;
+mod discrete;
 mod dropout;
+mod errors;
+mod golden;
 mod graphs;
 mod init;
+mod keys;
 mod laws;
 mod learner;
 mod modules;
+mod normal;
 #[cfg(feature = "cube")]
 mod own_kernel;
-mod rows;
-mod transformer;
-mod discrete;
-mod errors;
-mod golden;
-mod keys;
-mod normal;
 mod paths;
+#[cfg(feature = "remote")]
+mod remote;
+mod rows;
 mod shards;
 mod tensors;
+mod transformer;
 mod uniform;
 mod words;

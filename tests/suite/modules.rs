@@ -43,7 +43,13 @@ impl Model {
     fn step(&self) -> [Vec<f64>; 4] {
         let ones = Tensor::<1>::ones([64], &self.linear.weight.lazy_device());
         let own = ones.random_normal_like(0.0, 1.0, &self.keys);
-        [self.dropouts[0].forward(ones.clone()), self.dropouts[1].forward(ones.clone()), self.noise.forward(ones), own].map(floats)
+        [
+            self.dropouts[0].forward(ones.clone()),
+            self.dropouts[1].forward(ones.clone()),
+            self.noise.forward(ones),
+            own,
+        ]
+        .map(floats)
     }
 
     fn steps(&self, count: usize) -> Vec<[Vec<f64>; 4]> {
@@ -58,7 +64,11 @@ fn training() -> Device {
 #[test]
 fn layers_and_steps_never_share_numbers() {
     for tested in devices() {
-        let draws: Vec<_> = Model::new(1, &tested.device.clone().autodiff()).steps(3).into_iter().flatten().collect();
+        let draws: Vec<_> = Model::new(1, &tested.device.clone().autodiff())
+            .steps(3)
+            .into_iter()
+            .flatten()
+            .collect();
         assert!(draws.iter().enumerate().all(|(at, draw)| !draws[..at].contains(draw)));
     }
     assert_eq!(Model::new(1, &training()).step(), Model::new(1, &training()).step());
@@ -79,9 +89,14 @@ fn validation_keeps_the_stream_on_and_the_layers_off_and_leaves_training_alone()
 
 #[test]
 fn a_layer_that_is_always_on_drops_without_autodiff() {
-    let layer = DropoutConfig::new(0.5).with_always_on(true).init().seed_random(Key::new(1)).valid();
+    let layer =
+        DropoutConfig::new(0.5).with_always_on(true).init().seed_random(Key::new(1)).valid();
     let draw = || floats(layer.forward(Tensor::<1>::ones([10_000], &Device::flex())));
-    stats::assert_mean(&draw().iter().map(|&y| f64::from(y == 0.0)).collect::<Vec<_>>(), 0.5, "zeros");
+    stats::assert_mean(
+        &draw().iter().map(|&y| f64::from(y == 0.0)).collect::<Vec<_>>(),
+        0.5,
+        "zeros",
+    );
     assert_ne!(draw(), draw());
 }
 
@@ -99,8 +114,14 @@ fn a_bad_probability_is_refused_at_once() {
 
 #[test]
 fn layers_display_as_burns_do() {
-    assert_eq!(DropoutConfig::new(0.5).init().to_string(), burn::nn::DropoutConfig::new(0.5).init().to_string());
-    assert_eq!(GaussianNoiseConfig::new(0.5).init().to_string(), burn::nn::GaussianNoiseConfig::new(0.5).init().to_string());
+    assert_eq!(
+        DropoutConfig::new(0.5).init().to_string(),
+        burn::nn::DropoutConfig::new(0.5).init().to_string()
+    );
+    assert_eq!(
+        GaussianNoiseConfig::new(0.5).init().to_string(),
+        burn::nn::GaussianNoiseConfig::new(0.5).init().to_string()
+    );
     assert!(Model::new(1, &training()).to_string().contains("keys: KeyStream {count: 0}"));
 }
 
@@ -108,7 +129,10 @@ fn layers_display_as_burns_do() {
 fn an_optimiser_step_leaves_the_position_alone() {
     let (model, straight) = (Model::new(1, &training()), Model::new(1, &training()).steps(2));
     model.step();
-    let gradients = GradientsParams::from_grads(model.linear.forward(Tensor::<2>::ones([1, 2], &training())).sum().backward(), &model);
+    let gradients = GradientsParams::from_grads(
+        model.linear.forward(Tensor::<2>::ones([1, 2], &training())).sum().backward(),
+        &model,
+    );
     assert_eq!(SgdConfig::new().init().step(0.1, model, gradients).step(), straight[1]);
 }
 
@@ -127,7 +151,11 @@ fn five_steps_and_five_more_in_another_process_equal_ten() {
     let path = dir.path().join("model.bpk");
     model.save_file(&path).unwrap();
     let name = "modules::five_steps_and_five_more_in_another_process_equal_ten";
-    let child = Command::new(std::env::current_exe().unwrap()).args(["--exact", name]).env(RESUME, path).output().unwrap();
+    let child = Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", name])
+        .env(RESUME, path)
+        .output()
+        .unwrap();
     let report = String::from_utf8_lossy(&child.stdout);
     assert!(child.status.success() && report.contains("1 passed"), "{report}");
 }
@@ -142,7 +170,9 @@ fn the_position_is_one_entry_in_records_and_stores_on_every_device() {
         assert_eq!(record.len(), 3);
         model.save_into(&mut store).unwrap();
         let mut stored = Model::new(2, &device);
-        stored.load_from(&mut SafetensorsStore::from_bytes(Some(store.get_bytes().unwrap()))).unwrap();
+        stored
+            .load_from(&mut SafetensorsStore::from_bytes(Some(store.get_bytes().unwrap())))
+            .unwrap();
 
         let next = model.step();
         assert_eq!(Model::new(2, &device).load_record(record).step(), next);
@@ -152,9 +182,13 @@ fn the_position_is_one_entry_in_records_and_stores_on_every_device() {
 
 #[test]
 fn a_version_1_record_opens() {
-    let record = ModuleRecord::from_bytes(Bytes::from_bytes_vec(include_bytes!("data/key-stream-v1.bpk").to_vec())).unwrap();
+    let record = ModuleRecord::from_bytes(Bytes::from_bytes_vec(
+        include_bytes!("data/key-stream-v1.bpk").to_vec(),
+    ))
+    .unwrap();
     let [stream] = [KeyStream::new(Key::new(0), &Device::flex())].load_record(record);
-    let root = Key::new(u64::MAX - 1).with_engine(Engine::Mrg32k3a).with_stream(1 << 40).with_offset(12);
+    let root =
+        Key::new(u64::MAX - 1).with_engine(Engine::Mrg32k3a).with_stream(1 << 40).with_offset(12);
     assert_eq!(stream.next_key(), root.fold_in(3));
 }
 
@@ -163,25 +197,37 @@ fn only_a_missing_position_is_forgiven() {
     let device = training();
     let plain = Plain { linear: LinearConfig::new(2, 2).init(&device) };
     assert!(Model::new(1, &device).try_load_record(plain.clone().into_record()).is_err());
-    let loaded = Model::new(1, &device).try_load_record_forgiving_keys(plain.clone().into_record()).unwrap();
+    let loaded =
+        Model::new(1, &device).try_load_record_forgiving_keys(plain.clone().into_record()).unwrap();
     assert_eq!(floats(loaded.linear.weight.val()), floats(plain.linear.weight.val()));
     assert_eq!(loaded.step(), Model::new(1, &device).step());
 
-    let resumed = Model::new(2, &device).try_load_record_forgiving_keys(loaded.clone().into_record()).unwrap();
+    let resumed = Model::new(2, &device)
+        .try_load_record_forgiving_keys(loaded.clone().into_record())
+        .unwrap();
     assert_eq!(resumed.step(), loaded.step());
     let unbiased = Plain { linear: LinearConfig::new(2, 2).with_bias(false).init(&device) };
-    let error = Model::new(1, &device).try_load_record_forgiving_keys(unbiased.into_record()).unwrap_err();
+    let error =
+        Model::new(1, &device).try_load_record_forgiving_keys(unbiased.into_record()).unwrap_err();
     assert!(error.to_string().contains("linear.bias"), "{error}");
 
     let mut store = SafetensorsStore::from_bytes(None);
     plain.save_into(&mut store).unwrap();
-    let load = || Model::new(1, &device).load_from(&mut SafetensorsStore::from_bytes(Some(store.get_bytes().unwrap())));
+    let load = || {
+        Model::new(1, &device)
+            .load_from(&mut SafetensorsStore::from_bytes(Some(store.get_bytes().unwrap())))
+    };
     assert!(load().is_err() && KeyStream::hidden(load).is_ok());
 }
 
 #[test]
 fn zz_write_record() {
-    let stream = KeyStream::new(Key::new(u64::MAX - 1).with_engine(Engine::Mrg32k3a).with_stream(1 << 40).with_offset(12), &Device::flex());
-    for _ in 0..3 { stream.next_key(); }
+    let stream = KeyStream::new(
+        Key::new(u64::MAX - 1).with_engine(Engine::Mrg32k3a).with_stream(1 << 40).with_offset(12),
+        &Device::flex(),
+    );
+    for _ in 0..3 {
+        stream.next_key();
+    }
     [stream].save_file("/tmp/key-stream-v1.bpk").unwrap();
 }

@@ -4,19 +4,71 @@
 mod kernel;
 
 use crate::support::{Backend, assert_close, devices, floats};
+use burn::backend::DispatchDevice;
 use burn::tensor::Tensor;
 use burn_rng::prelude::*;
+use burn_rng_kernels::Wide;
+use cubecl::prelude::*;
+
+#[cube(launch)]
+fn multiply_in_halves(pairs: &mut [u32]) {
+    let product = Wide::product_in_halves(pairs[2 * ABSOLUTE_POS], pairs[2 * ABSOLUTE_POS + 1]);
+    pairs[2 * ABSOLUTE_POS] = product.low;
+    pairs[2 * ABSOLUTE_POS + 1] = product.high;
+}
+
+/// Every device at hand has 64-bit integers, so nothing else takes this route.
+#[test]
+fn products_are_right_without_64_bit_integers() {
+    let pairs = [[0, 7], [u32::MAX, u32::MAX], [0xd251_1f53, 0x8000_0001], [1, 0xcd9e_8d57]];
+    for tested in devices() {
+        if let DispatchDevice::Cube(device) = tested.device.as_dispatch() {
+            let client = device.client();
+            let words = client.create_from_slice(bytemuck::cast_slice(&pairs));
+            // SAFETY: the buffer holds four pairs.
+            let buffer = unsafe { BufferArg::from_raw_parts(words.clone(), 8) };
+            multiply_in_halves::launch(
+                &client,
+                CubeCount::Static(4, 1, 1),
+                CubeDim::new_1d(1),
+                buffer,
+            );
+            let expected = pairs.map(|[a, b]| (u64::from(a) * u64::from(b)).to_le_bytes()).concat();
+            assert_eq!(client.read_one(words).unwrap()[..], expected, "{:?}", tested.backend);
+        }
+    }
+}
 
 #[test]
 fn the_example_kernel_walks_the_tensor_ops_normals() {
     for tested in devices().into_iter().filter(|tested| tested.backend != Backend::Flex) {
         for &engine in Engine::ALL {
             let key = Key::new(1).with_engine(engine).with_offset(8);
-            let steps = floats(Tensor::<2>::random_normal([100, kernel::STEPS], 0.0, 1.0, key, &tested.device));
-            let walk = |(position, highest): (f32, f32), &step: &f64| (position + step as f32, highest.max(position + step as f32));
-            let expected: Vec<f64> = steps.chunks(kernel::STEPS).map(|path| path.iter().fold((0.0, 0.0), walk).1.into()).collect();
-            let actual: Vec<f64> = kernel::simulate(100, key, &tested.device).unwrap().into_iter().map(f64::from).collect();
-            assert_close(&actual, &expected, if tested.is_exact() { 0.0 } else { 1e-5 }, (tested.backend, engine));
+            let steps = floats(Tensor::<2>::random_normal(
+                [100, kernel::STEPS],
+                0.0,
+                1.0,
+                key,
+                &tested.device,
+            ));
+            let walk = |(position, highest): (f32, f32), &step: &f64| {
+                (position + step as f32, highest.max(position + step as f32))
+            };
+            let expected: Vec<f64> = steps
+                .chunks(kernel::STEPS)
+                .map(|path| path.iter().fold((0.0, 0.0), walk).1.into())
+                .collect();
+            let actual: Vec<f64> = kernel::simulate(100, key, &tested.device)
+                .unwrap()
+                .into_iter()
+                .map(f64::from)
+                .collect();
+            assert_close(
+                &actual,
+                &expected,
+                if tested.is_exact() { 0.0 } else { 1e-5 },
+                (tested.backend, engine),
+            );
         }
     }
 }

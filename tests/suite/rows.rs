@@ -6,7 +6,8 @@ use burn_rng::prelude::*;
 use statrs::distribution::{self as exact, ContinuousCDF};
 
 fn permutations(count: usize, len: usize, key: Key, device: &Device) -> Vec<usize> {
-    let tensor = Tensor::<2, Int>::random_with([count, len], &Permutation, key, (device, DType::I32));
+    let tensor =
+        Tensor::<2, Int>::random_with([count, len], &Permutation, key, (device, DType::I32));
     tensor.into_data().iter::<i32>().map(|x| x as usize).collect()
 }
 
@@ -32,17 +33,32 @@ fn every_row_is_a_permutation_and_the_same_on_every_device() {
             assert!(sorted.into_iter().eq(0..len));
         }
         for tested in devices() {
-            assert_same(&permutations(3, len, Key::new(1).with_offset(3), &tested.device), &host, (tested.backend, len));
+            assert_same(
+                &permutations(3, len, Key::new(1).with_offset(3), &tested.device),
+                &host,
+                (tested.backend, len),
+            );
         }
-        assert_eq!(permutations(1, len, Key::new(1).with_offset(11), &Device::flex()), host[2 * len..]);
+        assert_eq!(
+            permutations(1, len, Key::new(1).with_offset(11), &Device::flex()),
+            host[2 * len..]
+        );
     }
 }
 
 #[test]
 fn all_orders_of_a_few_items_are_equally_likely() {
     for (len, orders) in [(2, 2), (3, 6), (4, 24), (5, 120), (6, 720)] {
-        let rank = |order: &[usize]| (0..len).fold(0, |rank, at| rank * (len - at) + order[at..].iter().filter(|&&x| x < order[at]).count());
-        stats::flat(permutations(240_000, len, Key::new(2), &Device::flex()).chunks(len).map(rank), orders).unwrap();
+        let rank = |order: &[usize]| {
+            (0..len).fold(0, |rank, at| {
+                rank * (len - at) + order[at..].iter().filter(|&&x| x < order[at]).count()
+            })
+        };
+        stats::flat(
+            permutations(240_000, len, Key::new(2), &Device::flex()).chunks(len).map(rank),
+            orders,
+        )
+        .unwrap();
     }
 }
 
@@ -52,11 +68,18 @@ fn parities_cycles_positions_and_neighbours_are_those_of_uniform_permutations() 
         let all = permutations(count, len, Key::new(3), &Device::flex());
         let cycles: Vec<_> = all.chunks(len).map(cycles).collect();
         stats::flat(cycles.iter().map(|cycles| cycles % 2), 2).unwrap();
-        stats::assert_mean(&cycles.iter().map(|&c| c as f64).collect::<Vec<_>>(), (1..=len).map(|k| 1.0 / k as f64).sum(), len);
-        stats::flat(all.iter().enumerate().map(|(at, x)| at % len * 8 / len * 8 + x * 8 / len), 64).unwrap();
+        stats::assert_mean(
+            &cycles.iter().map(|&c| c as f64).collect::<Vec<_>>(),
+            (1..=len).map(|k| 1.0 / k as f64).sum(),
+            len,
+        );
+        stats::flat(all.iter().enumerate().map(|(at, x)| at % len * 8 / len * 8 + x * 8 / len), 64)
+            .unwrap();
         // The cipher's grid would show in the differences between items a row or a column apart.
         for apart in [1, len.isqrt()] {
-            let gaps = all.chunks(len).flat_map(|row| row.iter().zip(&row[apart..]).map(|(a, b)| (a + len - b) % len - 1));
+            let gaps = all.chunks(len).flat_map(|row| {
+                row.iter().zip(&row[apart..]).map(|(a, b)| (a + len - b) % len - 1)
+            });
             stats::flat(gaps, len - 1).unwrap();
         }
     }
@@ -66,7 +89,8 @@ fn parities_cycles_positions_and_neighbours_are_those_of_uniform_permutations() 
 fn a_shuffle_reorders_one_axis_and_carries_gradients() {
     for tested in devices() {
         let device = tested.device.clone().autodiff();
-        let order: Vec<_> = permutations(1, 7, Key::new(4), &device).into_iter().map(|x| x as f64).collect();
+        let order: Vec<_> =
+            permutations(1, 7, Key::new(4), &device).into_iter().map(|x| x as f64).collect();
         let x = Tensor::<1, Int>::arange(0..7, &device).float().expand([2, 7]).require_grad();
         let shuffled = x.clone().random_shuffle(1, Key::new(4));
         assert_eq!(floats(shuffled.clone()), order.repeat(2));
@@ -74,7 +98,12 @@ fn a_shuffle_reorders_one_axis_and_carries_gradients() {
         assert_eq!(floats(x.grad(&gradients).unwrap()), floats(x.clone()));
         assert_refused(x.try_random_shuffle(2, Key::new(4)), &["`axis`", "2"]);
     }
-    let narrow = Tensor::<1, Int>::try_random_with([257], &Permutation, Key::new(4), (&Device::flex(), DType::U8));
+    let narrow = Tensor::<1, Int>::try_random_with(
+        [257],
+        &Permutation,
+        Key::new(4),
+        (&Device::flex(), DType::U8),
+    );
     assert_refused(narrow, &["`n`", "257", "U8"]);
 }
 
@@ -91,11 +120,19 @@ fn dirichlet_components_are_betas_that_sum_to_one() {
             let values = dirichlet(&alpha, 50_000, &tested.device, dtype);
             assert!(values.chunks(3).all(|row| (row.iter().sum::<f64>() - 1.0).abs() < 1e-6));
             for (column, &own) in alpha.iter().enumerate() {
-                let (component, beta) = (values.iter().skip(column).step_by(3), exact::Beta::new(own, 7.5 - own).unwrap());
-                stats::fits_continuous(&component.copied().collect::<Vec<_>>(), |x| beta.cdf(x)).unwrap();
+                let (component, beta) = (
+                    values.iter().skip(column).step_by(3),
+                    exact::Beta::new(own, 7.5 - own).unwrap(),
+                );
+                stats::fits_continuous(&component.copied().collect::<Vec<_>>(), |x| beta.cdf(x))
+                    .unwrap();
             }
             if tested.is_exact() {
-                assert_same(&values, &dirichlet(&alpha, 50_000, &Device::flex(), dtype), (tested.backend, dtype));
+                assert_same(
+                    &values,
+                    &dirichlet(&alpha, 50_000, &Device::flex(), dtype),
+                    (tested.backend, dtype),
+                );
             }
         }
     }
@@ -108,8 +145,15 @@ fn dirichlet_rows_survive_tiny_concentrations_and_mark_invalid_ones() {
         let sums: Vec<f64> = values.chunks(600).map(|row| row.iter().sum()).collect();
         assert_close(&sums, &[1.0; 200], 1e-5, tested.backend);
 
-        let law = Dirichlet::new(Tensor::<2>::from_data([[1.0, 0.0], [1.0, 1.0], [f32::NAN, 1.0]], &tested.device));
+        let law = Dirichlet::new(Tensor::<2>::from_data(
+            [[1.0, 0.0], [1.0, 1.0], [f32::NAN, 1.0]],
+            &tested.device,
+        ));
         let values = floats(Tensor::<2>::random_with([3, 2], &law, Key::new(6), &tested.device));
-        assert!(values.iter().map(|x| x.is_nan()).eq([true, true, false, false, true, true]), "{:?}", tested.backend);
+        assert!(
+            values.iter().map(|x| x.is_nan()).eq([true, true, false, false, true, true]),
+            "{:?}",
+            tested.backend
+        );
     }
 }

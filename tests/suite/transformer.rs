@@ -27,13 +27,32 @@ fn without_dropout_the_encoder_equals_burns_masks_included() {
     for tested in devices() {
         let device = tested.device.clone().autodiff();
         for norm_first in [false, true] {
-            let config = TransformerEncoderConfig::new(8, 16, 2, 2).with_dropout(0.0).with_norm_first(norm_first).with_quiet_softmax(norm_first);
+            let config = TransformerEncoderConfig::new(8, 16, 2, 2)
+                .with_dropout(0.0)
+                .with_norm_first(norm_first)
+                .with_quiet_softmax(norm_first);
             // Unequal norms, so that swapping them shows.
-            let scales = Init::new(Key::new(1)).for_layer("LayerNorm", "*", burn_rng::nn::Initializer::Uniform { low: 0.5, high: 1.5 });
+            let scales = Init::new(Key::new(1)).for_layer(
+                "LayerNorm",
+                "*",
+                burn_rng::nn::Initializer::Uniform { low: 0.5, high: 1.5 },
+            );
             let encoder = config.init(&device).reinitialize(&scales);
-            let (x, pad, attn) = (input(5, 2, &device), padding(&device), generate_autoregressive_mask(2, 5, &device));
-            let burns = encoder.forward(TransformerEncoderInput::new(x.clone()).mask_pad(pad.clone()).mask_attn(attn.clone()));
-            let ours = encoder.forward_keyed(x, &AttentionMasks { pad: Some(pad), attn: Some(attn) }, Key::new(3));
+            let (x, pad, attn) = (
+                input(5, 2, &device),
+                padding(&device),
+                generate_autoregressive_mask(2, 5, &device),
+            );
+            let burns = encoder.forward(
+                TransformerEncoderInput::new(x.clone())
+                    .mask_pad(pad.clone())
+                    .mask_attn(attn.clone()),
+            );
+            let ours = encoder.forward_keyed(
+                x,
+                &AttentionMasks { pad: Some(pad), attn: Some(attn) },
+                Key::new(3),
+            );
             assert_close(&floats(ours), &floats(burns), 1e-5, (tested.backend, norm_first));
         }
     }
@@ -44,7 +63,9 @@ fn cross_attention_drops_the_weights_that_the_key_says() {
     let device = Device::flex().autodiff();
     let attention = MultiHeadAttentionConfig::new(8, 2).with_dropout(0.5).init(&device);
     let (query, memory) = (input(3, 1, &device), input(5, 2, &device));
-    let burns = attention.clone().freeze().forward(MhaInput::new(query.clone(), memory.clone(), memory.clone()).mask_pad(padding(&device)));
+    let burns = attention.clone().freeze().forward(
+        MhaInput::new(query.clone(), memory.clone(), memory.clone()).mask_pad(padding(&device)),
+    );
     let masks = AttentionMasks { pad: Some(padding(&device)), attn: None };
     let ours = attention.forward_keyed(query, memory.clone(), memory, &masks, Key::new(3));
     assert_eq!(floats(ours.weights), floats(burns.weights.random_dropout(0.5, Key::new(3))));
@@ -61,7 +82,18 @@ fn an_encoders_dropout_follows_its_key_and_its_mode() {
     assert_ne!(first, floats(encoder.forward_keyed(x.clone(), &masks, &mut rng)));
 
     let mut rng = Generator::new(2);
-    assert_eq!(first, floats(encoder.layers.iter().fold(x.clone(), |x, layer| layer.forward_keyed(x, &masks, &mut rng))));
+    assert_eq!(
+        first,
+        floats(
+            encoder
+                .layers
+                .iter()
+                .fold(x.clone(), |x, layer| layer.forward_keyed(x, &masks, &mut rng))
+        )
+    );
     let (valid, x) = (encoder.valid(), x.inner());
-    assert_eq!(floats(valid.forward_keyed(x.clone(), &masks, Key::new(2))), floats(valid.forward(TransformerEncoderInput::new(x))));
+    assert_eq!(
+        floats(valid.forward_keyed(x.clone(), &masks, Key::new(2))),
+        floats(valid.forward(TransformerEncoderInput::new(x)))
+    );
 }

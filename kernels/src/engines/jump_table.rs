@@ -22,7 +22,11 @@ mod device {
 
     /// Kernels have no constant arrays, so this chooses among constants.
     #[cube]
-    pub fn jump_word(#[comptime] table: &'static JumpTable, entry: u32, #[comptime] index: usize) -> u32 {
+    pub fn jump_word(
+        #[comptime] table: &'static JumpTable,
+        entry: u32,
+        #[comptime] index: usize,
+    ) -> u32 {
         let mut word = 0u32;
         #[unroll]
         for candidate in 0..BLOCK_BITS {

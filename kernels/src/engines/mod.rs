@@ -4,20 +4,19 @@ mod jump_table;
 mod mrg32k3a;
 mod pcg32;
 mod philox;
+mod philox_vectors;
 #[cfg(target_arch = "x86_64")]
 mod philox_x86;
-mod philox_vectors;
 mod position;
 mod tile;
 mod words;
 mod xorwow;
 
-pub use mrg32k3a::*;
-pub use pcg32::*;
-pub use philox::*;
+pub use philox::philox4x32;
 pub use position::{Engine, Position};
-pub use words::*;
-pub use xorwow::*;
+pub use words::Words;
+#[doc(hidden)]
+pub use {mrg32k3a::*, pcg32::*, philox::*, words::*, xorwow::*};
 
 use cubecl::prelude::*;
 
@@ -33,14 +32,19 @@ const TILE_BLOCKS: usize = TILE_WORDS / BLOCK_WORDS;
 #[derive(CubeType, CubeTypeMut, Clone, Copy, Debug, PartialEq, Eq)]
 #[expand(derive(Clone, Copy))]
 pub struct Block {
+    /// The first word.
     pub a: u32,
+    /// The second word.
     pub b: u32,
+    /// The third word.
     pub c: u32,
+    /// The fourth word.
     pub d: u32,
 }
 
 #[cube]
 impl Block {
+    /// The words in order.
     #[inline(always)]
     pub fn new(a: u32, b: u32, c: u32, d: u32) -> Block {
         Block { a, b, c, d }
@@ -53,7 +57,7 @@ impl Block {
     }
 
     /// In a kernel, the words as a vector.
-    pub fn vector(self) -> Vector<u32, Const<4>> {
+    pub(crate) fn vector(self) -> Vector<u32, Const<4>> {
         let mut words = Vector::<u32, Const<4>>::new(self.a);
         words.insert(1usize, self.b);
         words.insert(2usize, self.c);

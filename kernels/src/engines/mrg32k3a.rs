@@ -29,7 +29,10 @@ static JUMPS: JumpTable = JumpTable::new(|| {
     let square = |matrices: &[[u32; 9]; 2]| {
         Some(from_fn(|component| {
             let (m, modulus) = (matrices[component].map(u128::from), u128::from(MODULI[component]));
-            from_fn(|at| ((0..3).map(|k| m[at / 3 * 3 + k] * m[3 * k + at % 3]).sum::<u128>() % modulus) as u32)
+            from_fn(|at| {
+                ((0..3).map(|k| m[at / 3 * 3 + k] * m[3 * k + at % 3]).sum::<u128>() % modulus)
+                    as u32
+            })
         }))
     };
     let powers = std::iter::successors(Some([step(0), step(1)]), square);
@@ -69,7 +72,8 @@ impl Component {
     fn step(&mut self, #[comptime] component: usize) -> u32 {
         let newer = if comptime!(component == 0) { self.middle } else { self.newest };
         let negated = comptime!(MODULI[component]) - self.oldest;
-        let sum = Wide::product(newer, comptime!(COEFFICIENTS[component].0)).plus(Wide::product(negated, comptime!(COEFFICIENTS[component].1)));
+        let sum = Wide::product(newer, comptime!(COEFFICIENTS[component].0))
+            .plus(Wide::product(negated, comptime!(COEFFICIENTS[component].1)));
         let next = reduce(sum, component);
         self.oldest = self.middle;
         self.middle = self.newest;
@@ -104,8 +108,13 @@ pub struct Mrg32k3a {
 
 impl Mrg32k3a {
     fn seeded(seed: u64) -> [[u32; 3]; 2] {
-        let (x1, x2) = if seed == 0 { (1, 1) } else { (seed as u32 ^ 0x5555_5555, (seed >> 32) as u32 ^ 0xaaaa_aaaa) };
-        let scaled = |modulus: u32| move |x: u32| (12_345 * u64::from(x) % u64::from(modulus)) as u32;
+        let (x1, x2) = if seed == 0 {
+            (1, 1)
+        } else {
+            (seed as u32 ^ 0x5555_5555, (seed >> 32) as u32 ^ 0xaaaa_aaaa)
+        };
+        let scaled =
+            |modulus: u32| move |x: u32| (12_345 * u64::from(x) % u64::from(modulus)) as u32;
         [[x1, x2, x1].map(scaled(MODULI[0])), [x2, x1, x2].map(scaled(MODULI[1]))]
     }
 
@@ -114,15 +123,18 @@ impl Mrg32k3a {
     }
 
     pub(super) fn new(seed: u64, stream: u64) -> Self {
-        let [mut first, mut second] = Self::seeded(seed).map(|[oldest, middle, newest]| Component { oldest, middle, newest });
+        let [mut first, mut second] =
+            Self::seeded(seed).map(|[oldest, middle, newest]| Component { oldest, middle, newest });
         for bit in (0..64).filter(|bit| stream >> bit & 1 == 1) {
-            (first, second) = (first.jumped(STREAM_ENTRY + bit, 0), second.jumped(STREAM_ENTRY + bit, 1));
+            (first, second) =
+                (first.jumped(STREAM_ENTRY + bit, 0), second.jumped(STREAM_ENTRY + bit, 1));
         }
         Self { first, second }
     }
 
     pub(super) fn arg(self) -> Mrg32k3aLaunch {
-        let arg = |Component { oldest, middle, newest }| ComponentLaunch::new(oldest, middle, newest);
+        let arg =
+            |Component { oldest, middle, newest }| ComponentLaunch::new(oldest, middle, newest);
         Mrg32k3aLaunch::new(arg(self.first), arg(self.second))
     }
 }
@@ -158,7 +170,10 @@ impl Mrg32k3a {
     fn next_word(&mut self) -> u32 {
         let first = self.first.step(0usize);
         let second = self.second.step(1usize);
-        stretched(wrapping_add(wrapping_add(first, !second), select(first > second, 1u32, comptime!(MODULI[0] + 1))))
+        stretched(wrapping_add(
+            wrapping_add(first, !second),
+            select(first > second, 1u32, comptime!(MODULI[0] + 1)),
+        ))
     }
 }
 
@@ -180,8 +195,11 @@ mod tests {
 
     #[test]
     fn stretching_equals_the_f64_product_around_every_step() {
-        let steps = (0..=209u64).map(|step| ((step << 52) / u64::from(STRETCH)).min(MODULI[0].into()) as u32);
-        for z in steps.flat_map(|z| z.saturating_sub(40).max(1)..=z.saturating_add(40).min(MODULI[0])) {
+        let steps = (0..=209u64)
+            .map(|step| ((step << 52) / u64::from(STRETCH)).min(MODULI[0].into()) as u32);
+        for z in
+            steps.flat_map(|z| z.saturating_sub(40).max(1)..=z.saturating_add(40).min(MODULI[0]))
+        {
             assert_eq!(stretched(z), (f64::from(z) * 1.000_000_048_662) as u32, "{z}");
         }
     }

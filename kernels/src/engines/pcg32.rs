@@ -86,7 +86,12 @@ impl Pcg32 {
     pub(super) fn next_block(&mut self, #[comptime] gap: u32) -> Block {
         let one = comptime!((MULTIPLIER, 1u64));
         let last = comptime!(jump(1 + u64::from(gap) * BLOCK_WORDS as u64));
-        Block::new(self.next_word(one), self.next_word(one), self.next_word(one), self.next_word(last))
+        Block::new(
+            self.next_word(one),
+            self.next_word(one),
+            self.next_word(one),
+            self.next_word(last),
+        )
     }
 
     #[inline(always)]

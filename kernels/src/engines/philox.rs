@@ -67,7 +67,8 @@ impl Philox {
 
     #[inline(always)]
     pub(super) fn next_block(&mut self, #[comptime] gap: u32) -> Block {
-        let counter = Block::new(self.block.low, self.block.high, self.stream.low, self.stream.high);
+        let counter =
+            Block::new(self.block.low, self.block.high, self.stream.low, self.stream.high);
         let words = philox4x32(counter, self.seed);
         self.advance(gap + 1);
         words

@@ -51,7 +51,8 @@ pub(super) fn fill_tile<N: Size>(engine: &mut Philox, tile: &mut [Vector<u32, N>
         for chain in 0..CHAINS {
             #[unroll]
             for row in 0..BLOCK_WORDS {
-                tile[(batch * CHAINS + chain) * BLOCK_WORDS + row] = transposed::<N>(chains.index(chain), row);
+                tile[(batch * CHAINS + chain) * BLOCK_WORDS + row] =
+                    transposed::<N>(chains.index(chain), row);
             }
         }
     }
@@ -59,7 +60,11 @@ pub(super) fn fill_tile<N: Size>(engine: &mut Philox, tile: &mut [Vector<u32, N>
 }
 
 #[cube]
-fn rounds<N: Size>(chains: Sequence<Blocks<N>>, engine: &Philox, #[comptime] round: u32) -> Sequence<Blocks<N>> {
+fn rounds<N: Size>(
+    chains: Sequence<Blocks<N>>,
+    engine: &Philox,
+    #[comptime] round: u32,
+) -> Sequence<Blocks<N>> {
     if comptime!(round == ROUNDS) {
         chains
     } else {
@@ -81,11 +86,17 @@ fn rounds<N: Size>(chains: Sequence<Blocks<N>>, engine: &Philox, #[comptime] rou
 
 /// The low (0) or high (1) half of each lane's product, in swapped order.
 #[cube]
-fn product<N: Size>(x: Vector<u32, N>, #[comptime] by: u32, #[comptime] half: usize) -> Vector<u32, N> {
+fn product<N: Size>(
+    x: Vector<u32, N>,
+    #[comptime] by: u32,
+    #[comptime] half: usize,
+) -> Vector<u32, N> {
     let lanes = N::value().comptime();
     let size!(Pairs) = lanes / 2;
     let pairs = Vector::<u64, Pairs>::reinterpret(x);
-    let even = Vector::<u32, N>::reinterpret((pairs & Vector::new(0xffff_ffffu64)) * Vector::new(by as u64));
+    let even = Vector::<u32, N>::reinterpret(
+        (pairs & Vector::new(0xffff_ffffu64)) * Vector::new(by as u64),
+    );
     let odd = Vector::<u32, N>::reinterpret((pairs >> Vector::new(32u64)) * Vector::new(by as u64));
     let mut halves = Vector::<u32, N>::empty();
     #[unroll]
@@ -116,7 +127,11 @@ fn transposed<N: Size>(blocks: &Blocks<N>, #[comptime] row: usize) -> Vector<u32
 /// Interleaves the first (0) or last (1) two of every four lanes. LLVM finds one instruction for a
 /// shuffle of two vectors, and many for a shuffle of four.
 #[cube]
-fn paired<N: Size>(x: Vector<u32, N>, y: Vector<u32, N>, #[comptime] half: usize) -> Vector<u32, N> {
+fn paired<N: Size>(
+    x: Vector<u32, N>,
+    y: Vector<u32, N>,
+    #[comptime] half: usize,
+) -> Vector<u32, N> {
     let lanes = N::value().comptime();
     let mut pairs = Vector::<u32, N>::empty();
     #[unroll]

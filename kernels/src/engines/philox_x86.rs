@@ -92,10 +92,34 @@ macro_rules! tile {
     };
 }
 
-tile!(avx2, "avx2", 8, __m256i, _mm256_set1_epi32, _mm256_add_epi32, _mm256_xor_si256, _mm256_mul_epu32,
-    _mm256_shuffle_epi32, _mm256_shuffle_ps, _mm256_unpacklo_epi32, _mm256_unpackhi_epi32);
-tile!(avx512, "avx512f", 16, __m512i, _mm512_set1_epi32, _mm512_add_epi32, _mm512_xor_si512, _mm512_mul_epu32,
-    _mm512_shuffle_epi32, _mm512_shuffle_ps, _mm512_unpacklo_epi32, _mm512_unpackhi_epi32);
+tile!(
+    avx2,
+    "avx2",
+    8,
+    __m256i,
+    _mm256_set1_epi32,
+    _mm256_add_epi32,
+    _mm256_xor_si256,
+    _mm256_mul_epu32,
+    _mm256_shuffle_epi32,
+    _mm256_shuffle_ps,
+    _mm256_unpacklo_epi32,
+    _mm256_unpackhi_epi32
+);
+tile!(
+    avx512,
+    "avx512f",
+    16,
+    __m512i,
+    _mm512_set1_epi32,
+    _mm512_add_epi32,
+    _mm512_xor_si512,
+    _mm512_mul_epu32,
+    _mm512_shuffle_epi32,
+    _mm512_shuffle_ps,
+    _mm512_unpacklo_epi32,
+    _mm512_unpackhi_epi32
+);
 
 #[cfg(test)]
 mod tests {
@@ -104,12 +128,16 @@ mod tests {
     /// The suite reaches only the widest set that its processor has.
     #[test]
     fn the_avx2_tile_equals_the_scalar_engine_where_it_can_run() {
-        let mut engine = Philox::new(0x0123_4567_89ab_cdef, 0xfedc_ba98_7654_3210).skipped((5 << 32 | 77).into());
+        let mut engine = Philox::new(0x0123_4567_89ab_cdef, 0xfedc_ba98_7654_3210)
+            .skipped((5 << 32 | 77).into());
         let mut tile = [0; TILE_WORDS];
         if is_x86_feature_detected!("avx2") {
             // SAFETY: AVX2 has just been detected.
             unsafe { avx2(&engine, &mut tile) };
-            assert!(tile.chunks(BLOCK_WORDS).all(|words| words == <[u32; 4]>::from(engine.next_block(0))));
+            assert!(
+                tile.chunks(BLOCK_WORDS)
+                    .all(|words| words == <[u32; 4]>::from(engine.next_block(0)))
+            );
         } else {
             assert!(!fill_tile(&mut engine, &mut tile));
         }

@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Engine {
-    /// Philox4x32-10, equal to cuRAND's device API. The fastest on every device.
+    /// Philox4x32-10, equal to cuRAND's device API. The fastest on GPUs.
     #[default]
     Philox,
     /// PCG32 (XSH-RR 64/32), equal to pcg-cpp. Streams that share a seed are correlated.
@@ -16,7 +16,7 @@ pub enum Engine {
 }
 
 impl Engine {
-    /// Every engine.
+    /// Every engine, in the order in which stored state numbers them.
     pub const ALL: &[Self] = &[Self::Philox, Self::Pcg32, Self::Xorwow, Self::Mrg32k3a];
 
     /// The engine with this [`name`](Self::name), whatever the letter case and surrounding space.
@@ -48,8 +48,11 @@ impl Engine {
 /// A place in an engine's output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Position {
+    /// The algorithm.
     pub engine: Engine,
+    /// Any value that the engine [accepts](Engine::accepts).
     pub seed: u64,
+    /// What cuRAND calls a subsequence.
     pub stream: u64,
     /// Counted in 32-bit words.
     pub offset: u64,

@@ -8,9 +8,13 @@ use crate::math::Wide;
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Words {
+    #[doc(hidden)]
     Philox(Philox),
+    #[doc(hidden)]
     Pcg32(Pcg32),
+    #[doc(hidden)]
     Xorwow(Xorwow),
+    #[doc(hidden)]
     Mrg32k3a(Mrg32k3a),
 }
 

@@ -25,13 +25,17 @@ static JUMPS: JumpTable = JumpTable::new(|| {
         let mut spread: Vec<_> = polynomial.iter().flat_map(|&term| [term, false]).collect();
         for power in (DEGREE..2 * DEGREE).rev() {
             if spread[power] {
-                spread[power - DEGREE..].iter_mut().zip(&modulus).for_each(|(term, by)| *term ^= by);
+                spread[power - DEGREE..]
+                    .iter_mut()
+                    .zip(&modulus)
+                    .for_each(|(term, by)| *term ^= by);
             }
         }
         spread.truncate(DEGREE);
         Some(spread)
     };
-    let pack = |terms: &[bool]| terms.iter().rev().fold(0, |word, &term| word << 1 | u32::from(term));
+    let pack =
+        |terms: &[bool]| terms.iter().rev().fold(0, |word, &term| word << 1 | u32::from(term));
     let one_block = (0..DEGREE).map(|power| power == BLOCK_WORDS).collect();
     let powers = std::iter::successors(Some(one_block), square).take(STREAM_ENTRY as usize + 64);
     powers.map(|polynomial| polynomial.chunks(32).map(pack).collect()).collect()
@@ -124,7 +128,9 @@ impl Xorwow {
             v3: b ^ 88_675_123,
             v4: a.wrapping_add(5_783_321),
         };
-        (0..64).filter(|bit| stream >> bit & 1 == 1).for_each(|bit| register.jump(STREAM_ENTRY + bit));
+        (0..64)
+            .filter(|bit| stream >> bit & 1 == 1)
+            .for_each(|bit| register.jump(STREAM_ENTRY + bit));
         Self { register, weyl: a.wrapping_add(b).wrapping_add(6_615_241) }
     }
 
@@ -151,7 +157,8 @@ impl Xorwow {
             left = left.shifted_right(1u32);
             entry += 1;
         }
-        let weyl = wrapping_add(self.weyl, wrapping_mul(blocks.low, WEYL_STEP * BLOCK_WORDS as u32));
+        let weyl =
+            wrapping_add(self.weyl, wrapping_mul(blocks.low, WEYL_STEP * BLOCK_WORDS as u32));
         Xorwow { register, weyl }
     }
 

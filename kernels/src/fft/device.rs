@@ -14,8 +14,8 @@ use crate::{
     engines::{BLOCK_WORDS, Engine, Words},
     launch::{self, Blueprint, PartMap, Share, Start, address_type, cpu_cores, whole_buffer},
     math::Real,
-    tables::Table,
     samplers::{Normal, SamplerArg},
+    tables::Table,
 };
 use cubecl::{
     calculate_cube_count_elemwise, prelude::*, server::Handle,
@@ -113,8 +113,10 @@ impl<F: Real> Launcher<'_, F> {
         let (amplitudes, stride, scale, columns) = match &self.paths.spectrum {
             Spectrum::Shared { embedding, scale } => {
                 let (half, columns) = (self.paths.half_size(), self.route.first_width());
-                let name = Table::Amplitudes(self.client.service_id(), F::elem_type_native(), columns);
-                let order = (0..columns).flat_map(|column| (column..half).step_by(columns)).chain([half]);
+                let name =
+                    Table::Amplitudes(self.client.service_id(), F::elem_type_native(), columns);
+                let order =
+                    (0..columns).flat_map(|column| (column..half).step_by(columns)).chain([half]);
                 let rounded = || order.map(|k| F::rounded(embedding.amplitudes()[k])).collect();
                 (self.paths.tables().uploaded::<F>(name, self.client, rounded), 0, *scale, columns)
             }
@@ -132,7 +134,10 @@ impl<F: Real> Launcher<'_, F> {
         let noise = NoiseLaunch::new(
             self.normals(batch),
             self.buffer(&amplitudes),
-            stride, F::rounded(scale), columns);
+            stride,
+            F::rounded(scale),
+            columns,
+        );
         SourceLaunch::new(EntriesArgs::Noise(noise), batch.start)
     }
 
@@ -152,10 +157,20 @@ impl<F: Real> Launcher<'_, F> {
                 storage: if size_of::<F>() == 4 { Storage::F32 } else { Storage::F64 },
                 ..self.draw.clone()
             };
-            let buffers =
-                Buffers { inputs: Vec::new(), input_storages: Vec::new(), output: normals.clone(), ..self.buffers.clone() };
+            let buffers = Buffers {
+                inputs: Vec::new(),
+                input_storages: Vec::new(),
+                output: normals.clone(),
+                ..self.buffers.clone()
+            };
             let standard = || Normal::<F>::standard().arg();
-            launch::fill::<Normal<F>>(&standard, self.client, &draw, buffers, (path - batch.start) * size);
+            launch::fill::<Normal<F>>(
+                &standard,
+                self.client,
+                &draw,
+                buffers,
+                (path - batch.start) * size,
+            );
             path += run;
         }
         NormalsArgs::Stored(self.buffer(&normals))
@@ -205,7 +220,11 @@ impl<F: Real> Launcher<'_, F> {
                     client,
                     cubes,
                     dim,
-                    addresses, store_size, source, twiddles, rows,
+                    addresses,
+                    store_size,
+                    source,
+                    twiddles,
+                    rows,
                     target.buffer(),
                     first,
                     target.elem,
@@ -245,7 +264,11 @@ impl<F: Real> Launcher<'_, F> {
                 client,
                 cubes,
                 dim,
-                addresses, store_size, self.buffer(&points), twiddles, rows,
+                addresses,
+                store_size,
+                self.buffer(&points),
+                twiddles,
+                rows,
                 target.buffer(),
                 last,
                 target.elem,
@@ -253,10 +276,17 @@ impl<F: Real> Launcher<'_, F> {
         }
     }
 
-    fn in_lanes(&self, source: SourceLaunch<F>, count: usize, (store_size, rows): (usize, RowsLaunch), target: &Target) {
+    fn in_lanes(
+        &self,
+        source: SourceLaunch<F>,
+        count: usize,
+        (store_size, rows): (usize, RowsLaunch),
+        target: &Target,
+    ) {
         let (client, half) = (self.client, self.paths.half_size());
         let register = client.properties().hardware.load_width as usize / 8 / size_of::<F>();
-        let lanes = cpu_cores(client).map_or(1, |_| register.min(half / MAX_RADIX).clamp(1, MAX_RADIX));
+        let lanes =
+            cpu_cores(client).map_or(1, |_| register.min(half / MAX_RADIX).clamp(1, MAX_RADIX));
         let (cubes, dim, share) = Share::launch(client, count);
         let scratch = self.scratch(Share::units(client, count) * 4 * half);
         let twiddles = self.twiddles(&radices(half, lanes::LANE_RADIX));
@@ -264,8 +294,20 @@ impl<F: Real> Launcher<'_, F> {
         // sized from the same radices, and `Rows` checks each step.
         unsafe {
             lanes::whole_paths::launch_unchecked::<F>(
-                client, cubes, dim, self.address_type, lanes, store_size, source, twiddles, share,
-                self.buffer(&scratch), rows, target.buffer(), half, target.elem,
+                client,
+                cubes,
+                dim,
+                self.address_type,
+                lanes,
+                store_size,
+                source,
+                twiddles,
+                share,
+                self.buffer(&scratch),
+                rows,
+                target.buffer(),
+                half,
+                target.elem,
             );
         }
     }

@@ -114,7 +114,10 @@ fn stage<F: Real, N: Size>(
 /// Reorders [`MAX_RADIX`] vectors so that lane 0 of each comes first, then lane 1 of each, and so on.
 /// It goes by perfect shuffles, which combine only two vectors at a time.
 #[cube]
-fn transposed<F: Real, N: Size>(rows: Sequence<Complex<F, N>>, #[comptime] shuffles: u32) -> Sequence<Complex<F, N>> {
+fn transposed<F: Real, N: Size>(
+    rows: Sequence<Complex<F, N>>,
+    #[comptime] shuffles: u32,
+) -> Sequence<Complex<F, N>> {
     if comptime!(shuffles == 0) {
         rows
     } else {
@@ -122,7 +125,10 @@ fn transposed<F: Real, N: Size>(rows: Sequence<Complex<F, N>>, #[comptime] shuff
         #[unroll]
         for row in 0..MAX_RADIX {
             let (x, y) = (rows[row / 2], rows[row / 2 + MAX_RADIX / 2]);
-            shuffled.push(Complex::<F, N>::new(zip::<F, N>(x.re, y.re, row % 2), zip::<F, N>(x.im, y.im, row % 2)));
+            shuffled.push(Complex::<F, N>::new(
+                zip::<F, N>(x.re, y.re, row % 2),
+                zip::<F, N>(x.im, y.im, row % 2),
+            ));
         }
         transposed::<F, N>(shuffled, shuffles - 1)
     }
@@ -130,7 +136,11 @@ fn transposed<F: Real, N: Size>(rows: Sequence<Complex<F, N>>, #[comptime] shuff
 
 /// Interleaves the first (0) or second (1) halves of two vectors.
 #[cube]
-fn zip<F: Real, N: Size>(x: Vector<F, N>, y: Vector<F, N>, #[comptime] half: usize) -> Vector<F, N> {
+fn zip<F: Real, N: Size>(
+    x: Vector<F, N>,
+    y: Vector<F, N>,
+    #[comptime] half: usize,
+) -> Vector<F, N> {
     let lanes = N::value().comptime();
     let mut zipped = Vector::<F, N>::empty();
     #[unroll]

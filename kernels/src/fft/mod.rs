@@ -22,8 +22,8 @@ pub use embedding::{Embedding, NegativeEigenvalue, half_size};
 use crate::{
     draw::{Buffers, Draw, HostInput, Routine},
     math::Real,
-    tables::Tables,
     samplers::{Normal, Sampler},
+    tables::Tables,
 };
 use cubecl::prelude::Client;
 use std::{marker::PhantomData, mem::MaybeUninit, sync::Arc};

@@ -107,7 +107,9 @@ fn passes(half: usize, capacity: usize) -> Vec<Pass> {
     (1..=half.ilog2().div_ceil(longest.ilog2()))
         .rev()
         .map(|left| {
-            let len = 1 << ((half / done).ilog2().div_ceil(left) + if done == 1 { tune("T_SKEW", 0) as u32 } else { 0 });
+            let len = 1
+                << ((half / done).ilog2().div_ceil(left)
+                    + if done == 1 { tune("T_SKEW", 0) as u32 } else { 0 });
             let columns = (tune("T_PASS", PASS_POINTS) / len)
                 .max(if done == 1 { tune("T_FIRST", 2) } else { tune("T_LAST", MIN_COLUMNS) })
                 .min(capacity / len.max(MAX_RADIX))

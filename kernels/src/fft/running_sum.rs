@@ -3,10 +3,7 @@
 //! Rows are cut into stretches whose totals are summed the same way, so rounding errors grow with
 //! the logarithm of the length.
 
-use super::{
-    device::{Launcher, Target},
-    
-};
+use super::device::{Launcher, Target};
 use crate::{
     launch::{Share, stored_scalar},
     math::{Real, constant},

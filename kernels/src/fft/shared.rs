@@ -133,7 +133,8 @@ pub(super) fn first_pass<F: Real>(
         tile[seat.slot(seat.row(q))] = pack::<F>(inputs.near);
         tile[slot(partner, mirror(k, pass.half) / width, pass)] = pack::<F>(inputs.far);
     }
-    let points = stages::<F>(gather::<F>(&tile, &seat, pass), &mut tile, twiddles, &seat, 1usize, pass);
+    let points =
+        stages::<F>(gather::<F>(&tile, &seat, pass), &mut tile, twiddles, &seat, 1usize, pass);
 
     if path < paths {
         #[unroll]

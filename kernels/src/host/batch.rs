@@ -21,7 +21,13 @@ pub(super) struct Batch<S: Sampler> {
 impl<S: Sampler> Batch<S> {
     pub(super) fn new() -> Self {
         let zero = S::Value::zeroed();
-        Self { words: [0; _], inputs: [[zero; _]; _], values: [zero; _], accepted: [0; _], retries: None }
+        Self {
+            words: [0; _],
+            inputs: [[zero; _]; _],
+            values: [zero; _],
+            accepted: [0; _],
+            retries: None,
+        }
     }
 
     pub(super) fn sample(&mut self, sampler: &S, groups: usize) {
@@ -36,7 +42,8 @@ impl<S: Sampler> Batch<S> {
                     let words = Block::load(&self.words, group * S::WORDS, S::WORDS);
                     for lane in 0..S::VALUES {
                         let at = group * S::VALUES + lane;
-                        let inputs = Inputs { first: self.inputs[0][at], second: self.inputs[1][at] };
+                        let inputs =
+                            Inputs { first: self.inputs[0][at], second: self.inputs[1][at] };
                         let outcome = S::sample(sampler, words, inputs, lane);
                         self.values[at] = outcome.value;
                         if S::REJECTS {
@@ -62,10 +69,14 @@ impl<S: Sampler> Batch<S> {
                 return;
             }
             let packed = self.retries.get_or_insert_with(|| Box::new(Self::new()));
-            for (slot, group) in rejected[..count].iter().map(|&group| usize::from(group)).enumerate() {
-                let words = retry_words(Block::load(&self.words, group * S::WORDS, S::WORDS), number);
+            for (slot, group) in
+                rejected[..count].iter().map(|&group| usize::from(group)).enumerate()
+            {
+                let words =
+                    retry_words(Block::load(&self.words, group * S::WORDS, S::WORDS), number);
                 words.store(&mut packed.words, slot * S::WORDS);
-                (packed.inputs[0][slot], packed.inputs[1][slot]) = (self.inputs[0][group], self.inputs[1][group]);
+                (packed.inputs[0][slot], packed.inputs[1][slot]) =
+                    (self.inputs[0][group], self.inputs[1][group]);
             }
             // Stale slots pad the last vector, which is faster than a scalar tail.
             packed.sample(sampler, count.next_multiple_of(16));

@@ -84,7 +84,12 @@ impl<'a, S: Sampler> Tiles<'a, S> {
         let mut done = 0;
         while done < len {
             let end = (lead + len - done).min(Self::GROUPS * S::VALUES);
-            read_words(&mut reader, end.div_ceil(per_block), self.alignment.phase, &mut self.batch.words);
+            read_words(
+                &mut reader,
+                end.div_ceil(per_block),
+                self.alignment.phase,
+                &mut self.batch.words,
+            );
             for (input, tile) in inputs.iter().zip(&mut self.batch.inputs) {
                 load(input, input_index + done, &mut tile[lead..end]);
             }

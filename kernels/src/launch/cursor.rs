@@ -27,9 +27,18 @@ impl Routine for CursorUpdate {
 
     fn launch(&self, client: &Client, _draw: &Draw, buffers: Buffers) {
         let cursor = buffers.cursor.expect("an update has a cursor");
-        let [cursor, before] = [&cursor, &buffers.output].map(|words| whole_buffer(words, size_of::<u32>()));
+        let [cursor, before] =
+            [&cursor, &buffers.output].map(|words| whole_buffer(words, size_of::<u32>()));
         let (count, dim) = (CubeCount::Static(1, 1, 1), CubeDim::new_1d(1));
-        update::launch(client, count, dim, cursor, before, Wide::from(self.blocks).arg(), self.relative.into());
+        update::launch(
+            client,
+            count,
+            dim,
+            cursor,
+            before,
+            Wide::from(self.blocks).arg(),
+            self.relative.into(),
+        );
     }
 }
 

@@ -9,8 +9,8 @@ mod store;
 mod teams;
 mod tiles;
 
-pub(crate) use layout::{PartMap, Start, StartLaunch};
 pub use cursor::CursorUpdate;
+pub(crate) use layout::{PartMap, Start, StartLaunch};
 pub(crate) use share::Share;
 pub(crate) use store::{stored, stored_scalar};
 
@@ -183,13 +183,18 @@ impl<S: Sampler> Piece<'_, S> {
                 true => CUBE_UNITS,
                 false => self.part.run_len.div_ceil(chunk).next_power_of_two().min(CUBE_UNITS),
             };
-            let wanted = (self.part.events() / (chunk * BUSY_UNITS)).min(self.part.run_len / (team * chunk));
+            let wanted =
+                (self.part.events() / (chunk * BUSY_UNITS)).min(self.part.run_len / (team * chunk));
             let steps = 1 << wanted.clamp(1, tune("T_STEPS", most_steps(engine))).ilog2();
             let unroll = match steps >= BLOCKS_IN_FLIGHT && vector_lead.is_some() && !S::REJECTS {
                 true => (tune("T_UNROLL", BLOCKS_IN_FLIGHT) * block_values::<S>() / chunk).max(1),
                 false => 1,
             };
-            teams::launch(self, Segments::new(self, team * chunk * steps), Stride { team, unroll, ..stride });
+            teams::launch(
+                self,
+                Segments::new(self, team * chunk * steps),
+                Stride { team, unroll, ..stride },
+            );
         } else if interleaved && relay::suits(self) {
             relay::launch(self);
         } else {

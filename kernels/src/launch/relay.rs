@@ -98,13 +98,24 @@ fn draw_in_relay<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
             let block = (CUBE_POS * RELAY_UNITS + owner) * runs.len + done + unit % HANDED;
             if block < runs.blocks {
                 let handed = tile[owner * (HANDED + 1) + unit % HANDED];
-                Block::new(handed.extract(0usize), handed.extract(1usize), handed.extract(2usize), handed.extract(3usize))
-                    .store(words.as_mut_slice(), 0usize);
+                Block::new(
+                    handed.extract(0usize),
+                    handed.extract(1usize),
+                    handed.extract(2usize),
+                    handed.extract(3usize),
+                )
+                .store(words.as_mut_slice(), 0usize);
                 #[unroll]
                 for vector in 0..vectors {
                     let index = runs.first_index / store_size + block * vectors + vector;
                     let place = comptime!((0, vector * store_size));
-                    let values = sample_vector::<S, I, Store, Load>(sampler, words.as_slice(), tensors, index, place);
+                    let values = sample_vector::<S, I, Store, Load>(
+                        sampler,
+                        words.as_slice(),
+                        tensors,
+                        index,
+                        place,
+                    );
                     output[index] = stored::<S::Value, O, Store>(values);
                 }
             }

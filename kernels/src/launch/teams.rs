@@ -95,8 +95,15 @@ fn draw_in_teams<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
                 #[unroll]
                 for vector in 0..vectors {
                     let index = at + comptime!(turn * step + vector);
-                    let place = comptime!((turn * chunk_words + stride.phase, lead + vector * store_size));
-                    let values = sample_vector::<S, I, Store, Load>(sampler, words.as_slice(), tensors, min(index, end - 1), place);
+                    let place =
+                        comptime!((turn * chunk_words + stride.phase, lead + vector * store_size));
+                    let values = sample_vector::<S, I, Store, Load>(
+                        sampler,
+                        words.as_slice(),
+                        tensors,
+                        min(index, end - 1),
+                        place,
+                    );
                     if turn == 0 || index < end {
                         output[index] = stored::<S::Value, O, Store>(values);
                     }
@@ -104,7 +111,9 @@ fn draw_in_teams<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
             }
         }
     } else {
-        for at in range_stepped(member * stride.chunk, segment.end, comptime!(stride.team * stride.chunk)) {
+        for at in
+            range_stepped(member * stride.chunk, segment.end, comptime!(stride.team * stride.chunk))
+        {
             read_chunk(&mut reader, words.as_mut_slice(), 0usize, blocks, stride);
             #[unroll]
             for element in 0..stride.chunk {
@@ -112,7 +121,8 @@ fn draw_in_teams<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
                 if slot >= segment.lead && slot < segment.end {
                     let index = segment.index + slot - segment.lead;
                     let inputs = operands::inputs::<I, Load, S::Value>(tensors, index, 0usize);
-                    let value = value::<S>(sampler, words.as_slice(), inputs, element, stride.phase);
+                    let value =
+                        value::<S>(sampler, words.as_slice(), inputs, element, stride.phase);
                     output[index] = stored::<S::Value, O, Store>(Vector::new(value));
                 }
             }
@@ -144,9 +154,16 @@ pub(super) fn sample_vector<S: Sampler, I: Numeric, Store: Size, Load: Size>(
 
 /// Reads a chunk's words to `words[at..]`, and moves on to the same unit's next chunk.
 #[cube]
-fn read_chunk(reader: &mut Words, words: &mut [u32], #[comptime] at: usize, #[comptime] blocks: usize, #[comptime] stride: Stride) {
+fn read_chunk(
+    reader: &mut Words,
+    words: &mut [u32],
+    #[comptime] at: usize,
+    #[comptime] blocks: usize,
+    #[comptime] stride: Stride,
+) {
     // A lead and a phase each reach into one more block. Compilers drop the words left unused.
-    let extra = comptime!(usize::from(stride.phase != 0) + usize::from(stride.vector_lead > Some(0)));
+    let extra =
+        comptime!(usize::from(stride.phase != 0) + usize::from(stride.vector_lead > Some(0)));
     #[unroll]
     for block in 0..blocks - 1 {
         reader.next_block().store(words, at + block * BLOCK_WORDS);
@@ -172,6 +189,7 @@ fn value<S: Sampler>(
     #[comptime] element: usize,
     #[comptime] first_word: usize,
 ) -> S::Value {
-    let group = Block::load(words, comptime!(first_word + element / S::VALUES * S::WORDS), S::WORDS);
+    let group =
+        Block::load(words, comptime!(first_word + element / S::VALUES * S::WORDS), S::WORDS);
     draw::<S>(sampler, group, inputs, comptime!(element % S::VALUES))
 }

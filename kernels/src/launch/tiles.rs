@@ -25,7 +25,7 @@ pub(super) fn launch<S: Sampler>(piece: &Piece<'_, S>, segments: Segments) {
             cube_dim,
             // Indices that could wrap would keep the loops from being vectorised.
             AddressType::U64,
- piece.client.properties().hardware.load_width as usize / 32,
+            piece.client.properties().hardware.load_width as usize / 32,
             piece.start(),
             segments.arg,
             (piece.sampler)(),
@@ -49,27 +49,20 @@ fn draw_in_tiles<S: Sampler, O: Numeric, I: Numeric, Register: Size>(
         let segment = segments.segment(ABSOLUTE_POS, comptime!(block_values::<S>()));
         let mut reader = start.seek(segment.block);
         let lanes = Register::value().comptime();
- let mut vectors = Array::<Vector<u32, Register>>::new(TILE_WORDS / lanes);
+        let mut vectors = Array::<Vector<u32, Register>>::new(TILE_WORDS / lanes);
         let groups = comptime!(TILE_WORDS / S::WORDS);
         let tile_values = comptime!(groups * S::VALUES);
 
         for tile in range_stepped(0usize, segment.end, tile_values) {
             reader.fill_vectors::<Register>(vectors.as_mut_slice());
- let words = vectors.as_slice().with_vector_size::<Const<1>>().downcast::<u32>();
+            let words = vectors.as_slice().with_vector_size::<Const<1>>().downcast::<u32>();
             // Wraps below zero in a first tile with a lead, whose leading slots are not written.
             let first = segment.index + tile - segment.lead;
             if tile >= segment.lead && tile + tile_values <= segment.end {
                 for group in 0..groups {
                     #[unroll]
                     for lane in 0..S::VALUES {
-                        write::<S, O, I>(
-                            sampler,
-                            words, tensors,
-                            output,
-                            first,
-                            group,
-                            lane,
-                        );
+                        write::<S, O, I>(sampler, words, tensors, output, first, group, lane);
                     }
                 }
             } else {
@@ -78,14 +71,7 @@ fn draw_in_tiles<S: Sampler, O: Numeric, I: Numeric, Register: Size>(
                     for lane in 0..S::VALUES {
                         let slot = tile + group * S::VALUES + lane;
                         if slot >= segment.lead && slot < segment.end {
-                            write::<S, O, I>(
-                                sampler,
-                                words, tensors,
-                                output,
-                                first,
-                                group,
-                                lane,
-                            );
+                            write::<S, O, I>(sampler, words, tensors, output, first, group, lane);
                         }
                     }
                 }

@@ -74,7 +74,11 @@ pub(crate) const fn exp_range<F>() -> (f64, f64) {
 #[inline(always)]
 fn exp_parts<F: Real>(x: F) -> (F, F) {
     // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
-    let shifted = fma::<f32>(convert::<F, f32>(x), constant::<f32>(1.0 / LN_2), constant::<f32>(12_582_912.0));
+    let shifted = fma::<f32>(
+        convert::<F, f32>(x),
+        constant::<f32>(1.0 / LN_2),
+        constant::<f32>(12_582_912.0),
+    );
     let exponent = to_bits(shifted) as i32 - 0x4b40_0000;
     let whole = convert::<i32, F>(exponent);
     let rest = fma::<F>(whole, constant::<F>(-LN_2_HIGH), x);
@@ -125,7 +129,8 @@ pub(crate) fn ln_1p_rest<F: Real>(y: F, #[comptime] order: usize) -> F {
         tail = fma::<F>(tail, y, constant::<F>(comptime!(ln_1p_term(order + terms - 1 - step))));
     }
     let mut head = constant::<F>(1.0);
-    let mut direct = ln::<F>(bounded::<F>(y + constant::<F>(1.0), constant::<F>(1e-37), constant::<F>(1e37)));
+    let mut direct =
+        ln::<F>(bounded::<F>(y + constant::<F>(1.0), constant::<F>(1e-37), constant::<F>(1e37)));
     #[unroll]
     for power in 1..order {
         head *= y;

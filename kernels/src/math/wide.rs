@@ -7,12 +7,15 @@ use cubecl::prelude::*;
 #[derive(CubeType, CubeTypeMut, CubeLaunch, Clone, Copy, Debug, PartialEq, Eq)]
 #[expand(derive(Clone, Copy))]
 pub struct Wide {
+    /// Bits 0 to 31.
     pub low: u32,
+    /// Bits 32 to 63.
     pub high: u32,
 }
 
 #[cube]
 impl Wide {
+    /// `low + high * 2^32`.
     #[inline(always)]
     pub fn new(low: u32, high: u32) -> Wide {
         Wide { low, high }
@@ -32,10 +35,18 @@ impl Wide {
             let whole = a as u64 * b as u64;
             Wide::new(whole as u32, (whole >> 32) as u32)
         } else {
-            Wide::new(wrapping_mul(a, b), mul_hi(a, b))
+            Wide::product_in_halves(a, b)
         }
     }
 
+    /// [`product`](Self::product) on a device without 64-bit integers. Tests run it on every device.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn product_in_halves(a: u32, b: u32) -> Wide {
+        Wide::new(wrapping_mul(a, b), mul_hi(a, b))
+    }
+
+    /// The wrapping sum.
     #[inline(always)]
     pub fn plus(self, other: Wide) -> Wide {
         let low = wrapping_add(self.low, other.low);
@@ -43,6 +54,7 @@ impl Wide {
         Wide::new(low, wrapping_add(wrapping_add(self.high, other.high), carry))
     }
 
+    /// The wrapping product.
     #[inline(always)]
     pub fn times(self, other: Wide) -> Wide {
         let product = Wide::product(self.low, other.low);
@@ -53,14 +65,14 @@ impl Wide {
 
     /// Shifts right by fewer than 32 bits.
     #[inline(always)]
-    pub fn shifted_right(self, #[comptime] bits: u32) -> Wide {
+    pub(crate) fn shifted_right(self, #[comptime] bits: u32) -> Wide {
         let carried = (self.high << 1) << comptime!(31 - bits);
         Wide::new((self.low >> bits) | carried, self.high >> bits)
     }
 
     /// Shifts left by fewer than 32 bits.
     #[inline(always)]
-    pub fn shifted_left(self, #[comptime] bits: u32) -> Wide {
+    pub(crate) fn shifted_left(self, #[comptime] bits: u32) -> Wide {
         let carried = (self.low >> 1) >> comptime!(31 - bits);
         Wide::new(self.low << bits, (self.high << bits) | carried)
     }

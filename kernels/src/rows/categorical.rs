@@ -40,17 +40,32 @@ pub struct Categorical {
 impl Categorical {
     /// Entries in a row at each level, from the classes up to the root's children.
     pub(super) fn widths(&self) -> Vec<usize> {
-        std::iter::successors(Some(self.classes), |&width| (width > FAN).then(|| width.div_ceil(FAN))).collect()
+        std::iter::successors(Some(self.classes), |&width| {
+            (width > FAN).then(|| width.div_ceil(FAN))
+        })
+        .collect()
     }
 
     /// Rows with ids all start from the first event's key.
     fn key_draw(&self, draw: &Draw) -> Draw {
-        Draw { part: if self.identified { Part::whole(1) } else { draw.part.clone() }, ..draw.clone() }
+        Draw {
+            part: if self.identified { Part::whole(1) } else { draw.part.clone() },
+            ..draw.clone()
+        }
     }
 
     fn forest<I: Numeric>(&self, buffers: &Buffers, nodes: usize) -> ForestLaunch<I> {
-        let (entries, temperatures) = (linear_view(buffers.inputs[0].clone()), view(buffers, 1, self.heated));
-        ForestLaunch::new(entries, temperatures.into(), self.temperature, self.classes, nodes, self.logits, self.widths().len())
+        let (entries, temperatures) =
+            (linear_view(buffers.inputs[0].clone()), view(buffers, 1, self.heated));
+        ForestLaunch::new(
+            entries,
+            temperatures.into(),
+            self.temperature,
+            self.classes,
+            nodes,
+            self.logits,
+            self.widths().len(),
+        )
     }
 
     fn id_input(&self) -> usize {
@@ -107,20 +122,42 @@ impl Routine for Categorical {
         let tree = client.empty(rows * nodes * NODE_WORDS * size_of::<u32>());
         let addresses = address_type(rows * (self.classes.max(4)).max(self.draws));
         let entry_type = buffers.input_storage(0).elem();
-        let id_type = if self.identified { buffers.input_storage(self.id_input()) } else { Storage::I32 };
+        let id_type =
+            if self.identified { buffers.input_storage(self.id_input()) } else { Storage::I32 };
         let words = |handle| whole_buffer(handle, size_of::<u32>());
         // SAFETY: children past a level's width are never read, the tree holds `nodes` nodes for each
         // row, and the output `draws` classes.
         unsafe {
             for (level, width) in widths.iter().enumerate().skip(1) {
                 let (cubes, dim, share) = Share::launch(client, rows * width);
-                build::launch_unchecked(client, cubes, dim, addresses, self.forest(&buffers, nodes), share, words(&tree), level, entry_type);
+                build::launch_unchecked(
+                    client,
+                    cubes,
+                    dim,
+                    addresses,
+                    self.forest(&buffers, nodes),
+                    share,
+                    words(&tree),
+                    level,
+                    entry_type,
+                );
             }
             let keys = device_keys(client, &self.key_draw(draw), &buffers);
-            let (cubes, dim, share) = Share::launch(client, if self.replace { rows * self.draws } else { rows });
+            let (cubes, dim, share) =
+                Share::launch(client, if self.replace { rows * self.draws } else { rows });
             pick::launch_unchecked(
-                client, cubes, dim, addresses, self.forest(&buffers, nodes), words(&keys), view(&buffers, self.id_input(), self.identified).into(), share,
-                self.draws, words(&tree), whole_buffer(&buffers.output, draw.storage.size()), self.replace,
+                client,
+                cubes,
+                dim,
+                addresses,
+                self.forest(&buffers, nodes),
+                words(&keys),
+                view(&buffers, self.id_input(), self.identified).into(),
+                share,
+                self.draws,
+                words(&tree),
+                whole_buffer(&buffers.output, draw.storage.size()),
+                self.replace,
                 [entry_type, id_type.elem(), draw.storage.elem()],
             );
         }

@@ -38,7 +38,8 @@ impl Node {
         if logits {
             let bits = to_bits(entry);
             let finite = (bits & 0x7fff_ffff) < 0x7f80_0000;
-            let odd_mass = select(bits == 0xff80_0000, 0.0f32, select(bits == 0x7f80_0000, 1.0f32, -1.0f32));
+            let odd_mass =
+                select(bits == 0xff80_0000, 0.0f32, select(bits == 0x7f80_0000, 1.0f32, -1.0f32));
             Node {
                 peak: select(finite, entry, select(bits == 0x7f80_0000, f32::MAX, LOWEST)),
                 mass: select(finite, 1.0f32, odd_mass),
@@ -81,7 +82,8 @@ impl Heat {
     fn weight(self, children: &[f32], child: usize, peak: f32) -> f32 {
         // Halving first keeps the difference finite.
         let drop = fma::<f32>(children[2 * child], 0.5f32, peak * -0.5f32);
-        let factor = select(self.greedy, 0.0f32, decay::<f32>(drop * (self.inverse + self.inverse)));
+        let factor =
+            select(self.greedy, 0.0f32, decay::<f32>(drop * (self.inverse + self.inverse)));
         children[2 * child + 1] * select(drop == 0.0, 1.0f32, factor)
     }
 
@@ -93,7 +95,8 @@ impl Heat {
         #[unroll]
         for child in 0..FAN {
             peak = select(children[2 * child] > peak, children[2 * child], peak);
-            least_mass = select(children[2 * child + 1] < least_mass, children[2 * child + 1], least_mass);
+            least_mass =
+                select(children[2 * child + 1] < least_mass, children[2 * child + 1], least_mass);
         }
         let mut mass = 0.0f32;
         #[unroll]
@@ -108,7 +111,11 @@ impl Heat {
     #[inline(always)]
     pub(super) fn choose(self, children: &[f32], word: u32) -> usize {
         let parent = self.parent(children);
-        let target = select(self.greedy, 0.0f32, word as f32 * constant::<f32>(0.5f64.powi(32)) * parent.mass);
+        let target = select(
+            self.greedy,
+            0.0f32,
+            word as f32 * constant::<f32>(0.5f64.powi(32)) * parent.mass,
+        );
         let mut chosen = FAN.runtime();
         let mut before = 0.0f32;
         #[unroll]

@@ -49,21 +49,37 @@ impl<I: Numeric> Forest<I> {
     }
 
     /// Reads the entries at `level` under node `parent`, leaving out the classes in `taken`.
-    fn read(&self, tree: &[u32], row: usize, level: usize, parent: usize, taken: u32, children: &mut [f32]) {
+    fn read(
+        &self,
+        tree: &[u32],
+        row: usize,
+        level: usize,
+        parent: usize,
+        taken: u32,
+        children: &mut [f32],
+    ) {
         let last = self.width(level) - 1 - parent * FAN;
         if level == 0 {
             #[unroll]
             for child in 0..FAN {
-                let entry = self.entries.read_unchecked(row * self.classes + parent * FAN + min(last, child));
+                let entry = self
+                    .entries
+                    .read_unchecked(row * self.classes + parent * FAN + min(last, child));
                 let leaf = Node::leaf(f32::cast_from(entry), comptime!(self.logits));
-                store_or_empty(leaf, child <= last && (taken >> child as u32) & 1 == 0, children, child);
+                store_or_empty(
+                    leaf,
+                    child <= last && (taken >> child as u32) & 1 == 0,
+                    children,
+                    child,
+                );
             }
         } else {
             let first = self.place(row, level, parent * FAN);
             #[unroll]
             for child in 0..FAN {
                 let at = first + min(last, child) * NODE_WORDS;
-                let node = Node { peak: f32::reinterpret(tree[at]), mass: f32::reinterpret(tree[at + 1]) };
+                let node =
+                    Node { peak: f32::reinterpret(tree[at]), mass: f32::reinterpret(tree[at + 1]) };
                 store_or_empty(node, child <= last, children, child);
             }
         }
@@ -84,12 +100,22 @@ impl<I: Numeric> Forest<I> {
 #[cube]
 fn store_or_empty(node: Node, present: bool, children: &mut [f32], child: usize) {
     let empty = Node::empty();
-    Node { peak: select(present, node.peak, empty.peak), mass: select(present, node.mass, empty.mass) }.store(children, child);
+    Node {
+        peak: select(present, node.peak, empty.peak),
+        mass: select(present, node.mass, empty.mass),
+    }
+    .store(children, child);
 }
 
 /// An item is one node of `level`.
 #[cube(launch_unchecked, address_type = "dynamic")]
-pub(super) fn build<I: Numeric>(forest: &Forest<I>, share: &Share, tree: &mut [u32], level: usize, #[define(I)] _entry: ElemType) {
+pub(super) fn build<I: Numeric>(
+    forest: &Forest<I>,
+    share: &Share,
+    tree: &mut [u32],
+    level: usize,
+    #[define(I)] _entry: ElemType,
+) {
     let width = forest.width(level);
     for item in share.start()..share.end() {
         forest.update(tree, item / width, level, item % width, 0u32);
@@ -118,7 +144,11 @@ pub(super) fn pick<I: Numeric, Id: Int, O: Numeric>(
         let key = match ids {
             ComptimeOption::Some(ids) => {
                 let id = ids.read_unchecked(row);
-                derived(key_of(keys, 0usize), u32::cast_from(id), u32::cast_from((id >> Id::new(16)) >> Id::new(16)))
+                derived(
+                    key_of(keys, 0usize),
+                    u32::cast_from(id),
+                    u32::cast_from((id >> Id::new(16)) >> Id::new(16)),
+                )
             }
             ComptimeOption::None => key_of(keys, row),
         };

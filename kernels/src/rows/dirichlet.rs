@@ -65,7 +65,11 @@ impl<F: Real> Scaled<F> {
     #[inline(always)]
     fn plus(self, other: Scaled<F>) -> Scaled<F> {
         let boost = select(self.boost < other.boost, self.boost, other.boost);
-        let body = fma::<F>(self.body, decay::<F>(boost - self.boost), other.body * decay::<F>(boost - other.boost));
+        let body = fma::<F>(
+            self.body,
+            decay::<F>(boost - self.boost),
+            other.body * decay::<F>(boost - other.boost),
+        );
         Scaled::<F> { body, boost }
     }
 
@@ -105,7 +109,8 @@ impl<F: Real> Routine for Dirichlet<F> {
                         }
                     }
                     for column in 0..self.len {
-                        values[column] = if valid { gammas[column].share_of(total) } else { F::NAN };
+                        values[column] =
+                            if valid { gammas[column].share_of(total) } else { F::NAN };
                     }
                 },
             );
@@ -125,8 +130,17 @@ impl<F: Real> Routine for Dirichlet<F> {
         // SAFETY: the items are the rows of the output and of the input, and each has a key.
         unsafe {
             dirichlet::launch_unchecked::<F>(
-                client, cubes, dim, address_type(rows * self.len.max(4)), linear_view(buffers.inputs[0].clone()), keys,
-                share, self.len, F::NAN, output, types,
+                client,
+                cubes,
+                dim,
+                address_type(rows * self.len.max(4)),
+                linear_view(buffers.inputs[0].clone()),
+                keys,
+                share,
+                self.len,
+                F::NAN,
+                output,
+                types,
             );
         }
     }
@@ -156,8 +170,13 @@ fn dirichlet<F: Real, O: Numeric, I: Numeric>(
             total = total.plus(partial);
         }
         for column in 0..len {
-            let gamma = Scaled::<F>::gamma(F::cast_from(shapes.read_unchecked(row * len + column)), key, column);
-            output[row * len + column] = stored_scalar::<F, O>(select(valid, gamma.share_of(total), invalid));
+            let gamma = Scaled::<F>::gamma(
+                F::cast_from(shapes.read_unchecked(row * len + column)),
+                key,
+                column,
+            );
+            output[row * len + column] =
+                stored_scalar::<F, O>(select(valid, gamma.share_of(total), invalid));
         }
     }
 }

@@ -24,9 +24,15 @@ pub(super) struct HostTree<'a> {
 }
 
 impl<'a> HostTree<'a> {
-    pub(super) fn new(law: &'a Categorical, entries: &'a HostInput<'a>, row: usize, heat: Heat) -> Self {
+    pub(super) fn new(
+        law: &'a Categorical,
+        entries: &'a HostInput<'a>,
+        row: usize,
+        heat: Heat,
+    ) -> Self {
         let taken = vec![0; law.classes.div_ceil(FAN)];
-        let mut tree = Self { law, entries, first_entry: row * law.classes, heat, levels: Vec::new(), taken };
+        let mut tree =
+            Self { law, entries, first_entry: row * law.classes, heat, levels: Vec::new(), taken };
         for (level, &width) in law.widths().iter().enumerate().skip(1) {
             let mut nodes = vec![Node::empty(); width];
             for (group, nodes) in nodes.chunks_mut(BUILT_TOGETHER).enumerate() {
@@ -58,7 +64,8 @@ impl<'a> HostTree<'a> {
             load(self.entries, self.first_entry + first, &mut entries[..count]);
             for child in 0..FAN {
                 let open = child < count && self.taken[parent] >> child & 1 == 0;
-                let node = if open { Node::leaf(entries[child], self.law.logits) } else { Node::empty() };
+                let node =
+                    if open { Node::leaf(entries[child], self.law.logits) } else { Node::empty() };
                 node.store(&mut children, child);
             }
         } else {

@@ -28,8 +28,10 @@ const fn key_words(rows: u64) -> u128 {
 /// The draw of the rows' keys, as raw words.
 fn key_draw(draw: &Draw) -> Draw {
     let scale = BLOCK_WORDS as u64;
-    let axes = draw.part.axes.iter().map(|axis| Axis { stride: axis.stride * scale, ..*axis }).collect();
-    let part = Part { first: draw.part.first * scale, run_len: draw.part.run_len * BLOCK_WORDS, axes };
+    let axes =
+        draw.part.axes.iter().map(|axis| Axis { stride: axis.stride * scale, ..*axis }).collect();
+    let part =
+        Part { first: draw.part.first * scale, run_len: draw.part.run_len * BLOCK_WORDS, axes };
     Draw { part, storage: Storage::U32, ..draw.clone() }
 }
 
@@ -43,7 +45,12 @@ fn host_keys(draw: &Draw) -> Vec<Block> {
 
 fn device_keys(client: &Client, draw: &Draw, buffers: &Buffers) -> Handle {
     let keys = client.empty(draw.part.events() * size_of::<Block>());
-    let buffers = Buffers { inputs: Vec::new(), input_storages: Vec::new(), cursor: buffers.cursor.clone(), output: keys.clone() };
+    let buffers = Buffers {
+        inputs: Vec::new(),
+        input_storages: Vec::new(),
+        cursor: buffers.cursor.clone(),
+        output: keys.clone(),
+    };
     Bits {}.launch(client, &key_draw(draw), buffers);
     keys
 }

@@ -62,7 +62,8 @@ impl Permutation {
         let row = cell >> self.column_bits;
         let column = wrapping_add(cell, hash(row, wrapping_add(key.a, salt), key.b)) & mask;
         let moved = row + mul_hi(hash(column, wrapping_add(key.c, salt), key.d), self.rows);
-        (select(moved >= self.rows, wrapping_add(moved, !self.rows + 1), moved) << self.column_bits) | column
+        (select(moved >= self.rows, wrapping_add(moved, !self.rows + 1), moved) << self.column_bits)
+            | column
     }
 
     /// The element at `index`. The walk ends, since a bijection's cycle returns to `index`.
@@ -91,20 +92,28 @@ impl Routine for Permutation {
         assert_eq!(output.len(), draw.part.events() * self.len as usize * size);
         let rows = output.par_chunks_mut((self.len as usize * size).max(1)).zip(host_keys(draw));
         rows.for_each(|(row, key)| {
-            row.par_chunks_mut(TILE_WORDS * size).enumerate().with_min_len(16).for_each(|(tile, output)| {
-                let mut cells: [u32; TILE_WORDS] = std::array::from_fn(|at| (tile * TILE_WORDS + at) as u32);
-                let cells = &mut cells[..output.len() / size];
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        for round in 0..self.double_rounds {
-                            cells.iter_mut().for_each(|cell| *cell = self.double_round(*cell, key, round));
-                        }
-                    },
-                );
-                cells.iter_mut().filter(|cell| **cell >= self.len).for_each(|cell| *cell = self.at(key, *cell));
-                store(cells, draw.storage, output);
-            });
+            row.par_chunks_mut(TILE_WORDS * size).enumerate().with_min_len(16).for_each(
+                |(tile, output)| {
+                    let mut cells: [u32; TILE_WORDS] =
+                        std::array::from_fn(|at| (tile * TILE_WORDS + at) as u32);
+                    let cells = &mut cells[..output.len() / size];
+                    vectorised(
+                        #[inline(always)]
+                        || {
+                            for round in 0..self.double_rounds {
+                                cells
+                                    .iter_mut()
+                                    .for_each(|cell| *cell = self.double_round(*cell, key, round));
+                            }
+                        },
+                    );
+                    cells
+                        .iter_mut()
+                        .filter(|cell| **cell >= self.len)
+                        .for_each(|cell| *cell = self.at(key, *cell));
+                    store(cells, draw.storage, output);
+                },
+            );
         });
     }
 
@@ -119,13 +128,29 @@ impl Routine for Permutation {
         let output = whole_buffer(&buffers.output, draw.storage.size());
         // SAFETY: the items are the output's elements, and each row has a key.
         unsafe {
-            permute::launch_unchecked(client, cubes, dim, address_type(4 * elements), law, keys, share, output, draw.storage.elem());
+            permute::launch_unchecked(
+                client,
+                cubes,
+                dim,
+                address_type(4 * elements),
+                law,
+                keys,
+                share,
+                output,
+                draw.storage.elem(),
+            );
         }
     }
 }
 
 #[cube(launch_unchecked, address_type = "dynamic")]
-fn permute<O: Numeric>(law: &Permutation, keys: &[u32], share: &Share, output: &mut [O], #[define(O)] _stored: ElemType) {
+fn permute<O: Numeric>(
+    law: &Permutation,
+    keys: &[u32],
+    share: &Share,
+    output: &mut [O],
+    #[define(O)] _stored: ElemType,
+) {
     let len = law.len as usize;
     for element in share.start()..share.end() {
         output[element] = O::cast_from(law.at(key_of(keys, element / len), (element % len) as u32));

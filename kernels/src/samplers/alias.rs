@@ -68,10 +68,18 @@ impl Sampler for Alias {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<u32>, #[comptime] _lane: usize) -> Outcome<u32> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<u32>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<u32> {
         let own = words.a & this.mask;
         let entry = this.entries[own as usize];
-        Outcome::<u32>::sure(this.first + select((words.a | this.mask) < (entry & !this.mask), own, entry & this.mask))
+        Outcome::<u32>::sure(
+            this.first
+                + select((words.a | this.mask) < (entry & !this.mask), own, entry & this.mask),
+        )
     }
 }
 
@@ -93,7 +101,10 @@ mod tests {
         let total: f64 = weights.iter().sum();
         for (k, share) in shares.into_iter().enumerate() {
             let exact = weights.get(k).map_or(0.0, |weight| weight / total * 2f64.powi(32));
-            assert!((share as f64 - exact).abs() <= f64::from(exact > 0.0), "{k}: {share} for {exact}");
+            assert!(
+                (share as f64 - exact).abs() <= f64::from(exact > 0.0),
+                "{k}: {share} for {exact}"
+            );
         }
     }
 }

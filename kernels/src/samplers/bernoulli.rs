@@ -36,7 +36,12 @@ impl Sampler for Bernoulli {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<u32>, #[comptime] _lane: usize) -> Outcome<u32> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<u32>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<u32> {
         Outcome::<u32>::sure(this.hits(words.a) as u32)
     }
 }
@@ -57,7 +62,12 @@ impl Sampler for BernoulliEach {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, inputs: Inputs<f32>, #[comptime] _lane: usize) -> Outcome<f32> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        inputs: Inputs<f32>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<f32> {
         let p = inputs.first;
         let threshold = bounded::<f32>(p * 4_294_967_296.0, 0.0f32, 4_294_967_040.0f32) as u32;
         let hit = select(words.a < threshold || p == 1.0, 1.0f32, 0.0f32);

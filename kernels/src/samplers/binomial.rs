@@ -64,7 +64,12 @@ impl Sampler for Binomial {
     const REJECTS: bool = true;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<i32>, #[comptime] _lane: usize) -> Outcome<i32> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<i32>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<i32> {
         let count = this.try_rejection(words);
         Outcome::<i32>::new(this.counted(select(count < 0, 0i32, count)), count >= 0)
     }
@@ -87,7 +92,12 @@ impl Sampler for BinomialEach {
     const REJECTS: bool = true;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, inputs: Inputs<f32>, #[comptime] _lane: usize) -> Outcome<f32> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        inputs: Inputs<f32>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<f32> {
         let n = bounded::<f32>(inputs.first, 0.0f32, MAX_TRIALS_EACH as f32);
         let given = bounded::<f32>(inputs.second, 0.0f32, 1.0f32);
         let p = select(given > 0.5, 1.0f32 - given, given);
@@ -101,7 +111,9 @@ impl Sampler for BinomialEach {
         } else {
             law.try_rejection(words)
         };
-        let valid = is_within::<f32>(inputs.first, 0.0, MAX_TRIALS_EACH) && is_within::<f32>(inputs.second, 0.0, 1.0) && law.trials as f32 == n;
+        let valid = is_within::<f32>(inputs.first, 0.0, MAX_TRIALS_EACH)
+            && is_within::<f32>(inputs.second, 0.0, 1.0)
+            && law.trials as f32 == n;
         let value = select(valid, law.counted(count) as f32, this.invalid);
         Outcome::<f32>::new(value, (count >= 0 && count <= law.trials) || !valid)
     }

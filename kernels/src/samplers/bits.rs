@@ -15,7 +15,12 @@ impl Sampler for Bits {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(_this: &Self, words: Block, _inputs: Inputs<u32>, #[comptime] _lane: usize) -> Outcome<u32> {
+    fn sample(
+        _this: &Self,
+        words: Block,
+        _inputs: Inputs<u32>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<u32> {
         Outcome::<u32>::sure(words.a)
     }
 }

@@ -33,7 +33,12 @@ impl<F: Real> Sampler for Exponential<F> {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<F>, #[comptime] _lane: usize) -> Outcome<F> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<F>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<F> {
         Outcome::<F>::sure(chi_square::<F>(words) * (this.mean * constant::<F>(0.5)))
     }
 }
@@ -54,7 +59,12 @@ impl<F: Real> Sampler for Laplace<F> {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<F>, #[comptime] _lane: usize) -> Outcome<F> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<F>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<F> {
         let standard = negated_if_odd::<F>(exponential::<F>(words), words.a);
         Outcome::<F>::sure(fma::<F>(standard, this.scale, this.location))
     }
@@ -76,7 +86,12 @@ impl<F: Real> Sampler for Gumbel<F> {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<F>, #[comptime] _lane: usize) -> Outcome<F> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<F>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<F> {
         let standard = -ln::<F>(exponential::<F>(words));
         Outcome::<F>::sure(fma::<F>(standard, this.scale, this.location))
     }
@@ -100,15 +115,25 @@ impl<F: Real> Sampler for Cauchy<F> {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<F>, #[comptime] _lane: usize) -> Outcome<F> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<F>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<F> {
         let half_turns = if comptime!(size_of::<F>() == 4) {
             convert::<u32, F>(words.a | 1) * constant::<F>(0.5f64.powi(33))
         } else {
             let rest = convert::<u32, F>(words.a | 1) * constant::<F>(0.5f64.powi(65));
             fma::<F>(convert::<u32, F>(words.b), constant::<F>(0.5f64.powi(33)), rest)
         };
-        let standard = negated_if_odd::<F>(cos_pi::<F>(half_turns) / sin_pi::<F>(half_turns), words.a);
-        Outcome::<F>::sure(bounded::<F>(fma::<F>(standard, this.scale, this.location), -this.greatest, this.greatest))
+        let standard =
+            negated_if_odd::<F>(cos_pi::<F>(half_turns) / sin_pi::<F>(half_turns), words.a);
+        Outcome::<F>::sure(bounded::<F>(
+            fma::<F>(standard, this.scale, this.location),
+            -this.greatest,
+            this.greatest,
+        ))
     }
 }
 
@@ -132,7 +157,12 @@ impl<F: Real> Sampler for LogNormal<F> {
     const VALUES: usize = 2;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<F>, #[comptime] lane: usize) -> Outcome<F> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<F>,
+        #[comptime] lane: usize,
+    ) -> Outcome<F> {
         Outcome::<F>::sure(exp::<F>(Normal::<F>::new(this.mean, this.std).value(words, lane)))
     }
 }
@@ -155,13 +185,19 @@ impl<F: Real> Sampler for StudentT<F> {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<F>, #[comptime] _lane: usize) -> Outcome<F> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<F>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<F> {
         // sqrt(ν (e^2x - 1)), factored so that it overflows no sooner than its result.
         let most = constant::<F>(comptime!(exp_range::<F>().1));
         let x = bounded::<F>(exponential::<F>(words) / this.freedom, constant::<F>(0.0), most);
         let grown = exp_m1::<F>(x);
         let radius = sqrt::<F>(this.freedom * grown) * sqrt::<F>(grown + constant::<F>(2.0));
-        let value = bounded::<F>(radius * cos_pi::<F>(angle::<F>(words)), -this.greatest, this.greatest);
+        let value =
+            bounded::<F>(radius * cos_pi::<F>(angle::<F>(words)), -this.greatest, this.greatest);
         Outcome::<F>::sure(negated_if_odd::<F>(value, words.a))
     }
 }

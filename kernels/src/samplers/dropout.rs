@@ -23,9 +23,18 @@ impl<F: Real> Sampler for Dropout<F> {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, inputs: Inputs<F>, #[comptime] _lane: usize) -> Outcome<F> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        inputs: Inputs<F>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<F> {
         // A selection, so that a dropped infinity or NaN is 0.
-        Outcome::<F>::sure(select(this.dropped.hits(words.a), constant::<F>(0.0), inputs.first * this.scale))
+        Outcome::<F>::sure(select(
+            this.dropped.hits(words.a),
+            constant::<F>(0.0),
+            inputs.first * this.scale,
+        ))
     }
 }
 
@@ -44,7 +53,12 @@ impl<F: Real> Sampler for Masked<F> {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, _words: Block, inputs: Inputs<F>, #[comptime] _lane: usize) -> Outcome<F> {
+    fn sample(
+        this: &Self,
+        _words: Block,
+        inputs: Inputs<F>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<F> {
         let zero = constant::<F>(0.0);
         Outcome::<F>::sure(select(inputs.second != zero, zero, inputs.first * this.scale))
     }

@@ -29,16 +29,22 @@ pub(crate) fn is_shape<F: Real>(shape: F) -> bool {
 pub(crate) fn try_gamma<F: Real>(shape: F, words: Block) -> GammaTry<F> {
     let one = constant::<F>(1.0);
     let d = select(shape < one, shape + one, shape) - constant::<F>(1.0 / 3.0);
-    let y = Normal::<F>::standard().value(words, 0usize) * (constant::<F>(1.0 / 3.0) / sqrt::<F>(d));
+    let y =
+        Normal::<F>::standard().value(words, 0usize) * (constant::<F>(1.0 / 3.0) / sqrt::<F>(d));
     // Rounded once, whether or not a compiler would fuse the sum.
     let y = fma::<F>(y, one, constant::<F>(0.0));
-    let rest = if comptime!(size_of::<F>() == 4) { words.second_half() } else { more_words(words, 0u32) };
+    let rest =
+        if comptime!(size_of::<F>() == 4) { words.second_half() } else { more_words(words, 0u32) };
     // The paper's x²/2 + d - d v + d ln v, with the terms that cancel taken out.
     let ln_chance = constant::<F>(3.0) * d * ln_1p_rest::<F>(y, 4usize);
     let root = y + one;
     GammaTry::<F> {
         body: d * root * root * root,
-        boost: select(shape < one, exponential::<F>(after_one::<F>(rest)) / shape, constant::<F>(0.0)),
+        boost: select(
+            shape < one,
+            exponential::<F>(after_one::<F>(rest)) / shape,
+            constant::<F>(0.0),
+        ),
         accepted: y > -one && -exponential::<F>(rest) < ln_chance,
     }
 }
@@ -67,11 +73,17 @@ impl<F: Real> Sampler for Gamma<F> {
     const REJECTS: bool = true;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, inputs: Inputs<F>, #[comptime] _lane: usize) -> Outcome<F> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        inputs: Inputs<F>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<F> {
         let shape = if comptime!(this.each) { inputs.first } else { this.shape };
         let scale = if comptime!(this.each) { inputs.second } else { this.scale };
         let tried = try_gamma::<F>(shape, words);
-        let value = bounded::<F>(tried.body * scale * decay::<F>(-tried.boost), this.least, this.greatest);
+        let value =
+            bounded::<F>(tried.body * scale * decay::<F>(-tried.boost), this.least, this.greatest);
         let valid = is_shape::<F>(shape) && is_shape::<F>(scale);
         Outcome::<F>::new(select(valid, value, this.invalid), tried.accepted || !valid)
     }
@@ -98,7 +110,12 @@ impl<F: Real> Sampler for Beta<F> {
     const REJECTS: bool = true;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, inputs: Inputs<F>, #[comptime] _lane: usize) -> Outcome<F> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        inputs: Inputs<F>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<F> {
         let alpha = if comptime!(this.each) { inputs.first } else { this.alpha };
         let beta = if comptime!(this.each) { inputs.second } else { this.beta };
         let x = try_gamma::<F>(alpha, words);
@@ -109,6 +126,9 @@ impl<F: Real> Sampler for Beta<F> {
         let share = x.body * select(x_is_boosted, factor, constant::<F>(1.0));
         let total = fma::<F>(y.body, select(x_is_boosted, constant::<F>(1.0), factor), share);
         let valid = is_shape::<F>(alpha) && is_shape::<F>(beta);
-        Outcome::<F>::new(select(valid, share / total, this.invalid), (x.accepted && y.accepted) || !valid)
+        Outcome::<F>::new(
+            select(valid, share / total, this.invalid),
+            (x.accepted && y.accepted) || !valid,
+        )
     }
 }

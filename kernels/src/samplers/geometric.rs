@@ -18,12 +18,17 @@ impl Geometric {
         let rate = (-(-p).ln_1p()).min(1e3);
         // A stride has at most a 1/32 chance of success, so that 98% of remainders are accepted.
         let stride_bits = ((1.0 / 32.0 / rate) as u32).max(1).ilog2();
-        Self { rate: rate as f32, strides_per_unit: (1.0 / (rate * f64::from(1u32 << stride_bits))) as f32, stride_bits }
+        Self {
+            rate: rate as f32,
+            strides_per_unit: (1.0 / (rate * f64::from(1u32 << stride_bits))) as f32,
+            stride_bits,
+        }
     }
 
     /// No value is larger.
     pub fn reach(&self) -> f64 {
-        (exponential_reach::<f32>() / f64::from(self.rate)).floor() + f64::from(1u32 << self.stride_bits)
+        (exponential_reach::<f32>() / f64::from(self.rate)).floor()
+            + f64::from(1u32 << self.stride_bits)
     }
 }
 
@@ -37,10 +42,16 @@ impl Sampler for Geometric {
     const REJECTS: bool = true;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<u32>, #[comptime] _lane: usize) -> Outcome<u32> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<u32>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<u32> {
         let strides = (exponential::<f32>(words) * this.strides_per_unit) as i32;
         let remainder = words.b & ((1u32 << this.stride_bits) - 1);
-        let accepted = (remainder as i32) as f32 * this.rate <= exponential::<f32>(words.second_half());
+        let accepted =
+            (remainder as i32) as f32 * this.rate <= exponential::<f32>(words.second_half());
         Outcome::<u32>::new(((strides as u32) << this.stride_bits) + remainder + 1, accepted)
     }
 }

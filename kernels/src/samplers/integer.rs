@@ -44,8 +44,16 @@ impl Sampler for Integer32 {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<u32>, #[comptime] _lane: usize) -> Outcome<u32> {
-        Outcome::<u32>::sure(wrapping_add(this.low, scale_fraction(Wide::new(words.a, words.b), this.last)))
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<u32>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<u32> {
+        Outcome::<u32>::sure(wrapping_add(
+            this.low,
+            scale_fraction(Wide::new(words.a, words.b), this.last),
+        ))
     }
 }
 
@@ -76,7 +84,12 @@ impl Sampler for Integer64 {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<u64>, #[comptime] _lane: usize) -> Outcome<u64> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<u64>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<u64> {
         let step = scale_fraction(Wide::new(words.a, words.b), this.last);
         Outcome::<u64>::sure(to_native(this.low.plus(Wide::new(step, 0u32))))
     }
@@ -123,7 +136,12 @@ impl Sampler for LongInteger {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<u64>, #[comptime] _lane: usize) -> Outcome<u64> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<u64>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<u64> {
         let carry = this.carry(words.c, this.carry(words.b, Wide::constant(0u64)));
         Outcome::<u64>::sure(to_native(this.low.plus(this.carry(words.d, carry))))
     }

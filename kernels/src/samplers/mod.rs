@@ -1,6 +1,6 @@
 //! Samplers: from words to values.
 //!
-//! Constructors here trust their arguments; `burn-rng` validates them.
+//! They trust their arguments. The samplers of `burn-rng`'s other distributions are internal.
 
 mod alias;
 mod bernoulli;
@@ -18,14 +18,13 @@ mod truncated_normal;
 mod uniform;
 mod value;
 
-pub use normal::*;
-pub use retry::*;
-pub use uniform::*;
-pub use value::Value;
+pub use normal::Normal;
+pub use uniform::{unit_f32, unit_f64};
 #[doc(hidden)]
 pub use {
-    alias::*, bernoulli::*, binomial::*, bits::*, continuous::*, dropout::*, gamma::*, geometric::*, integer::*,
-    poisson::*, truncated_normal::*,
+    alias::*, bernoulli::*, binomial::*, bits::*, continuous::*, dropout::*, gamma::*,
+    geometric::*, integer::*, normal::*, poisson::*, retry::*, truncated_normal::*, uniform::*,
+    value::Value,
 };
 
 use crate::engines::Block;
@@ -35,6 +34,7 @@ use std::fmt::Debug;
 /// A distribution as a pure function of a fixed number of words.
 ///
 /// A *group* of [`WORDS`](Self::WORDS) words makes [`VALUES`](Self::VALUES) values.
+#[doc(hidden)]
 #[cube]
 pub trait Sampler: LaunchArg + Clone + Debug + Send + Sync {
     /// The type that values are computed in.
@@ -59,6 +59,7 @@ pub trait Sampler: LaunchArg + Clone + Debug + Send + Sync {
 }
 
 /// Passes a sampler's parameters to a kernel, where they are run-time values.
+#[doc(hidden)]
 pub trait SamplerArg: Sampler {
     /// This sampler as a kernel argument.
     fn arg(&self) -> Self::RuntimeArg;
@@ -67,6 +68,7 @@ pub trait SamplerArg: Sampler {
 /// An element's entries in the tensors that a sampler reads, or zero for a tensor not given.
 #[derive(CubeType, Clone, Copy, Debug, Default)]
 #[expand(derive(Clone, Copy))]
+#[doc(hidden)]
 pub struct Inputs<V: Value> {
     pub first: V,
     pub second: V,

@@ -54,19 +54,23 @@ pub(crate) fn chi_square<F: Real>(words: Block) -> F {
 #[cube]
 #[inline(always)]
 pub(crate) fn after_one<F: Real>(words: Block) -> Block {
-    if comptime!(size_of::<F>() == 4) { Block::new(words.b, words.c, words.d, words.a) } else { words.second_half() }
+    if comptime!(size_of::<F>() == 4) {
+        Block::new(words.b, words.c, words.d, words.a)
+    } else {
+        words.second_half()
+    }
 }
 
 /// The second half of a pair's words, in half turns within a quarter turn of zero.
 #[cube]
 #[inline(always)]
 pub(crate) fn angle<F: Real>(words: Block) -> F {
-        if comptime!(size_of::<F>() == 4) {
-            convert::<i32, F>(words.b as i32) * constant::<F>(1.0 / WORD)
-        } else {
-            let rest = convert::<u32, F>(words.c) * constant::<F>(1.0 / WORD / WORD);
-            fma::<F>(convert::<i32, F>(words.d as i32), constant::<F>(1.0 / WORD), rest)
-        }
+    if comptime!(size_of::<F>() == 4) {
+        convert::<i32, F>(words.b as i32) * constant::<F>(1.0 / WORD)
+    } else {
+        let rest = convert::<u32, F>(words.c) * constant::<F>(1.0 / WORD / WORD);
+        fma::<F>(convert::<i32, F>(words.d as i32), constant::<F>(1.0 / WORD), rest)
+    }
 }
 
 /// Normal values in pairs: two words a pair in `f32`, four in `f64`.
@@ -81,11 +85,13 @@ pub struct Normal<F: Real> {
 
 #[cube]
 impl<F: Real> Normal<F> {
+    /// Values with this mean and standard deviation.
     #[inline(always)]
     pub fn new(mean: F, std: F) -> Normal<F> {
         Normal::<F> { mean, std }
     }
 
+    /// Mean 0 and standard deviation 1.
     #[inline(always)]
     pub fn standard() -> Normal<F> {
         Normal::<F>::new(constant::<F>(0.0), constant::<F>(1.0))
@@ -94,7 +100,6 @@ impl<F: Real> Normal<F> {
     /// Value `lane` of the pair that `words` makes.
     #[inline(always)]
     pub fn value(&self, words: Block, #[comptime] lane: usize) -> F {
-
         let half_turns = angle::<F>(words);
         let radius = sqrt::<F>(chi_square::<F>(words)) * negated_if_odd::<F>(self.std, words.a);
         let direction =
@@ -117,7 +122,12 @@ impl<F: Real> Sampler for Normal<F> {
     const VALUES: usize = 2;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<F>, #[comptime] lane: usize) -> Outcome<F> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<F>,
+        #[comptime] lane: usize,
+    ) -> Outcome<F> {
         Outcome::<F>::sure(this.value(words, lane))
     }
 }

@@ -48,7 +48,8 @@ pub(super) struct HatPoint {
 pub(super) fn hat_point(words: Block, a: f32, b: f32, shift: f32, area: f32) -> HatPoint {
     let u = fma::<f32>((words.a as i32) as f32, constant::<f32>(0.5f64.powi(32)), 0.0f32);
     let inverse_gap = 1.0f32 / bounded::<f32>(0.5f32 - select(u < 0.0, -u, u), 1e-8f32, 0.5f32);
-    let x = bounded::<f32>(fma::<f32>(fma::<f32>(a + a, inverse_gap, b), u, shift), -1e8f32, 1e8f32);
+    let x =
+        bounded::<f32>(fma::<f32>(fma::<f32>(a + a, inverse_gap, b), u, shift), -1e8f32, 1e8f32);
     let truncated = x as i32;
     let v = (words.b | 1) as f32 * constant::<f32>(0.5f64.powi(32));
     HatPoint {
@@ -65,10 +66,15 @@ pub(super) fn ln_poisson(count: i32, excess: f32) -> f32 {
     let k = select(count > 1, count, 1i32) as f32;
     let inverse = 1.0f32 / k;
     let square = inverse * inverse;
-    let series = fma::<f32>(fma::<f32>(square, 1.0f32 / 1260.0, -1.0f32 / 360.0), square, 1.0f32 / 12.0);
+    let series =
+        fma::<f32>(fma::<f32>(square, 1.0f32 / 1260.0, -1.0f32 / 360.0), square, 1.0f32 / 12.0);
     let stirling = inverse * select(count > 1, series, 0.081_061_47f32);
     let deviance = ln_1p_rest::<f32>(fma::<f32>(-excess, inverse, 0.0f32), 2usize);
-    let saddle = fma::<f32>(ln::<f32>(k * constant::<f32>(TAU)), -0.5f32, fma::<f32>(k, deviance, -stirling));
+    let saddle = fma::<f32>(
+        ln::<f32>(k * constant::<f32>(TAU)),
+        -0.5f32,
+        fma::<f32>(k, deviance, -stirling),
+    );
     select(count > 0, saddle, excess)
 }
 
@@ -118,7 +124,12 @@ impl Sampler for Poisson {
     const REJECTS: bool = true;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<i32>, #[comptime] _lane: usize) -> Outcome<i32> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<i32>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<i32> {
         let count = try_poisson(this.rate, words);
         Outcome::<i32>::new(count, count >= 0)
     }
@@ -141,7 +152,12 @@ impl Sampler for PoissonEach {
     const REJECTS: bool = true;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, inputs: Inputs<f32>, #[comptime] _lane: usize) -> Outcome<f32> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        inputs: Inputs<f32>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<f32> {
         let rate = bounded::<f32>(inputs.first, 0.0f32, constant::<f32>(MAX_COUNT_VARIANCE));
         let count = if rate < REJECTION_MEAN {
             search(words, decay::<f32>(-rate), rate, 0.0f32)

@@ -53,7 +53,12 @@ pub(crate) fn more_words(words: Block, #[comptime] number: u32) -> Block {
 /// Value `lane` of a group, retried until the sampler accepts it.
 #[cube]
 #[inline(always)]
-pub fn draw<S: Sampler>(sampler: &S, words: Block, inputs: Inputs<S::Value>, #[comptime] lane: usize) -> S::Value {
+pub fn draw<S: Sampler>(
+    sampler: &S,
+    words: Block,
+    inputs: Inputs<S::Value>,
+    #[comptime] lane: usize,
+) -> S::Value {
     if comptime!(S::REJECTS) {
         let mut value = inputs.first;
         let mut current = words;

@@ -39,7 +39,8 @@ impl<F: Real> TruncatedNormal<F> {
     /// Either bound may be infinite. Results are clamped to `[least, greatest]`, the outermost values
     /// between the bounds that the stored type can hold.
     pub fn new(mean: f64, std: f64, [low, high]: [f64; 2], [least, greatest]: [f64; 2]) -> Self {
-        let (std, near_bound, far_bound) = if mean - low > high - mean { (-std, high, low) } else { (std, low, high) };
+        let (std, near_bound, far_bound) =
+            if mean - low > high - mean { (-std, high, low) } else { (std, low, high) };
         let standardised = |distance: f64| (distance / std).clamp(-1e30, 1e30);
         let (near, width) = (standardised(near_bound - mean), standardised(far_bound - near_bound));
         let (proposal, extent, shift, origin) = if near <= 0.0 && width >= 2.0 {
@@ -49,7 +50,8 @@ impl<F: Real> TruncatedNormal<F> {
         } else {
             (Proposal::Exponential, width, 2.0 / (near + (near * near + 4.0).sqrt()), near_bound)
         };
-        let [near, extent, shift, origin, std, least, greatest] = [near, extent, shift, origin, std, least, greatest].map(F::rounded);
+        let [near, extent, shift, origin, std, least, greatest] =
+            [near, extent, shift, origin, std, least, greatest].map(F::rounded);
         Self { near, extent, shift, origin, std, least, greatest, proposal }
     }
 }
@@ -68,7 +70,11 @@ impl<F: Real> TruncatedNormal<F> {
             Outcome::<F>::new(x, x >= self.near && x <= self.extent)
         } else if comptime!(self.proposal == Proposal::Uniform) {
             let unit = unit::<F>(words);
-            let excess = fma::<F>(unit * self.extent, fma::<F>(unit, self.extent, self.near + self.near), -self.shift);
+            let excess = fma::<F>(
+                unit * self.extent,
+                fma::<F>(unit, self.extent, self.near + self.near),
+                -self.shift,
+            );
             Outcome::<F>::new(unit * self.extent, excess <= chi_square::<F>(after_one::<F>(words)))
         } else {
             let standard = exponential::<F>(words);
@@ -87,7 +93,12 @@ impl<F: Real> Sampler for TruncatedNormal<F> {
     const REJECTS: bool = true;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<F>, #[comptime] _lane: usize) -> Outcome<F> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<F>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<F> {
         let proposed = this.propose(words);
         let value = fma::<F>(proposed.value, this.std, this.origin);
         Outcome::<F>::new(bounded::<F>(value, this.least, this.greatest), proposed.accepted)

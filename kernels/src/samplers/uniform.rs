@@ -92,7 +92,12 @@ impl Sampler for Uniform16 {
     const VALUES: usize = 2;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<f32>, #[comptime] lane: usize) -> Outcome<f32> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<f32>,
+        #[comptime] lane: usize,
+    ) -> Outcome<f32> {
         let digits = ((words.a >> comptime!(16 * lane as u32)) & 0xffff) as i32;
         Outcome::<f32>::sure(this.interval.at(digits as f32 * constant::<f32>(1.0 / 65536.0)))
     }
@@ -117,7 +122,12 @@ impl Sampler for Uniform32 {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<f32>, #[comptime] _lane: usize) -> Outcome<f32> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<f32>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<f32> {
         Outcome::<f32>::sure(this.interval.at(unit_f32(words.a)))
     }
 }
@@ -141,7 +151,12 @@ impl Sampler for Uniform64 {
     const VALUES: usize = 1;
 
     #[inline(always)]
-    fn sample(this: &Self, words: Block, _inputs: Inputs<f64>, #[comptime] _lane: usize) -> Outcome<f64> {
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<f64>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<f64> {
         Outcome::<f64>::sure(this.interval.at(unit_f64(words.a, words.b)))
     }
 }

@@ -102,9 +102,18 @@ impl Case {
             Tier::Decided if !tested.is_exact() => {
                 let (actual, host) = (widen(&actual), widen(&host));
                 let tolerance = epsilon(self.dtype).max(1e-3);
-                let differing = actual.iter().zip(&host).filter(|(a, b)| (*a - *b).abs() > tolerance * b.abs().max(1.0)).count();
+                let differing = actual
+                    .iter()
+                    .zip(&host)
+                    .filter(|(a, b)| (*a - *b).abs() > tolerance * b.abs().max(1.0))
+                    .count();
                 if host.len() >= 1 << 15 {
-                    println!("{} on {:?}: {differing} of {} differ", self.name, tested.backend, host.len());
+                    println!(
+                        "{} on {:?}: {differing} of {} differ",
+                        self.name,
+                        tested.backend,
+                        host.len()
+                    );
                 }
                 assert!(differing <= 1 + host.len() / 10_000, "{what:?}: {differing} differ");
             }
@@ -178,10 +187,28 @@ pub fn all() -> Vec<Case> {
     }
     cases.extend([
         Case::new::<Int>("poisson_table", DType::I32, 2, Tier::Exact, Poisson::new(50.0).unwrap()),
-        Case::new::<Float>("poisson_table", DType::F16, 2, Tier::Exact, Poisson::new(50.0).unwrap()),
+        Case::new::<Float>(
+            "poisson_table",
+            DType::F16,
+            2,
+            Tier::Exact,
+            Poisson::new(50.0).unwrap(),
+        ),
         Case::new::<Int>("poisson_large", DType::I64, 4, Tier::Decided, Poisson::new(1e6).unwrap()),
-        Case::new::<Int>("binomial_table", DType::I32, 2, Tier::Exact, Binomial::new(40, 0.7).unwrap()),
-        Case::new::<Int>("binomial_large", DType::I32, 4, Tier::Decided, Binomial::new(3_000_000, 0.7).unwrap()),
+        Case::new::<Int>(
+            "binomial_table",
+            DType::I32,
+            2,
+            Tier::Exact,
+            Binomial::new(40, 0.7).unwrap(),
+        ),
+        Case::new::<Int>(
+            "binomial_large",
+            DType::I32,
+            4,
+            Tier::Decided,
+            Binomial::new(3_000_000, 0.7).unwrap(),
+        ),
         Case::new::<Int>("geometric", DType::I32, 8, Tier::Decided, Geometric::new(1e-4).unwrap()),
     ]);
     cases
@@ -205,6 +232,8 @@ pub fn layouts(tested: &Tested) -> Vec<Case> {
         "normal/f64",
         "int/i32",
         "int/u8",
-        "long/i64", "truncated_wide/f32"];
+        "long/i64",
+        "truncated_wide/f32",
+    ];
     on(tested).into_iter().filter(|case| names.contains(&case.name.as_str())).collect()
 }

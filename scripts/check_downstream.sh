@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Uses burn-rng as someone else would: from new projects outside the checkout, with no lock file.
+# The git dependency sees only what is committed.
+set -euo pipefail
+source "$(dirname "$0")/env.sh"
+checkout=$PWD
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-$work}"
+
+# Usage: project NAME SOURCE [MANIFEST_TAIL]
+project() {
+  mkdir -p "$work/$1/src"
+  cd "$work/$1"
+  cp "$checkout/scripts/downstream.rs" src/main.rs
+  cat >Cargo.toml <<TOML
+[package]
+name = "$1"
+edition = "2024"
+
+[dependencies]
+burn = { version = "0.22.1", default-features = false, features = ["std", "flex"] }
+burn-rng = { $2 }
+
+[features]
+ndarray = ["burn/ndarray"]
+wgpu = ["burn/wgpu"]
+
+[profile.dev]
+debug = false
+
+${3:-}
+TOML
+}
+
+cargo package --workspace --locked --allow-dirty --no-verify
+version=$(cargo pkgid --package burn-rng | sed 's/.*[#@]//')
+for crate in burn-rng burn-rng-kernels; do
+  tar -xzf "$CARGO_TARGET_DIR/package/$crate-$version.crate" -C "$work"
+done
+
+echo "== From a git URL"
+project from-git "git = \"file://$checkout\""
+cargo run --quiet
+
+echo "== From the packaged crates"
+project from-packages "path = \"../burn-rng-$version\"" "[patch.crates-io]
+burn-rng-kernels = { path = \"../burn-rng-kernels-$version\" }"
+cargo run --quiet
+
+echo "== Burn's NdArray, wgpu and fusion, with none of our features"
+cargo run --quiet --features ndarray,wgpu,burn/fusion,burn/autodiff -- refused
+
+echo "== Burn's fusion, with our wgpu but not our fusion"
+cargo run --quiet --features ndarray,wgpu,burn/fusion,burn/autodiff,burn-rng/wgpu,burn-rng/autodiff
+
+for backend in cuda cpu; do
+  echo "== With $backend"
+  cargo check --quiet --features "burn-rng/$backend"
+done

@@ -1,0 +1,231 @@
+//! Burn's remote backend, against servers on loopback that run as processes of their own.
+
+use crate::{
+    golden::tensor_ops,
+    support::{
+        Backend, Tested, assert_close,
+        catalog::{self, Call, assert_same},
+        devices, floats,
+    },
+};
+use burn::{
+    remote::RemoteHost,
+    server::{RemoteServer, WebSocketTransport},
+    tensor::{Device, Tensor},
+};
+use burn_rng::prelude::*;
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    net::{TcpListener, TcpStream},
+    process::{Child, Command, Stdio},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    thread,
+};
+
+/// Set in a server's process, to `ours` or `plain`.
+const SERVE: &str = "BURN_RNG_TEST_SERVE";
+
+struct Server {
+    process: Child,
+    address: String,
+}
+
+impl Server {
+    /// Runs the calling test again in a new process, where this call serves and never returns.
+    fn start(kind: &str, backend: Backend) -> Self {
+        if let Ok(kind) = std::env::var(SERVE) {
+            serve(&kind);
+        }
+        let mut process = Command::new(std::env::current_exe().unwrap())
+            .args(["--exact", "--nocapture", thread::current().name().unwrap()])
+            .env(SERVE, kind)
+            .env("BURN_RNG_DEVICES", format!("{backend:?}"))
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut lines = BufReader::new(process.stdout.as_mut().unwrap()).lines();
+        let address =
+            lines.find_map(|line| Some(line.ok()?.split_once("serving on ")?.1.to_owned()));
+        Self { process, address: address.expect("the server starts") }
+    }
+
+    /// Stops the server and returns its log.
+    fn stop(mut self) -> String {
+        self.process.kill().unwrap();
+        std::io::read_to_string(self.process.stdout.take().unwrap()).unwrap()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.process.kill().unwrap();
+        self.process.wait().unwrap();
+    }
+}
+
+fn serve(kind: &str) -> ! {
+    let hosted = devices().into_iter().map(|tested| tested.device);
+    let server = match kind {
+        "ours" => burn_rng::remote::server(hosted).unwrap(),
+        _ => RemoteServer::new(hosted),
+    };
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    println!("serving on {}", listener.local_addr().unwrap());
+    server.serve(WebSocketTransport::from_listener(listener)).unwrap();
+    std::process::exit(0)
+}
+
+fn connect(address: &str) -> Device {
+    Device::remote_options(&RemoteHost::websocket(&format!("ws://{address}"))).init().unwrap()
+}
+
+/// A relay to `address`, and a count of the bytes that it has passed in both directions.
+fn metered(address: String) -> (String, Arc<AtomicUsize>) {
+    let (listener, total) =
+        (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<AtomicUsize>::default());
+    let relay = (listener.local_addr().unwrap().to_string(), total.clone());
+    thread::spawn(move || {
+        for client in listener.incoming() {
+            let ends = [client.unwrap(), TcpStream::connect(&address).unwrap()];
+            for side in [0, 1] {
+                let [mut from, mut to] = [side, 1 - side].map(|end| ends[end].try_clone().unwrap());
+                let (total, mut bytes) = (total.clone(), [0; 4096]);
+                thread::spawn(move || -> std::io::Result<()> {
+                    while let len @ 1.. = from.read(&mut bytes)? {
+                        total.fetch_add(len, Relaxed);
+                        to.write_all(&bytes[..len])?;
+                    }
+                    Ok(())
+                });
+            }
+        }
+    });
+    relay
+}
+
+#[test]
+fn two_servers_each_draw_a_shard_of_the_local_tensor() {
+    for tested in devices() {
+        let servers = [(); 2].map(|()| Server::start("ours", tested.backend));
+        let (key, noise) = (Key::new(u64::MAX).with_offset(1 << 63), Fgn::new(0.7).unwrap());
+        let draw = |rows, first, device: &Device| {
+            let shard = || key.shard([10, 100], [first, 0]);
+            let paths = Tensor::<2>::random_with([rows, 100], &noise, shard(), device);
+            floats(paths.random_add_normal(1.0, shard()).random_dropout(0.2, shard()))
+        };
+        let parts = [0, 1].map(|rank| draw(5, 5 * rank, &connect(&servers[rank].address)));
+        assert_same(&parts.concat(), &draw(10, 0, &tested.device), tested.backend);
+    }
+}
+
+#[test]
+fn every_op_gives_its_local_values() {
+    let server = Server::start("ours", Backend::Flex);
+    let remote = Tested { backend: Backend::Flex, device: connect(&server.address) };
+    for (case, &engine) in catalog::on(&remote).iter().zip(Engine::ALL.iter().cycle()) {
+        let (key, shard) =
+            (Key::new(1).with_engine(engine).with_stream(2), Some(([4, 5, 9], [1, 1, 2])));
+        case.assert_matches_host(Call { shape: [2, 3, 7], key, blueprint: None, shard }, &remote);
+    }
+    assert_eq!(tensor_ops(&remote.device), tensor_ops(&Device::flex()));
+
+    let others = |device: &Device| {
+        let (key, halves) = (Key::new(2), Tensor::<1>::full([3], 0.5, device));
+        let heated = Categorical::from_logits(halves.clone()).with_temperatures(halves.clone());
+        [
+            Tensor::<2>::random_with(
+                [3, 3],
+                &Gamma::per_element(halves.clone(), halves.clone() * 3.0),
+                key,
+                device,
+            ),
+            Tensor::random_with(
+                [3, 3],
+                &Beta::per_element(halves.clone(), halves.clone() * 3.0),
+                key,
+                device,
+            ),
+            Tensor::random_with(
+                [3, 9],
+                &Fbm::per_path(halves).with_horizon(2.0).unwrap(),
+                key,
+                device,
+            ),
+            Tensor::random_with(
+                [3, 9],
+                &Fgn::new(0.2).unwrap().with_horizon(2.0).unwrap(),
+                key,
+                device,
+            ),
+            Tensor::random_with(
+                [3, 9],
+                &Stationary::new(|lag| 0.5f64.powi(lag as i32)).unwrap(),
+                key,
+                device,
+            ),
+            Tensor::<2, burn::tensor::Int>::random_with([3, 9], &heated, key, device).float(),
+        ]
+        .map(floats)
+    };
+    assert_eq!(others(&remote.device), others(&Device::flex()));
+}
+
+#[test]
+fn dropout_is_differentiated_on_the_server() {
+    let server = Server::start("ours", Backend::Flex);
+    let x = Tensor::<1>::ones([64], &connect(&server.address).autodiff()).require_grad();
+    for step in 0..4 {
+        let y = x.clone().random_dropout(0.5, Key::new(step));
+        let local = Tensor::<1>::ones([64], &Device::flex()).random_dropout(0.5, Key::new(step));
+        assert_close(&floats(x.grad(&y.sum().backward()).unwrap()), &floats(local), 0.0, step);
+    }
+}
+
+#[test]
+fn the_bytes_sent_for_a_draw_do_not_grow_with_its_size() {
+    let server = Server::start("ours", Backend::Flex);
+    let (address, total) = metered(server.address.clone());
+    let device = connect(&address);
+    let cost = |len: usize| {
+        let before = total.load(Relaxed);
+        let last = |device| {
+            floats(Tensor::<1>::random_normal([len], 0.0, 1.0, Key::new(3), device).narrow(
+                0,
+                len - 1,
+                1,
+            ))
+        };
+        assert_eq!(last(&device), last(&Device::flex()));
+        total.load(Relaxed) - before
+    };
+    let [_, small, large] = [1 << 10, 1 << 10, 1 << 24].map(cost);
+    println!("bytes for a draw and a read of one value: {small} for 2^10 values, {large} for 2^24");
+    assert!(large <= small + 64 && large < 2048, "{small} {large}");
+}
+
+fn read_a_draw(device: &Device) -> Result<(), String> {
+    let drawn = Tensor::<1>::random_normal([4], 0.0, 1.0, Key::new(4), device);
+    drawn.try_into_data().map(drop).map_err(|error| error.to_string())
+}
+
+#[test]
+fn a_server_without_our_ops_fails_the_read_and_logs_the_op() {
+    let server = Server::start("plain", Backend::Flex);
+    let error = read_a_draw(&connect(&server.address)).unwrap_err();
+    assert!(error.contains("Failed to read tensor"), "{error}");
+    let log = server.stop();
+    assert!(log.contains("No custom-op handler registered for `burn_rng::v1::normal`"), "{log}");
+}
+
+#[test]
+fn a_server_that_stops_fails_the_next_read() {
+    let server = Server::start("ours", Backend::Flex);
+    let device = connect(&server.address);
+    assert_eq!(read_a_draw(&device), Ok(()));
+    server.stop();
+    let error = read_a_draw(&device).unwrap_err();
+    assert!(error.contains("Failed to read tensor"), "{error}");
+}
