@@ -81,11 +81,11 @@ impl Estimator {
     }
 
     /// The mean squared error on fresh paths, each with an exponent of its own.
-    fn loss(&self, count: usize, key: Key, device: &Device) -> Tensor<1> {
+    fn loss(&self, plan: &Fgn, count: usize, key: Key, device: &Device) -> Tensor<1> {
         let [exponents, noise] = key.split();
         let hurst = Tensor::<1>::random_uniform([count], 0.1, 0.9, exponents, device);
-        let paths =
-            Tensor::random_with([count, STEPS], &Fgn::per_path(hurst.clone()), noise, device);
+        let law = plan.with_exponents(hurst.clone()).expect("unit steps suit any exponent");
+        let paths = Tensor::random_with([count, STEPS], &law, noise, device);
         (self.forward(paths) - hurst).square().mean()
     }
 }
@@ -109,11 +109,15 @@ fn last_checkpoint(dir: &Path, at_most: u32) -> std::io::Result<Option<u32>> {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let Args { epochs, dir, device } = Args::parse();
+    // Burn loads an optimiser's state onto its default device, which this machine may lack.
+    // SAFETY: no other thread has started.
+    unsafe { std::env::set_var("BURN_DEVICE", format!("{device:?}")) };
     let device = device.device()?;
     let training_device = device.clone().autodiff();
     let [model_key, held_out_key] = Key::new(42).split();
     let mut model = Estimator::new(model_key, &training_device);
     let mut optimizer = AdamConfig::new().init();
+    let plan = Fgn::per_path(Tensor::<1>::from_floats([0.5], &device));
 
     fs::create_dir_all(&dir).map_err(|error| format!("cannot make {}: {error}", dir.display()))?;
     let checkpoint = |epoch: u32| dir.join(format!("epoch-{epoch}"));
@@ -125,7 +129,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let report = |epoch: u32, model: &Estimator| {
         let mut hash = WeightHash(DefaultHasher::new());
         model.visit(&mut hash);
-        let rmse: f32 = model.valid().loss(HELD_OUT, held_out_key, &device).sqrt().into_scalar();
+        let rmse: f32 =
+            model.valid().loss(&plan, HELD_OUT, held_out_key, &device).sqrt().into_scalar();
         println!("epoch {epoch} rmse {rmse:.4} weights {:016x}", hash.0.finish());
     };
 
@@ -136,7 +141,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         let progress = ProgressBar::new(BATCHES).with_style(style).with_message(epoch.to_string());
         let learning_rate = (6e-3 * 0.6f64.powi(epoch as i32 - 1)).max(1e-4);
         for _ in progress.wrap_iter(0..BATCHES) {
-            let gradients = model.loss(BATCH, model.keys.next_key(), &training_device).backward();
+            let gradients =
+                model.loss(&plan, BATCH, model.keys.next_key(), &training_device).backward();
             let gradients = GradientsParams::from_grads(gradients, &model);
             model = optimizer.step(learning_rate, model, gradients);
         }

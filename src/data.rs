@@ -37,11 +37,14 @@ use burn::{
 };
 use burn_rng_kernels::{engines::Words, rows::Permutation};
 use std::{
+    collections::VecDeque,
     ops::Range,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
+        mpsc::{Receiver, sync_channel},
     },
+    thread,
 };
 
 /// A batch, and a key that no other batch of the run has.
@@ -54,7 +57,7 @@ pub struct Keyed<B> {
 }
 
 /// Wraps a dataset and a batcher as a Burn `DataLoader` of [`Keyed`] batches. Each call of `iter` is
-/// the next epoch. Batches are made on the calling thread.
+/// the next epoch.
 pub struct KeyedDataLoader<I, B> {
     dataset: Arc<dyn Dataset<I>>,
     batcher: Arc<dyn Batcher<I, B>>,
@@ -62,6 +65,7 @@ pub struct KeyedDataLoader<I, B> {
     key: Key,
     device: Device,
     shuffled: bool,
+    workers: usize,
     shard: Range<usize>,
     /// The next one, counted from 1 as Burn's learner counts.
     epoch: AtomicUsize,
@@ -86,6 +90,7 @@ impl<I, B> KeyedDataLoader<I, B> {
             key,
             device: device.clone(),
             shuffled: false,
+            workers: 0,
             shard: 0..len,
             epoch: AtomicUsize::new(1),
         })
@@ -95,6 +100,13 @@ impl<I, B> KeyedDataLoader<I, B> {
     #[must_use]
     pub fn shuffled(self) -> Self {
         Self { shuffled: true, ..self }
+    }
+
+    /// Makes batches ahead of time on this many threads, in place of the calling one. Their order and
+    /// keys stay the same.
+    #[must_use]
+    pub fn with_workers(self, workers: usize) -> Self {
+        Self { workers, ..self }
     }
 
     /// Goes on after `epochs` finished epochs: the number that the learner's `checkpoint` is given.
@@ -113,14 +125,39 @@ impl<I, B> KeyedDataLoader<I, B> {
             ..*self
         })
     }
+
+    /// The batch that starts at place `first` of the epoch whose key is `epoch`.
+    fn batch(&self, epoch: Key, first: usize) -> Result<Keyed<B>, DatasetError> {
+        let order = Permutation::new(self.dataset.len() as u32);
+        let words = Words::new(epoch.fold_in("order").into()).next_block();
+        let item =
+            |place| if self.shuffled { order.at(words, place as u32) as usize } else { place };
+        let indices = (first..self.shard.end).take(self.batch_size).map(item).collect();
+        let batch = self.batcher.batch(self.dataset.get_many(indices)?, &self.device);
+        // A batch's first place in the epoch names both its shard and its number there.
+        Ok(Keyed { batch, key: epoch.fold_in(first) })
+    }
 }
 
-impl<I: 'static, B: 'static> DataLoader<Keyed<B>> for KeyedDataLoader<I, B> {
+impl<I: 'static, B: Send + 'static> DataLoader<Keyed<B>> for KeyedDataLoader<I, B> {
     fn iter<'a>(&'a self) -> Box<dyn DataLoaderIterator<Keyed<B>> + 'a> {
+        let key = self.key.fold_in(self.epoch.fetch_add(1, Relaxed));
+        let start = |worker| {
+            let (sender, receiver) = sync_channel(1);
+            let loader = self.copy(&self.device, self.shard.clone());
+            let firsts =
+                self.shard.clone().step_by(self.batch_size).skip(worker).step_by(self.workers);
+            // It ends early once the epoch, and so the receiver, is dropped.
+            thread::spawn(move || {
+                firsts.map(|first| loader.batch(key, first)).all(|batch| sender.send(batch).is_ok())
+            });
+            receiver
+        };
         Box::new(Epoch {
             loader: self,
-            key: self.key.fold_in(self.epoch.fetch_add(1, Relaxed)),
+            key,
             done: 0,
+            workers: (0..self.workers).map(start).collect(),
         })
     }
 
@@ -142,30 +179,23 @@ struct Epoch<'a, I, B> {
     loader: &'a KeyedDataLoader<I, B>,
     key: Key,
     done: usize,
+    /// They take the batches in turn.
+    workers: VecDeque<Receiver<Result<Keyed<B>, DatasetError>>>,
 }
 
 impl<I, B> Iterator for Epoch<'_, I, B> {
     type Item = Result<Keyed<B>, DatasetError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let KeyedDataLoader { dataset, batcher, batch_size, device, shuffled, shard, .. } =
-            self.loader;
-        let mut indices: Vec<_> = shard.clone().skip(self.done).take(*batch_size).collect();
-        // A batch's first place in the epoch names both its shard and its number there.
-        let key = self.key.fold_in(*indices.first()?);
-        self.done += indices.len();
-        if *shuffled {
-            let (order, words) = (
-                Permutation::new(dataset.len() as u32),
-                Words::new(self.key.fold_in("order").into()).next_block(),
-            );
-            indices.iter_mut().for_each(|index| *index = order.at(words, *index as u32) as usize);
-        }
-        Some(
-            dataset
-                .get_many(indices)
-                .map(|items| Keyed { batch: batcher.batch(items, device), key }),
-        )
+        let KeyedDataLoader { batch_size, shard, .. } = self.loader;
+        let first = shard.clone().nth(self.done)?;
+        self.done = self.done.saturating_add(*batch_size).min(shard.len());
+        let Some(worker) = self.workers.pop_front() else {
+            return Some(self.loader.batch(self.key, first));
+        };
+        let batch = worker.recv().expect("the dataset or the batcher panicked on a worker thread");
+        self.workers.push_back(worker);
+        Some(batch)
     }
 }
 

@@ -39,11 +39,16 @@ use std::sync::{
 const MAX_WORDS: u64 = 1 << 62;
 
 thread_local! {
-    static CAPTURING: Scoped<()> = const { Scoped::new() };
+    static CAPTURING: Scoped<bool> = const { Scoped::new() };
 }
 
 pub(crate) fn is_capturing(device: &Device) -> bool {
-    CAPTURING.with(|scope| scope.get().is_some()) || backends::is_recording(device)
+    CAPTURING.with(Scoped::get).unwrap_or_else(|| backends::is_recording(device))
+}
+
+/// Runs a draw that is meant to happen only once, such as a lazy parameter's in a capture's warm-up.
+pub(crate) fn allowing_host_keys<R>(draw: impl FnOnce() -> R) -> R {
+    CAPTURING.with(|scope| scope.set(false, draw))
 }
 
 /// A [`Generator`](crate::Generator) whose position lives on a device. Clones share the position.
@@ -145,8 +150,8 @@ impl KeySource for &DeviceGenerator {
 /// was. The first replay so gives the numbers that the first plain call would.
 pub fn capture<T, F: FnMut() -> T>(generator: &DeviceGenerator, closure: F) -> Graph<T, F> {
     let blocks = generator.blocks_taken();
-    let graph =
-        CAPTURING.with(|scope| scope.set((), || burn::tensor::capture(&generator.device, closure)));
+    let graph = CAPTURING
+        .with(|scope| scope.set(true, || burn::tensor::capture(&generator.device, closure)));
     generator.update(CursorUpdate { blocks, relative: false });
     graph
 }

@@ -32,12 +32,17 @@ use std::sync::Arc;
 /// assert_eq!(latent.dims(), [8, 3, 16, 16]);
 /// ```
 pub trait RandomNoise: RandomTensor<Float> {
-    /// Zeroes each element with probability `p` and scales the rest by `1 / (1 - p)`, with one mask
-    /// for all positions along `shared_axes`.
+    /// Zeroes each element with probability `p` and scales the rest by `1 / (1 - p)`.
     ///
     /// An element is dropped where [`Bernoulli`](crate::distributions::Bernoulli)`(p)` of the same
     /// key is true, whatever the dtype. The backward pass draws the mask again, so none is kept.
-    fn try_random_dropout(
+    fn try_random_dropout(self, p: f64, source: impl KeySource) -> Result<Self> {
+        self.try_random_dropout_shared(p, &[], source)
+    }
+
+    /// Dropout with one mask for all positions along `shared_axes`. Sharing the spatial axes gives
+    /// channel dropout, and sharing all but the batch axis gives stochastic depth.
+    fn try_random_dropout_shared(
         self,
         p: f64,
         shared_axes: &[usize],
@@ -51,17 +56,16 @@ pub trait RandomNoise: RandomTensor<Float> {
     /// together, and each element of the result has its own `z`.
     fn try_random_normal_from(mean: Self, std: Self, source: impl KeySource) -> Result<Self>;
 
-    /// [`try_random_dropout`](Self::try_random_dropout) with no shared axis, panicking on bad input.
+    /// [`try_random_dropout`](Self::try_random_dropout), panicking on bad input.
     #[track_caller]
     fn random_dropout(self, p: f64, source: impl KeySource) -> Self {
-        self.random_dropout_shared(p, &[], source)
+        or_panic(self.try_random_dropout(p, source))
     }
 
-    /// [`try_random_dropout`](Self::try_random_dropout), panicking on bad input. Sharing the spatial
-    /// axes gives channel dropout, and sharing all but the batch axis gives stochastic depth.
+    /// [`try_random_dropout_shared`](Self::try_random_dropout_shared), panicking on bad input.
     #[track_caller]
     fn random_dropout_shared(self, p: f64, shared_axes: &[usize], source: impl KeySource) -> Self {
-        or_panic(self.try_random_dropout(p, shared_axes, source))
+        or_panic(self.try_random_dropout_shared(p, shared_axes, source))
     }
 
     /// [`try_random_add_normal`](Self::try_random_add_normal), panicking on bad input.
@@ -78,7 +82,7 @@ pub trait RandomNoise: RandomTensor<Float> {
 }
 
 impl<const D: usize> RandomNoise for Tensor<D> {
-    fn try_random_dropout(
+    fn try_random_dropout_shared(
         self,
         p: f64,
         shared_axes: &[usize],

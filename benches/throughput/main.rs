@@ -5,6 +5,7 @@ mod curand;
 #[path = "../../examples/common/device.rs"]
 mod device;
 mod draws;
+mod gradient;
 mod harness;
 mod laws;
 mod training;

@@ -1,6 +1,6 @@
 //! The cases of dropout, alone and in a training step.
 
-use crate::{draws::sizes, harness::Bench};
+use crate::{draws::sizes, gradient::loss_with_gradient, harness::Bench};
 use burn::{
     nn::{
         DropoutConfig,
@@ -36,8 +36,8 @@ pub fn dropout(bench: &Bench) {
 
     let Some(case) = bench.case(format!("dropout-backward/f32/{len}"), len) else { return };
     let x = &input(DType::F32).require_grad();
-    // `backward` also fills a gradient of ones, which PyTorch's case is handed.
-    let both_ways = |y: Tensor<1>| x.grad(&y.backward());
+    let gradient = &input(DType::F32).without_autodiff();
+    let both_ways = |y: Tensor<1>| x.grad(&loss_with_gradient(y, gradient.clone()).backward());
     case.op("ours", || both_ways(ours(x.clone())))
         .op("builtin", || both_ways(builtin.forward(x.clone())))
         .run();

@@ -87,19 +87,27 @@ impl Draw {
     }
 
     fn categorical(&self, given: &mut Parameters) -> Result<Categorical> {
-        let law = match given.optional::<String>("weights")? {
-            Some(text) => Categorical::from_weights(self.tensor(
+        let (weights, logits) =
+            (given.optional::<String>("weights")?, given.optional::<String>("logits")?);
+        let none_possible =
+            |name, text, never| Result::Ok(list::<f32>(name, text)?.iter().all(|&x| x == never));
+        let law = match (&weights, &logits) {
+            (Some(text), None) if none_possible("weights", text, 0.0)? => {
+                return Err("`weights` are all 0".into());
+            }
+            (None, Some(text)) if none_possible("logits", text, f32::NEG_INFINITY)? => {
+                return Err("`logits` are all -inf".into());
+            }
+            (Some(text), None) => Categorical::from_weights(self.tensor(
                 "weights",
-                &text,
+                text,
                 |x| (0.0..=1e28).contains(&x),
                 "in [0, 1e28]",
             )?),
-            None => Categorical::from_logits(self.tensor(
-                "logits",
-                &given.get::<String>("logits")?,
-                |x| !x.is_nan(),
-                "numbers",
-            )?),
+            (None, Some(text)) => {
+                Categorical::from_logits(self.tensor("logits", text, |x| !x.is_nan(), "numbers")?)
+            }
+            _ => return Err("give exactly one of `weights` and `logits`".into()),
         };
         let law = given
             .optional("temperature")?

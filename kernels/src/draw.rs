@@ -92,12 +92,24 @@ pub struct Part {
     pub axes: Vec<Axis>,
 }
 
-/// One axis of a [`Part`].
+/// One axis of a [`Part`] or of a [`HostInput`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Axis {
     pub len: usize,
-    /// In events of the whole tensor.
+    /// In events of the whole tensor, or in stored elements.
     pub stride: u64,
+}
+
+impl Axis {
+    /// The sum of the strides that lead to position `index` of `axes`, which are innermost first.
+    pub(crate) fn locate(axes: &[Self], mut index: usize) -> u64 {
+        let mut offset = 0;
+        for axis in axes {
+            offset += (index % axis.len) as u64 * axis.stride;
+            index /= axis.len;
+        }
+        offset
+    }
 }
 
 impl Part {
@@ -116,21 +128,18 @@ impl Part {
 
     /// The index in the whole tensor of this part's event `index`.
     pub(crate) fn locate(&self, index: usize) -> u64 {
-        let mut run = index / self.run_len;
-        let mut event = self.first + (index % self.run_len) as u64;
-        for axis in &self.axes {
-            event += (run % axis.len) as u64 * axis.stride;
-            run /= axis.len;
-        }
-        event
+        self.first + (index % self.run_len) as u64 + Axis::locate(&self.axes, index / self.run_len)
     }
 }
 
-/// A contiguous tensor that a routine reads on the host.
-#[derive(Clone, Copy, Debug)]
+/// A tensor that a routine reads on the host.
+#[derive(Clone, Debug)]
 pub struct HostInput<'a> {
+    /// Its distinct elements, contiguous.
     pub bytes: &'a [u8],
     pub storage: Storage,
+    /// Where it is broadcast: its axes, innermost first, with a stride of 0 on those that repeat.
+    pub broadcast: Vec<Axis>,
 }
 
 /// The device memory of a launch.

@@ -5,13 +5,19 @@ use burn::backend::{
     Flex, FlexDevice,
     flex::{FlexTensor, Layout},
 };
+use burn_rng_kernels::draw::{Axis, HostInput};
 use std::{mem::MaybeUninit, sync::Arc};
 
 impl RngBackend<FlexTensor> for Flex {
     fn run(job: Job, _device: &FlexDevice, operands: Operands<FlexTensor>) -> FlexTensor {
-        let inputs: Vec<_> = operands.inputs.iter().map(FlexTensor::to_contiguous).collect();
-        let inputs: Vec<_> =
-            inputs.iter().map(|input| host::input(input.bytes(), input.dtype())).collect();
+        let inputs: Vec<_> = operands.inputs.iter().map(distinct).collect();
+        let inputs: Vec<_> = inputs
+            .iter()
+            .map(|(stored, broadcast)| HostInput {
+                broadcast: broadcast.clone(),
+                ..host::input(stored.bytes(), stored.dtype())
+            })
+            .collect();
 
         let mut recycled = operands.recycled.map(|tensor| tensor.data_arc());
         let size = job.shape.num_elements() * job.dtype.size();
@@ -26,4 +32,26 @@ impl RngBackend<FlexTensor> for Flex {
         let bytes = recycled.expect("it was just written");
         FlexTensor::from_arc(bytes, Layout::contiguous(job.shape), job.dtype)
     }
+}
+
+/// A tensor's distinct elements, and the axes that broadcast them if it repeats any.
+fn distinct(tensor: &FlexTensor) -> (FlexTensor, Vec<Axis>) {
+    let layout = tensor.layout();
+    let (mut stored, mut axes, mut stride) = (tensor.clone(), Vec::<Axis>::new(), 1);
+    for (number, &len) in layout.shape().iter().enumerate().rev().filter(|(_, len)| **len > 1) {
+        let repeats = layout.strides()[number] == 0;
+        match axes.last_mut() {
+            Some(inner) if (inner.stride == 0) == repeats => inner.len *= len,
+            _ => axes.push(Axis { len, stride: if repeats { 0 } else { stride } }),
+        }
+        if repeats {
+            stored = stored.narrow(number, 0, 1);
+        } else {
+            stride *= len as u64;
+        }
+    }
+    if axes.iter().all(|axis| axis.stride != 0) {
+        axes.clear();
+    }
+    (stored.to_contiguous(), axes)
 }

@@ -19,7 +19,7 @@ pub(super) fn check_buffer(bytes: u64) -> Result<(), String> {
 }
 
 pub(super) fn input(bytes: &[u8], dtype: DType) -> HostInput<'_> {
-    HostInput { bytes, storage: input_storage(dtype) }
+    HostInput { bytes, storage: input_storage(dtype), broadcast: Vec::new() }
 }
 
 impl Job {

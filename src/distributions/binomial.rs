@@ -48,7 +48,7 @@ impl Binomial {
 
     /// An `n` and a `p` for each element, read as f32. Each `n` must be a whole number of at most
     /// 2^24. The result must be `I32`, `I64`, `F32` or `F64`.
-    pub fn per_element<const D: usize>(n: Tensor<D>, p: Tensor<D>) -> Self {
+    pub fn per_element<const D1: usize, const D2: usize>(n: Tensor<D1>, p: Tensor<D2>) -> Self {
         Self(Parameters::Tensors([TensorParameter::new("n", n), TensorParameter::new("p", p)]))
     }
 }

@@ -119,7 +119,12 @@ impl Distribution<Int> for Categorical {
             "absent for weights; pass their logarithms as logits",
         )?;
 
-        let shape = [&target.shape[..target.shape.len() - 1], &[classes]].concat();
+        let mut shape = [&target.shape[..target.shape.len() - 1], &[classes]].concat();
+        if self.replace && self.temperatures.is_none() {
+            // Rows along leading axes that only repeat the entries share their trees.
+            let own_axes = self.entries.shape().iter().skip_while(|&&len| len == 1).count().max(1);
+            shape.iter_mut().rev().skip(own_axes).for_each(|len| *len = 1);
+        }
         let mut inputs = vec![self.entries.broadcast(&shape, self.entries.dtype(), target)?];
         inputs.extend(
             self.temperatures
@@ -132,6 +137,7 @@ impl Distribution<Int> for Categorical {
         );
         let routine = rows::Categorical {
             classes,
+            trees: shape[..shape.len() - 1].iter().product(),
             draws,
             logits: self.logits,
             replace: self.replace,

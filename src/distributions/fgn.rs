@@ -72,6 +72,17 @@ impl Fgn {
         }
     }
 
+    /// This noise with a new exponent for each path. It keeps the horizon, and the tables that a
+    /// [`per_path`](Self::per_path) plan has put on the device.
+    pub fn with_exponents<const D: usize>(&self, hurst: Tensor<D>) -> Result<Self> {
+        let tables = match &self.hurst {
+            Hurst::PerPath(_, tables) => tables.clone(),
+            Hurst::Shared(..) => Arc::default(),
+        };
+        let hurst = Hurst::PerPath(TensorParameter::new("hurst", hurst), tables);
+        self.horizon.into_iter().try_fold(Self { hurst, horizon: None }, Self::with_horizon)
+    }
+
     /// Spreads a path's steps over `[0, horizon]`. The horizon must be above 0, and in
     /// `[1e-9, 1e12]` with an exponent for each path.
     pub fn with_horizon(self, horizon: f64) -> Result<Self> {
@@ -110,6 +121,13 @@ impl Fgn {
                 Ok(paths::plan(Spectrum::Shared { embedding, scale }, steps, summed, target))
             }
             Hurst::PerPath(hurst, tables) => {
+                // The exponents cannot be read, so the dtype must hold the widest that they allow.
+                paths::check_reach(
+                    "horizon",
+                    horizon,
+                    if summed { horizon } else { step },
+                    target,
+                )?;
                 let dtype = if target.dtype == DType::F64 { DType::F64 } else { DType::F32 };
                 let hurst = hurst.for_each_row(dtype, target)?;
                 let spectrum = Spectrum::HurstPerPath { step, tables: tables.clone() };
@@ -155,6 +173,11 @@ impl Fbm {
     /// As [`Fgn::per_path`].
     pub fn per_path<const D: usize>(hurst: Tensor<D>) -> Self {
         Self(Fgn::per_path(hurst))
+    }
+
+    /// As [`Fgn::with_exponents`].
+    pub fn with_exponents<const D: usize>(&self, hurst: Tensor<D>) -> Result<Self> {
+        self.0.with_exponents(hurst).map(Self)
     }
 
     /// As [`Fgn::with_horizon`].

@@ -55,7 +55,10 @@ impl Gamma {
     }
 
     /// A shape and a scale for each element.
-    pub fn per_element<const D: usize>(shape: Tensor<D>, scale: Tensor<D>) -> Self {
+    pub fn per_element<const D1: usize, const D2: usize>(
+        shape: Tensor<D1>,
+        scale: Tensor<D2>,
+    ) -> Self {
         Self(Parameters::Tensors([
             TensorParameter::new("shape", shape),
             TensorParameter::new("scale", scale),
@@ -110,7 +113,10 @@ impl Beta {
     }
 
     /// Both shapes for each element.
-    pub fn per_element<const D: usize>(alpha: Tensor<D>, beta: Tensor<D>) -> Self {
+    pub fn per_element<const D1: usize, const D2: usize>(
+        alpha: Tensor<D1>,
+        beta: Tensor<D2>,
+    ) -> Self {
         Self(Parameters::Tensors([
             TensorParameter::new("alpha", alpha),
             TensorParameter::new("beta", beta),

@@ -1,7 +1,7 @@
 //! Initialising a whole model by path.
 
 use super::{Fans, Initializer};
-use crate::{Error, Key, Result, error::or_panic};
+use crate::{Error, Key, Result, error::or_panic, graph::allowing_host_keys, request::Target};
 use burn::{
     module::{Module, ModuleMapper, Param},
     tensor::{Shape, Tensor},
@@ -107,6 +107,16 @@ fn fans(layer: &str, shape: &[usize]) -> Fans {
     }
 }
 
+/// A lazy parameter does not tell its dtype, so it is taken to be its device's.
+fn target_of<const D: usize>(param: &Param<Tensor<D>>) -> Result<Target> {
+    let device = param.lazy_device();
+    let dtype = match param.is_initialized() {
+        true => param.val().dtype(),
+        false => device.settings().float_dtype.into(),
+    };
+    Target::new(param.lazy_shape(), dtype, device)
+}
+
 struct Mapper<'a> {
     init: &'a Init,
     /// Each field on the way down, and the type that holds it.
@@ -174,14 +184,17 @@ impl ModuleMapper for Mapper<'_> {
         if initializer == Initializer::Keep {
             return param;
         }
-        if let Err(error) = initializer.law(D, fans(&layer, &shape)) {
+        let law = initializer.law(D, bias_fans.unwrap_or(fans(&layer, &shape)));
+        if let Err(error) = law.and_then(|law| law.check(&target_of(&param)?)) {
             self.error.get_or_insert(error);
             return param;
         }
         let key = self.init.key.fold_in(&path);
         param.init_mapper(move |old| {
             let (fans, device) = (bias_fans.unwrap_or(fans(&layer, &old.dims())), old.device());
-            let draw = |(shape, dtype)| initializer.draw::<D>(shape, fans, key, (&device, dtype));
+            let draw = |(shape, dtype)| {
+                allowing_host_keys(|| initializer.draw::<D>(shape, fans, key, (&device, dtype)))
+            };
             let new =
                 or_panic(device.memory_persistent_allocations((old.shape(), old.dtype()), draw));
             if old.is_require_grad() { new.require_grad() } else { new }

@@ -2,9 +2,10 @@
 
 use super::orthogonal::orthogonal;
 use crate::{
-    Key, RandomTensor, Result,
+    Distribution, Key, RandomTensor, Result,
     distributions::{Normal, TruncatedNormal, Uniform},
     error::{finite, positive, require},
+    request::Target,
 };
 use burn::tensor::{Shape, Tensor, TensorCreationOptions};
 
@@ -67,6 +68,21 @@ pub(super) enum Law {
     Normal(Normal),
     TruncatedNormal(TruncatedNormal),
     Orthogonal(f64),
+}
+
+impl Law {
+    /// Refuses a law whose values the target cannot hold, without drawing any.
+    pub(super) fn check(&self, target: &Target) -> Result<()> {
+        let plan = match self {
+            Self::Constant(reach) | Self::Orthogonal(reach) => {
+                Normal::new(*reach, 0.0)?.plan(target)
+            }
+            Self::Uniform(law) => law.plan(target),
+            Self::Normal(law) => law.plan(target),
+            Self::TruncatedNormal(law) => law.plan(target),
+        };
+        plan.map(drop)
+    }
 }
 
 impl Initializer {

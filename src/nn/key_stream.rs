@@ -16,8 +16,8 @@ use burn::{
 };
 
 const VERSION: u32 = 1;
-/// The version, the engine, and then the seed, stream, offset and count, each low word first.
-const ENTRY_WORDS: usize = 10;
+/// The version, the engine, and then the seed, stream, offset and two counts, each low word first.
+const ENTRY_WORDS: usize = 12;
 
 thread_local! {
     static HIDDEN: Scoped<()> = const { Scoped::new() };
@@ -41,7 +41,8 @@ pub struct KeyStream {
 }
 
 impl KeyStream {
-    /// A stream whose key number `n` is `key.fold_in(n)`.
+    /// A stream whose key number `n` is `key.fold_in(n)`, until
+    /// [`seed_random`](super::RandomModule::seed_random) or a record gives it another position.
     pub fn new(key: Key, device: &Device) -> Self {
         Self { link: Link::new(key), id: ParamId::new(), device: device.clone() }
     }
@@ -68,8 +69,8 @@ impl KeyStream {
     }
 }
 
-fn encode(Position { root, count }: Position) -> [u32; ENTRY_WORDS] {
-    let longs = [root.seed(), root.stream(), root.offset(), count];
+fn encode(Position { root, count, side_count }: Position) -> [u32; ENTRY_WORDS] {
+    let longs = [root.seed(), root.stream(), root.offset(), count, side_count];
     std::array::from_fn(|at| match at {
         0 => VERSION,
         1 => root.engine() as u32,
@@ -83,11 +84,12 @@ fn decode(words: &[u32]) -> Result<Position> {
     let engine = Engine::ALL
         .get(words[1] as usize)
         .ok_or_else(|| Error::invalid("engine", words[1], "below 4 in a KeyStream's record"))?;
-    let [seed, stream, offset, count] =
-        [2, 4, 6, 8].map(|at| u64::from(words[at]) | u64::from(words[at + 1]) << 32);
+    let [seed, stream, offset, count, side_count] =
+        [2, 4, 6, 8, 10].map(|at| u64::from(words[at]) | u64::from(words[at + 1]) << 32);
     Ok(Position {
         root: Key::new(seed).with_engine(*engine).with_stream(stream).with_offset(offset),
         count,
+        side_count,
     })
 }
 

@@ -10,10 +10,7 @@ use burn::{
 use std::{
     cell::RefCell,
     rc::Rc,
-    sync::{
-        Arc, Mutex, MutexGuard,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
+    sync::{Arc, Mutex, MutexGuard},
 };
 
 /// A model's whole random state.
@@ -22,6 +19,8 @@ pub(super) struct Position {
     pub root: Key,
     /// Keys handed out in training.
     pub count: u64,
+    /// Keys handed out under `valid()` since the last one in training.
+    pub side_count: u64,
 }
 
 /// One stream's or layer's tie to its model's position.
@@ -29,16 +28,15 @@ pub(super) struct Position {
 pub(super) struct Link {
     position: Arc<Mutex<Position>>,
     path: Arc<str>,
-    /// Under `valid()`, the keys handed out since then.
-    validation: Option<Arc<AtomicU64>>,
+    validating: bool,
 }
 
 impl Link {
     pub(super) fn new(root: Key) -> Self {
         Self {
-            position: Arc::new(Mutex::new(Position { root, count: 0 })),
+            position: Arc::new(Mutex::new(Position { root, count: 0, side_count: 0 })),
             path: "".into(),
-            validation: None,
+            validating: false,
         }
     }
 
@@ -46,34 +44,32 @@ impl Link {
         self.position.lock().expect("no holder of the lock panics")
     }
 
-    /// A key that no other call in training, or through this link in validation, gives.
+    /// A key that no other call gives.
     pub(super) fn next_key(&self) -> Key {
         let mut position = self.position();
         let key = position.root.fold_in(position.count);
-        match &self.validation {
-            Some(count) => {
-                key.fold_in("valid").fold_in(&*self.path).fold_in(count.fetch_add(1, Relaxed))
-            }
-            None => {
-                position.count += 1;
-                key
-            }
+        if self.validating {
+            position.side_count += 1;
+            key.fold_in("valid").fold_in(position.side_count)
+        } else {
+            (position.count, position.side_count) = (position.count + 1, 0);
+            key
         }
     }
 
     pub(super) fn valid(&self) -> Self {
-        Self { validation: Some(Arc::default()), ..self.clone() }
+        Self { validating: true, ..self.clone() }
     }
 
     pub(super) fn train(self) -> Self {
-        Self { validation: None, ..self }
+        Self { validating: false, ..self }
     }
 
     /// The link for the module being visited, if a seeding call is under way.
     pub(super) fn from_seeding(old: Option<&Self>) -> Option<Self> {
         let Seeding { link, path } = SEEDING.with(Scoped::get)?;
-        let link = Self { path: path.borrow().join(".").into(), ..link };
-        Some(if old.is_some_and(|old| old.validation.is_some()) { link.valid() } else { link })
+        let validating = old.is_some_and(|old| old.validating);
+        Some(Self { path: path.borrow().join(".").into(), validating, ..link })
     }
 }
 

@@ -164,7 +164,8 @@ fn encode(
 }
 
 /// The words of all of an encoder's dropouts, reserved at once and handed out in turn.
-struct Allotment(Origin);
+/// There are none if no dropout acts.
+struct Allotment(Option<Origin>);
 
 impl Allotment {
     fn new(
@@ -172,6 +173,15 @@ impl Allotment {
         x: &Tensor<3>,
         source: impl KeySource,
     ) -> Result<Self> {
+        let mut dropouts = layers
+            .iter()
+            .flat_map(|layer| [&layer.dropout, &layer.mha.dropout, &layer.pwff.dropout]);
+        // Weights on an autodiff device bring a plain input there too.
+        let mut devices = layers.iter().map(|layer| layer.mha.query.weight.lazy_device());
+        let tracked = x.device().is_autodiff() || devices.any(|device| device.is_autodiff());
+        if !tracked || !dropouts.any(|dropout| dropout.training.is_enabled()) {
+            return Ok(Self(None));
+        }
         if let Some(window) = source.placement()?.window {
             return Err(Error::invalid(
                 "whole",
@@ -190,14 +200,15 @@ impl Allotment {
                 .sum::<u128>()
         };
         let need = Need { words: layers.iter().map(words).sum(), group: BLOCK_WORDS as u64 };
-        source.reserve(need, &x.device()).map(Self)
+        source.reserve(need, &x.device()).map(Some).map(Self)
     }
 }
 
 impl KeySource for &mut Allotment {
     fn reserve(self, need: Need, _device: &Device) -> Result<Origin> {
-        let origin = self.0.clone();
-        self.0.key = self.0.key.after(need.words)?;
+        let next = self.0.as_mut().expect("a dropout that acts has words");
+        let origin = next.clone();
+        next.key = next.key.after(need.words)?;
         Ok(origin)
     }
 }

@@ -263,3 +263,23 @@ fn bad_shapes_and_options_are_refused() {
         &["`classes`", "0"],
     );
 }
+
+#[test]
+fn broadcast_entries_give_what_their_copies_would_at_the_cost_of_one() {
+    for tested in devices() {
+        let device = &tested.device;
+        let logits = Tensor::<2>::random_normal([3, 300], 0.0, 1.0, Key::new(1), device);
+        let draw =
+            |law| Tensor::<3, Int>::random_with([5, 3, 2], &law, Key::new(2), device).into_data();
+        let copies = Tensor::stack::<3>(vec![logits.clone(); 5], 0);
+        let [broadcast, copied] =
+            [Categorical::from_logits(logits), Categorical::from_logits(copies)];
+        assert_eq!(draw(broadcast.clone()), draw(copied.clone()));
+        assert_eq!(draw(broadcast.without_replacement()), draw(copied.without_replacement()));
+
+        // A tree for each row would take 80 GB.
+        let flat = Categorical::from_logits(Tensor::<1>::zeros([1 << 20], device));
+        let drawn = classes(&flat, [100_000, 1], Key::new(3), device);
+        stats::flat(drawn.into_iter().map(|class| class as usize >> 14), 64).unwrap();
+    }
+}

@@ -205,9 +205,12 @@ fn a_normal_from_tensors_is_differentiable_in_both() {
 fn bad_input_is_refused_and_leaves_the_generator() {
     let (x, mut rng) = (values([2, 3], &Device::flex()), Generator::new(1));
     for p in [-10.0, 1.1, f64::NAN] {
-        assert_refused(x.clone().try_random_dropout(p, &[], &mut rng), &["`p`", &format!("{p:?}")]);
+        assert_refused(x.clone().try_random_dropout(p, &mut rng), &["`p`", &format!("{p:?}")]);
     }
-    assert_refused(x.clone().try_random_dropout(0.5, &[2], &mut rng), &["`shared_axes`", "[2]"]);
+    assert_refused(
+        x.clone().try_random_dropout_shared(0.5, &[2], &mut rng),
+        &["`shared_axes`", "[2]"],
+    );
     assert_refused(x.clone().try_random_add_normal(-1.0, &mut rng), &["`std`", "-1.0"]);
     assert_refused(
         Tensor::try_random_normal_from(x.clone(), x.transpose(), &mut rng),

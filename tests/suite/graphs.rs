@@ -1,9 +1,14 @@
 //! Draws inside captured graphs.
 
-use crate::support::{Backend, assert_refused, devices, floats};
-use burn::tensor::{Device, Int, Tensor};
+use crate::support::{Backend, assert_close, assert_refused, devices, floats};
+use burn::{
+    module::Module,
+    nn::transformer::TransformerEncoderConfig,
+    tensor::{Device, Int, Tensor},
+};
 use burn_rng::{
     graph::{DeviceGenerator, capture},
+    nn::{AttentionMasks, Init},
     prelude::*,
 };
 
@@ -81,4 +86,20 @@ fn a_host_key_inside_a_capture_is_refused() {
         DeviceGenerator::new(Key::new(3).with_offset(2), &Device::flex()),
         &["`offset`", "2"],
     );
+}
+
+#[test]
+fn lazy_weights_and_dropout_that_is_off_may_have_host_keys_in_a_capture() {
+    for tested in devices() {
+        let (device, masks) = (&tested.device, AttentionMasks::default());
+        let rng = DeviceGenerator::new(Key::new(4), device).unwrap();
+        let encoder = TransformerEncoderConfig::new(4, 4, 1, 1).init(device).valid();
+        let encoder = encoder.reinitialize(&Init::new(Key::new(5)));
+        let x = Tensor::random_normal([1, 2, 4], 0.0, 1.0, Key::new(6), device);
+        let forward = || encoder.forward_keyed(x.clone(), &masks, Key::new(7));
+        let mut graph = capture(&rng, forward);
+        // SAFETY: the encoder and its input outlive the graph, and only this thread uses them.
+        let replayed = floats(unsafe { graph.replay() }.clone());
+        assert_close(&replayed, &floats(forward()), 1e-2, tested.backend);
+    }
 }

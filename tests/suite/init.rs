@@ -201,3 +201,10 @@ fn orthogonal_matrices_have_orthonormal_rows_or_columns_and_no_favoured_sign() {
     // A uniformly random unit vector in three dimensions has uniform coordinates.
     stats::fits_continuous(&corners, |x| (x + 2.0) / 4.0).unwrap();
 }
+
+#[test]
+fn a_law_that_the_dtype_cannot_hold_is_refused_before_a_lazy_parameter_is_used() {
+    let init = Init::new(KEY).for_path("weight", Initializer::Normal { mean: 0.0, std: 1e38 });
+    let lazy = LinearConfig::new(2, 2).init(&Device::flex());
+    assert_refused(lazy.try_reinitialize(&init), &["`std`", "F32"]);
+}

@@ -179,6 +179,9 @@ fn epochs_and_shards_divide_a_fresh_order_and_never_share_a_key() {
     let epochs = [epoch(&whole), epoch(&whole)];
     assert_ne!(epochs[0].0, epochs[1].0);
     assert_eq!(epoch(&loader(&device).resumed_after(1)), epochs[1]);
+    for workers in [1, 4, 9] {
+        assert_eq!(epoch(&loader(&device).with_workers(workers)), epochs[0]);
+    }
     let mut sorted = epochs[0].0.clone();
     sorted.sort_by(f64::total_cmp);
     assert!(sorted.into_iter().eq((0..22).map(f64::from)));

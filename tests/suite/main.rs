@@ -19,6 +19,7 @@ mod modules;
 mod normal;
 #[cfg(feature = "cube")]
 mod own_kernel;
+mod parameters;
 mod paths;
 #[cfg(feature = "remote")]
 mod remote;

@@ -88,6 +88,15 @@ fn validation_keeps_the_stream_on_and_the_layers_off_and_leaves_training_alone()
 }
 
 #[test]
+fn the_side_sequence_goes_on_across_calls_of_valid_and_across_records() {
+    let straight = Model::new(1, &training()).valid().steps(3);
+    let model = Model::new(1, &training());
+    assert_eq!([model.valid().step(), model.valid().step()], straight[..2]);
+    let loaded = Model::new(2, &training()).valid().load_record(model.into_record());
+    assert_eq!(loaded.step(), straight[2]);
+}
+
+#[test]
 fn a_layer_that_is_always_on_drops_without_autodiff() {
     let layer =
         DropoutConfig::new(0.5).with_always_on(true).init().seed_random(Key::new(1)).valid();
@@ -189,6 +198,7 @@ fn a_version_1_record_opens() {
     let [stream] = [KeyStream::new(Key::new(0), &Device::flex())].load_record(record);
     let root =
         Key::new(u64::MAX - 1).with_engine(Engine::Mrg32k3a).with_stream(1 << 40).with_offset(12);
+    assert_eq!(stream.valid().next_key(), root.fold_in(3).fold_in("valid").fold_in(3));
     assert_eq!(stream.next_key(), root.fold_in(3));
 }
 
@@ -203,13 +213,14 @@ fn only_a_missing_position_is_forgiven() {
     assert_eq!(loaded.step(), Model::new(1, &device).step());
 
     let resumed = Model::new(2, &device)
-        .try_load_record_forgiving_keys(loaded.clone().into_record())
+        .try_load_record_forgiving_keys(loaded.clone().into_record().allow_unused(true))
         .unwrap();
     assert_eq!(resumed.step(), loaded.step());
     let unbiased = Plain { linear: LinearConfig::new(2, 2).with_bias(false).init(&device) };
     let error =
         Model::new(1, &device).try_load_record_forgiving_keys(unbiased.into_record()).unwrap_err();
-    assert!(error.to_string().contains("linear.bias"), "{error}");
+    let text = error.to_string();
+    assert!(text.contains("linear.bias") && !text.contains("keys"), "{text}");
 
     let mut store = SafetensorsStore::from_bytes(None);
     plain.save_into(&mut store).unwrap();
@@ -218,16 +229,4 @@ fn only_a_missing_position_is_forgiven() {
             .load_from(&mut SafetensorsStore::from_bytes(Some(store.get_bytes().unwrap())))
     };
     assert!(load().is_err() && KeyStream::hidden(load).is_ok());
-}
-
-#[test]
-fn zz_write_record() {
-    let stream = KeyStream::new(
-        Key::new(u64::MAX - 1).with_engine(Engine::Mrg32k3a).with_stream(1 << 40).with_offset(12),
-        &Device::flex(),
-    );
-    for _ in 0..3 {
-        stream.next_key();
-    }
-    [stream].save_file("/tmp/key-stream-v1.bpk").unwrap();
 }

@@ -2,7 +2,7 @@
 
 use super::{TILE_VALUES, vectorised};
 use crate::{
-    draw::{HostInput, Storage},
+    draw::{Axis, HostInput, Storage},
     intrinsics::convert,
     samplers::Value,
 };
@@ -52,7 +52,24 @@ fn store_f16<V: Value>(values: &[V], output: &mut [MaybeUninit<u8>]) {
 }
 
 /// Fills `values`, at most a tile of them, from element `first` of a tensor on.
-pub(crate) fn load<V: Value>(input: &HostInput<'_>, first: usize, values: &mut [V]) {
+pub(crate) fn load<V: Value>(input: &HostInput<'_>, mut first: usize, mut values: &mut [V]) {
+    let Some(inner) = input.broadcast.first() else { return load_stored(input, first, values) };
+    while !values.is_empty() {
+        let len = (inner.len - first % inner.len).min(values.len());
+        let run = values.split_off_mut(..len).expect("a run fits the values");
+        let stored = Axis::locate(&input.broadcast, first) as usize;
+        if inner.stride == 0 {
+            load_stored(input, stored, &mut run[..1]);
+            let value = run[0];
+            run.fill(value);
+        } else {
+            load_stored(input, stored, run);
+        }
+        first += len;
+    }
+}
+
+fn load_stored<V: Value>(input: &HostInput<'_>, first: usize, values: &mut [V]) {
     let bytes = &input.bytes[first * input.storage.size()..][..values.len() * input.storage.size()];
     vectorised(
         #[inline(always)]

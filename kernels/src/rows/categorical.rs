@@ -19,7 +19,7 @@ use cubecl::{
     std::tensor::layout::linear::{LinearViewLaunch, linear_view},
 };
 use rayon::prelude::*;
-use std::mem::MaybeUninit;
+use std::{borrow::Cow, mem::MaybeUninit};
 
 /// Each row is `draws` classes. The inputs are the rows' entries, then a temperature and an id for
 /// each row, as far as `heated` and `identified` say.
@@ -27,6 +27,9 @@ use std::mem::MaybeUninit;
 pub struct Categorical {
     /// From 1 to 2^31.
     pub classes: usize,
+    /// Rows of entries. The draw's rows cycle through them, and must be as many if `heated` or
+    /// without replacement.
+    pub trees: usize,
     pub draws: usize,
     /// Whether the entries are logits, or weights.
     pub logits: bool,
@@ -46,6 +49,11 @@ impl Categorical {
         .collect()
     }
 
+    /// In one tree on a device. Level 1 is always there, for the marks of classes that are taken.
+    fn nodes(&self) -> usize {
+        self.widths()[1..].iter().sum::<usize>().max(1)
+    }
+
     /// Rows with ids all start from the first event's key.
     fn key_draw(&self, draw: &Draw) -> Draw {
         Draw {
@@ -62,6 +70,7 @@ impl Categorical {
             temperatures.into(),
             self.temperature,
             self.classes,
+            self.trees,
             nodes,
             self.logits,
             self.widths().len(),
@@ -82,10 +91,18 @@ impl Routine for Categorical {
         key_words(if self.identified { 1 } else { rows })
     }
 
+    fn scratch_bytes(&self) -> u64 {
+        (self.trees as u64).saturating_mul((self.nodes() * NODE_WORDS * size_of::<u32>()) as u64)
+    }
+
     fn run(&self, draw: &Draw, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
         let row_bytes = self.draws * draw.storage.size();
         assert_eq!(output.len(), draw.part.events() * row_bytes);
         let keys = host_keys(&self.key_draw(draw));
+        let grow = |row, temperature| HostTree::new(self, &inputs[0], row, Heat::new(temperature));
+        let shared_trees = if self.trees < draw.part.events() { self.trees } else { 0 };
+        let shared: Vec<_> =
+            (0..shared_trees).into_par_iter().map(|row| grow(row, self.temperature)).collect();
         output.par_chunks_mut(row_bytes.max(1)).enumerate().for_each(|(row, output)| {
             let (mut temperature, mut id) = ([self.temperature], [0u64]);
             if self.heated {
@@ -97,7 +114,9 @@ impl Routine for Categorical {
             } else {
                 keys[row]
             };
-            let mut tree = HostTree::new(self, &inputs[0], row, Heat::new(temperature[0]));
+            let mut tree = shared
+                .get(row % self.trees)
+                .map_or_else(|| Cow::Owned(grow(row, temperature[0])), Cow::Borrowed);
             for (number, output) in output.chunks_mut(draw.storage.size()).enumerate() {
                 let class = vectorised(
                     #[inline(always)]
@@ -105,7 +124,7 @@ impl Routine for Categorical {
                 );
                 store(&[class.map_or(NO_CLASS, |class| class as i32)], draw.storage, output);
                 if let Some(class) = class.filter(|_| !self.replace) {
-                    tree.remove(class);
+                    tree.to_mut().remove(class);
                 }
             }
         });
@@ -117,19 +136,18 @@ impl Routine for Categorical {
             return;
         }
         let widths = self.widths();
-        // Level 1 is always there, for the marks of classes that are taken.
-        let nodes = widths[1..].iter().sum::<usize>().max(1);
-        let tree = client.empty(rows * nodes * NODE_WORDS * size_of::<u32>());
-        let addresses = address_type(rows * (self.classes.max(4)).max(self.draws));
+        let nodes = self.nodes();
+        let tree = client.empty(self.scratch_bytes() as usize);
+        let addresses = address_type((self.trees * self.classes).max(rows * self.draws.max(4)));
         let entry_type = buffers.input_storage(0).elem();
         let id_type =
             if self.identified { buffers.input_storage(self.id_input()) } else { Storage::I32 };
         let words = |handle| whole_buffer(handle, size_of::<u32>());
         // SAFETY: children past a level's width are never read, the tree holds `nodes` nodes for each
-        // row, and the output `draws` classes.
+        // row of entries, and the output `draws` classes for each row.
         unsafe {
             for (level, width) in widths.iter().enumerate().skip(1) {
-                let (cubes, dim, share) = Share::launch(client, rows * width);
+                let (cubes, dim, share) = Share::launch(client, self.trees * width);
                 build::launch_unchecked(
                     client,
                     cubes,

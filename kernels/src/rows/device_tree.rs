@@ -16,6 +16,7 @@ pub(super) struct Forest<I: Numeric> {
     temperatures: ComptimeOption<LinearView<'static, f32>>,
     temperature: f32,
     classes: usize,
+    trees: usize,
     /// In one row's tree, level after level from level 1 up.
     nodes: usize,
     #[cube(comptime)]
@@ -153,6 +154,7 @@ pub(super) fn pick<I: Numeric, Id: Int, O: Numeric>(
             ComptimeOption::None => key_of(keys, row),
         };
         let heat = forest.heat(row);
+        let row = row % forest.trees;
         let mut found = heat.valid;
         let mut node = 0usize;
         let mut taken = 0u32;

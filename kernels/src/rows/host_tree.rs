@@ -12,6 +12,7 @@ use crate::{
 /// Level 1 nodes built from one load of entries.
 const BUILT_TOGETHER: usize = 32;
 
+#[derive(Clone)]
 pub(super) struct HostTree<'a> {
     law: &'a Categorical,
     entries: &'a HostInput<'a>,

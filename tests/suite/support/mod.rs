@@ -76,6 +76,14 @@ pub fn integers(data: &TensorData) -> Vec<i128> {
     }
 }
 
+pub fn running_sums(values: &[f64]) -> Vec<f64> {
+    let add = |total: &mut f64, x: &f64| {
+        *total += x;
+        Some(*total)
+    };
+    values.iter().scan(0.0, add).collect()
+}
+
 /// The spacing of the dtype's values just above 1.
 pub fn epsilon(dtype: DType) -> f64 {
     match dtype {

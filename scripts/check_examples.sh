@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Runs the examples as a user would, and checks what they promise.
+set -euo pipefail
+source "$(dirname "$0")/env.sh"
+cargo build "${build[@]}" --examples
+PATH=$CARGO_TARGET_DIR/release/examples:$PATH
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+set -x
+
+quickstart
+monte_carlo_kernel --device cpu
+
+sample normal mean=0 std=1 --shape 4,1024 --seed 7 --out flex.npy
+sample Normal ' MEAN = 0' std=1 --shape '4, 1024' --seed 7 --device CPU --out cpu.npy
+cmp flex.npy cpu.npy
+grep -aq "'<f4'.*(4, 1024" flex.npy
+
+# Usage: refused CAUSE ARGUMENT...
+refused() {
+  if sample "${@:2}" --shape 4 --out refused.npy 2>error; then false; fi
+  grep -q -- "$1" error
+  [[ ! -e refused.npy ]]
+}
+refused '`std`' normal mean=0 std=-1
+refused '`hurst` is missing' fgn
+refused '`weights` are all 0' categorical weights=0,0
+refused 'exactly one' categorical weights=1 logits=1
+
+for mode in single seeds split fold-in; do
+  bytes=$(raw_stream --mode "$mode" 2>error | head -c 3000000 | wc -c)
+  [[ $bytes == 3000000 && ! -s error ]]
+done
+
+straight=$(hurst_estimator --epochs 4 --dir straight | tail -n 1)
+hurst_estimator --epochs 2 --dir resumed
+resumed=$(hurst_estimator --epochs 4 --dir resumed | tail -n 1)
+[[ $resumed == "$straight" && $straight == 'epoch 4 rmse 0.0'[0-5]* ]]

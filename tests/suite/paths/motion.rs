@@ -1,0 +1,79 @@
+//! Fractional Brownian motion.
+
+use super::*;
+use crate::support::running_sums;
+
+#[test]
+fn motion_has_the_variance_of_its_horizon_and_spitzers_maximum() {
+    for tested in devices() {
+        let motion = |hurst, horizon| {
+            let law = Fbm::new(hurst).unwrap().with_horizon(horizon).unwrap();
+            draw(&law, [20_000, 256], Key::new(8), &tested.device, DType::F32)
+        };
+        let squares: Vec<_> = motion(0.7, 10.0).chunks(256).map(|path| path[255].powi(2)).collect();
+        stats::assert_mean(&squares, 25.1189, tested.backend);
+        let maxima: Vec<_> = motion(0.5, 1.0)
+            .chunks(256)
+            .map(|path| path.iter().copied().fold(0.0, f64::max))
+            .collect();
+        stats::assert_mean(&maxima, 0.762251, tested.backend);
+    }
+}
+
+fn path_sums(noise: &[f64], steps: usize) -> Vec<f64> {
+    noise.chunks(steps).flat_map(running_sums).collect()
+}
+
+#[test]
+fn motion_is_the_running_sum_of_the_same_keys_noise() {
+    let (noise, motion) = (Fgn::new(0.7).unwrap(), Fbm::new(0.7).unwrap());
+    for tested in devices() {
+        for steps in [1, 3, 17, 50, 1025, 16_386] {
+            for &blueprint in blueprints(&tested, steps) {
+                let call = Call { shape: [1, 3, steps], key: Key::new(9), blueprint, shard: None };
+                let expected =
+                    path_sums(&widen(&call.draw(&noise, &tested.device, DType::F32)), steps);
+                let tolerance = 2e-6 * (steps as f64).powf(0.7);
+                assert_close(
+                    &widen(&call.draw(&motion, &tested.device, DType::F32)),
+                    &expected,
+                    tolerance,
+                    (tested.backend, call),
+                );
+            }
+        }
+        for dtype in tested.having(&[DType::F64, DType::F16]) {
+            assert_matches_host(&motion, Call::flat(50, Key::new(9)), &tested, dtype, 16.0);
+        }
+    }
+}
+
+#[test]
+fn motion_stays_accurate_over_sixteen_million_steps() {
+    let (steps, key) = (1 << 24, Key::new(10));
+    let noise = Fgn::new(0.7).unwrap();
+    let host = draw(&noise, [1, steps], key, &Device::flex(), DType::F32);
+    let (expected, motion) = (path_sums(&host, steps), Fbm::new(0.7).unwrap());
+    for tested in devices() {
+        let actual = draw(&motion, [1, steps], key, &tested.device, DType::F32);
+        let error = max_error(&actual, &expected) / (steps as f64).powf(0.7);
+        println!(
+            "fBm of 2^24 steps on {:?}: largest error {error:.1e} of B(horizon)'s deviation",
+            tested.backend
+        );
+        assert!(error < 1e-5, "{:?}: {error:e}", tested.backend);
+        assert_close(&actual[..16], &expected[..16], 1e-4, tested.backend);
+    }
+}
+
+#[test]
+fn new_exponents_keep_the_horizon_which_the_dtype_must_hold_for_any_of_them() {
+    let device = Device::flex();
+    let [old, new] = [0.2, 0.9].map(|hurst| Tensor::<1>::from_floats([hurst], &device));
+    let motion = |hurst| Fbm::per_path(hurst).with_horizon(1e6).unwrap();
+    let (reused, fresh) = (motion(old).with_exponents(new.clone()).unwrap(), motion(new));
+    let paths = |law| draw(law, [2, 50], Key::new(15), &device, DType::F32);
+    assert_eq!(paths(&reused), paths(&fresh));
+    let halves = Tensor::<1>::try_random_with([50], &fresh, Key::new(15), (&device, DType::F16));
+    assert_refused(halves, &["`horizon`", "F16"]);
+}
