@@ -81,7 +81,13 @@ impl Bench {
     pub fn case(&self, name: String, len: usize) -> Option<Case<'_>> {
         let wanted = self.filter.is_empty()
             || self.filter.iter().any(|part| name.contains(&part.to_lowercase()));
-        wanted.then_some(Case { bench: self, name, len, contenders: Vec::new() })
+        wanted.then_some(Case {
+            bench: self,
+            name,
+            len,
+            small: len <= SMALL,
+            contenders: Vec::new(),
+        })
     }
 
     /// The device memory that `op` takes from an empty pool whose buffers have exact sizes.
@@ -108,13 +114,19 @@ pub struct Case<'a> {
     bench: &'a Bench,
     name: String,
     len: usize,
+    small: bool,
     contenders: Vec<(String, Batch<'a>)>,
 }
 
 impl<'a> Case<'a> {
+    /// For a case whose values are its input, and whose output has only `len`.
+    pub fn with_output(self, len: usize) -> Self {
+        Self { small: len <= SMALL, ..self }
+    }
+
     /// Adds a Burn op. Its result outlives a flush, since fusion may skip an unused one.
     pub fn op<T>(self, name: &str, mut op: impl FnMut() -> T + 'a) -> Self {
-        let (device, small) = (&self.bench.device, self.len <= SMALL);
+        let (device, small) = (&self.bench.device, self.small);
         let batch = move |repetitions| {
             let mut kept = Vec::new();
             for _ in 0..repetitions {

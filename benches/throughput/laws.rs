@@ -135,7 +135,8 @@ pub fn tensor_parameters(bench: &Bench) {
         };
         let logits = Tensor::<2>::random_normal([rows, 131_072], 0.0, 1.0, bench.key(), device);
         let law = Categorical::from_logits(logits.clone());
-        case.op("ours", move || Tensor::<2, Int>::random_with([rows, 1], &law, source(), device))
+        case.with_output(rows)
+            .op("ours", move || Tensor::<2, Int>::random_with([rows, 1], &law, source(), device))
             .op("builtin", move || softmax(logits.clone(), 1).categorical(1))
             .run();
     }

@@ -37,7 +37,9 @@ pub fn dropout(bench: &Bench) {
     let Some(case) = bench.case(format!("dropout-backward/f32/{len}"), len) else { return };
     let x = &input(DType::F32).require_grad();
     let gradient = &input(DType::F32).without_autodiff();
-    let both_ways = |y: Tensor<1>| x.grad(&loss_with_gradient(y, gradient.clone()).backward());
+    // The output is kept too, or fusion would skip the forward pass.
+    let both_ways =
+        |y: Tensor<1>| (x.grad(&loss_with_gradient(y.clone(), gradient.clone()).backward()), y);
     case.op("ours", || both_ways(ours(x.clone())))
         .op("builtin", || both_ways(builtin.forward(x.clone())))
         .run();

@@ -30,7 +30,6 @@ mod device {
         intrinsic!(|scope| {
             cubecl::frontend::comptime::device_properties::expand(scope)
                 .supports_type(u64::elem_type_native())
-                && crate::launch::tune("T_U64", 1) == 1
         })
     }
 

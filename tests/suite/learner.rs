@@ -133,7 +133,8 @@ fn train(dir: &Path, done: usize, epochs: usize, replicas: usize) -> Vae {
         training = training.with_training_strategy(
             ExecutionStrategy::MultiDevice(
                 vec![device.clone(); replicas],
-                MultiDeviceOptim::OptimMainDevice,
+                // The other mode adds gradients as they arrive, so its rounding varies.
+                MultiDeviceOptim::OptimSharded,
             )
             .into(),
         );

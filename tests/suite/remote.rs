@@ -22,7 +22,7 @@ use std::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
-    thread,
+    thread::{self, JoinHandle},
 };
 
 /// Set in a server's process, to `ours` or `plain`.
@@ -31,6 +31,8 @@ const SERVE: &str = "BURN_RNG_TEST_SERVE";
 struct Server {
     process: Child,
     address: String,
+    /// Read all along, since a server whose pipe is full stops.
+    log: Option<JoinHandle<String>>,
 }
 
 impl Server {
@@ -46,16 +48,17 @@ impl Server {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let mut lines = BufReader::new(process.stdout.as_mut().unwrap()).lines();
+        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
         let address =
             lines.find_map(|line| Some(line.ok()?.split_once("serving on ")?.1.to_owned()));
-        Self { process, address: address.expect("the server starts") }
+        let log = thread::spawn(|| lines.map_while(Result::ok).collect::<Vec<_>>().join("\n"));
+        Self { process, address: address.expect("the server starts"), log: Some(log) }
     }
 
     /// Stops the server and returns its log.
     fn stop(mut self) -> String {
         self.process.kill().unwrap();
-        std::io::read_to_string(self.process.stdout.take().unwrap()).unwrap()
+        self.log.take().unwrap().join().unwrap()
     }
 }
 

@@ -55,7 +55,7 @@ fn reduce(x: Wide, #[comptime] component: usize) -> u32 {
 #[cube]
 #[inline(always)]
 fn fold(x: Wide, #[comptime] component: usize) -> Wide {
-    Wide::product(x.high, comptime!(MODULI[component].wrapping_neg())).plus(Wide::new(x.low, 0u32))
+    Wide::new(x.low, 0u32).plus_product(x.high, comptime!(MODULI[component].wrapping_neg()))
 }
 
 #[derive(CubeType, CubeTypeMut, CubeLaunch, Clone, Copy, Debug)]
@@ -73,7 +73,7 @@ impl Component {
         let newer = if comptime!(component == 0) { self.middle } else { self.newest };
         let negated = comptime!(MODULI[component]) - self.oldest;
         let sum = Wide::product(newer, comptime!(COEFFICIENTS[component].0))
-            .plus(Wide::product(negated, comptime!(COEFFICIENTS[component].1)));
+            .plus_product(negated, comptime!(COEFFICIENTS[component].1));
         let next = reduce(sum, component);
         self.oldest = self.middle;
         self.middle = self.newest;
@@ -181,12 +181,11 @@ impl Mrg32k3a {
 #[cube]
 #[inline(always)]
 fn stretched(z: u32) -> u32 {
-    let excess = Wide::product(z, STRETCH);
-    let below = select(z == comptime!(MODULI[0]), z - 1, z);
-    // Half of the product's last place. It carries into the word only if 20 bits are all ones.
-    let half_place = 0x4000_0000u32 >> leading_zeros(below + (excess.high >> 20));
-    let word = below + (excess.plus(Wide::new(half_place, 0u32)).high >> 20);
-    select(z == comptime!(MODULI[0]), u32::MAX, word)
+    // Half of the product's last place. It carries into the word only next to one of the excess's 209
+    // steps, and there `z` has the product's exponent.
+    let half_place = 0x4000_0000u32 >> leading_zeros(z);
+    let excess = Wide::new(half_place, 0u32).plus_product(z, STRETCH).high >> 20;
+    select(z == comptime!(MODULI[0]), u32::MAX, wrapping_add(z, excess))
 }
 
 #[cfg(test)]

@@ -11,8 +11,7 @@ use super::{
 };
 use crate::{
     draw::{Buffers, Draw, Part, Storage},
-    engines::{BLOCK_WORDS, Engine, Words},
-    launch::{self, Blueprint, PartMap, Share, Start, address_type, cpu_cores, whole_buffer},
+    launch::{self, Blueprint, EventWords, Share, address_type, cpu_cores, whole_buffer},
     math::Real,
     samplers::{Normal, SamplerArg},
     tables::Table,
@@ -34,10 +33,8 @@ pub(super) fn launch<F: Real>(paths: &Paths<F>, client: &Client, draw: &Draw, bu
     }
     let half = paths.half_size();
     let route = Route::new::<F>(client, Blueprint::of(draw, client), half);
-    // Other engines are slow to seek, and a CPU vectorises the normals better on their own.
-    let draws_inline = matches!(route, Route::Shared(_))
-        && draw.position.engine == Engine::Philox
-        && draw.position.offset % BLOCK_WORDS as u64 == 0;
+    // A CPU vectorises the normals better on their own.
+    let draws_inline = matches!(route, Route::Shared(_)) && EventWords::suits(draw);
     let plain = draws_inline && matches!(paths.spectrum, Spectrum::Shared { .. });
     let budget = match &route {
         Route::Shared(passes) if plain && passes.len() == 1 => usize::MAX,
@@ -60,6 +57,7 @@ pub(super) fn launch<F: Real>(paths: &Paths<F>, client: &Client, draw: &Draw, bu
         },
         route,
         draws_inline,
+        capacity: batch,
     };
     for first in (0..count).step_by(batch) {
         launcher.batch(first..(first + batch).min(count));
@@ -87,6 +85,8 @@ pub(super) struct Launcher<'a, F> {
     pub address_type: AddressType,
     route: Route,
     draws_inline: bool,
+    /// The paths that scratch is sized for, in a short last batch too, so that it reuses the buffers.
+    capacity: usize,
 }
 
 impl<F: Real> Launcher<'_, F> {
@@ -103,7 +103,7 @@ impl<F: Real> Launcher<'_, F> {
         } else if self.route.is_fused() {
             self.transform(source, count, steps, Stored::RunningSum, &output);
         } else {
-            let noise = self.scratch_target(count * steps);
+            let noise = self.scratch_target(self.capacity * steps);
             self.transform(source, count, steps, Stored::Value, &noise);
             self.running_sum(&noise.handle, count, steps, &output);
         }
@@ -122,7 +122,7 @@ impl<F: Real> Launcher<'_, F> {
             }
             Spectrum::HurstPerPath { step, .. } => {
                 let len = self.paths.half_size() + 1;
-                let amplitudes = self.scratch_target(batch.len() * len);
+                let amplitudes = self.scratch_target(self.capacity * len);
                 let hurst = linear_view(self.buffers.inputs[0].clone());
                 let entries =
                     EntriesArgs::Covariance(CovarianceLaunch::new(hurst, F::rounded(step.ln())));
@@ -142,13 +142,11 @@ impl<F: Real> Launcher<'_, F> {
     }
 
     fn normals(&self, batch: &Range<usize>) -> NormalsArgs<F> {
-        let Draw { position, part, .. } = self.draw;
         if self.draws_inline {
-            let start = Start::arg(Words::new(*position), self.buffers.cursor.as_ref());
-            return NormalsArgs::Drawn(DrawnLaunch::new(start, PartMap::arg(part, 0)));
+            return NormalsArgs::Drawn(EventWords::arg(self.draw, self.buffers.cursor.as_ref()));
         }
-        let size = 2 * self.paths.half_size();
-        let normals = self.scratch(batch.len() * size);
+        let (part, size) = (&self.draw.part, 2 * self.paths.half_size());
+        let normals = self.scratch(self.capacity * size);
         let mut path = batch.start;
         while path < batch.end {
             let run = (part.run_len - path % part.run_len).min(batch.end - path);
@@ -230,7 +228,7 @@ impl<F: Real> Launcher<'_, F> {
                     target.elem,
                 );
             }
-            let mut points = self.scratch(2 * count * first.half);
+            let mut points = self.scratch(2 * self.capacity * first.half);
             shared::first_pass::launch_unchecked::<F>(
                 client,
                 cubes,
@@ -244,7 +242,7 @@ impl<F: Real> Launcher<'_, F> {
             );
             for &pass in &passes[1..passes.len() - 1] {
                 let (cubes, dim, twiddles) = setup(pass);
-                let next = self.scratch(2 * count * pass.half);
+                let next = self.scratch(2 * self.capacity * pass.half);
                 shared::middle_pass::launch_unchecked::<F>(
                     client,
                     cubes,

@@ -1,14 +1,15 @@
 //! How a transform is cut into passes for a device.
 
 use super::butterfly::MAX_RADIX;
-use crate::launch::{Blueprint, tune};
+use crate::launch::Blueprint;
 use cubecl::prelude::Client;
 
 /// Points in a cube that does whole transforms, unless one alone has more.
 const FUSED_POINTS: usize = 2048;
 /// Points in a cube of a longer transform's pass, unless its columns need more.
 const PASS_POINTS: usize = 4096;
-/// Columns that make a pass's strided accesses whole memory sectors.
+/// Columns that make a pass's strided accesses whole memory sectors. Twice as many are faster
+/// where they fit. The first pass has no such accesses, and needs only a column and its mirror.
 const MIN_COLUMNS: usize = 4;
 
 /// One launch that works in shared memory: a Stockham stage of radix `len`.
@@ -99,7 +100,7 @@ pub(super) fn radices(len: usize, radix: usize) -> Vec<usize> {
 /// The fewest passes for cubes of at most `capacity` points, as equal in length as can be.
 fn passes(half: usize, capacity: usize) -> Vec<Pass> {
     if half <= capacity {
-        let columns = (tune("T_FUSED", FUSED_POINTS).min(capacity) / half.max(MAX_RADIX)).max(1);
+        let columns = (FUSED_POINTS.min(capacity) / half.max(MAX_RADIX)).max(1);
         return vec![Pass { half, done: 1, len: half, columns }];
     }
     let longest = (capacity / MIN_COLUMNS).max(MAX_RADIX);
@@ -107,11 +108,9 @@ fn passes(half: usize, capacity: usize) -> Vec<Pass> {
     (1..=half.ilog2().div_ceil(longest.ilog2()))
         .rev()
         .map(|left| {
-            let len = 1
-                << ((half / done).ilog2().div_ceil(left)
-                    + if done == 1 { tune("T_SKEW", 0) as u32 } else { 0 });
-            let columns = (tune("T_PASS", PASS_POINTS) / len)
-                .max(if done == 1 { tune("T_FIRST", 2) } else { tune("T_LAST", MIN_COLUMNS) })
+            let len = 1 << (half / done).ilog2().div_ceil(left);
+            let columns = (PASS_POINTS / len)
+                .max(if done == 1 { 2 } else { 2 * MIN_COLUMNS })
                 .min(capacity / len.max(MAX_RADIX))
                 .min(half / len);
             let pass = Pass { half, done, len, columns };

@@ -8,24 +8,17 @@ use super::{butterfly::Point, covariance::fgn_autocovariance};
 use crate::{
     engines::BLOCK_WORDS,
     intrinsics::convert,
-    launch::{PartMap, Start},
-    math::{Real, Wide, constant, cos_pi, exp, is_within, sin_pi},
+    launch::EventWords,
+    math::{Real, constant, cos_pi, exp, is_within, sin_pi},
     samplers::{Normal, Sampler},
 };
 use cubecl::{prelude::*, std::tensor::layout::linear::LinearView};
 use std::f64::consts::SQRT_2;
 
-/// Normals that the kernel draws itself, from a Philox position on a block boundary.
-#[derive(CubeType, CubeLaunch)]
-pub(super) struct Drawn {
-    start: Start,
-    paths: PartMap,
-}
-
 #[allow(dead_code)] // Built through its launch argument.
 #[derive(CubeType, CubeLaunch)]
 pub(super) enum Normals<F: Real> {
-    Drawn(Drawn),
+    Drawn(EventWords),
     /// Drawn beforehand, `2N` for each path of the batch.
     Stored(Box<[F]>),
 }
@@ -124,7 +117,7 @@ impl<F: Real> Noise<F> {
 
     fn quad(&self, first_path: usize, path: usize, k: usize, #[comptime] half: usize) -> Quad<F> {
         let normals = match &self.normals {
-            Normals::Drawn(drawn) => drawn.quad::<F>(first_path + path, k, half),
+            Normals::Drawn(drawn) => drawn_quad::<F>(drawn, first_path + path, k, half),
             Normals::Stored(stored) => {
                 let at = path * 2 * half + 4 * k;
                 Quad::<F> { a: stored[at], b: stored[at + 1], c: stored[at + 2], d: stored[at + 3] }
@@ -145,22 +138,22 @@ impl<F: Real> Noise<F> {
 }
 
 #[cube]
-impl Drawn {
-    fn quad<F: Real>(&self, path: usize, k: usize, #[comptime] half: usize) -> Quad<F> {
-        let blocks = comptime!(2 * Normal::<F>::WORDS / BLOCK_WORDS);
-        let run = self.paths.run_of(path, self.paths.run_len);
-        let event = self.paths.locate(run, path - run * self.paths.run_len);
-        let first = event.shifted_left(comptime!((half / 2 * blocks).ilog2()));
-        let mut reader = self.start.seek(first.plus(Wide::from_index(k * blocks)));
-        let near = reader.next_block();
-        let far = if comptime!(blocks == 1) { near.second_half() } else { reader.next_block() };
-        let normal = Normal::<F>::standard();
-        Quad::<F> {
-            a: normal.value(near, 0usize),
-            b: normal.value(near, 1usize),
-            c: normal.value(far, 0usize),
-            d: normal.value(far, 1usize),
-        }
+fn drawn_quad<F: Real>(
+    paths: &EventWords,
+    path: usize,
+    k: usize,
+    #[comptime] half: usize,
+) -> Quad<F> {
+    let blocks = comptime!(2 * Normal::<F>::WORDS / BLOCK_WORDS);
+    let mut reader = paths.seek(path, k * blocks, comptime!(half / 2 * blocks));
+    let near = reader.next_block();
+    let far = if comptime!(blocks == 1) { near.second_half() } else { reader.next_block() };
+    let normal = Normal::<F>::standard();
+    Quad::<F> {
+        a: normal.value(near, 0usize),
+        b: normal.value(near, 1usize),
+        c: normal.value(far, 0usize),
+        d: normal.value(far, 1usize),
     }
 }
 

@@ -1,7 +1,12 @@
 //! From a unit's number to its place in the stream and in the output.
 
 use super::Piece;
-use crate::{draw::Part, engines::Words, math::Wide, samplers::Sampler};
+use crate::{
+    draw::{Draw, Part},
+    engines::{BLOCK_WORDS, Engine, Words},
+    math::Wide,
+    samplers::Sampler,
+};
 use cubecl::{prelude::*, server::Handle};
 
 /// The first block of a draw.
@@ -75,6 +80,36 @@ impl PartMap {
     pub(crate) fn run_of(&self, index: usize, per_run: usize) -> usize {
         let axes = self.lens.len();
         if comptime!(axes == 0) { 0usize.runtime() } else { index / per_run }
+    }
+}
+
+/// Lets a kernel draw any event's words itself.
+#[derive(CubeType, CubeLaunch)]
+pub(crate) struct EventWords {
+    start: Start,
+    part: PartMap,
+}
+
+impl EventWords {
+    /// Other engines are slow to seek, and other offsets split blocks.
+    pub(crate) fn suits(draw: &Draw) -> bool {
+        draw.position.engine == Engine::Philox
+            && draw.position.offset.is_multiple_of(BLOCK_WORDS as u64)
+    }
+
+    pub(crate) fn arg(draw: &Draw, cursor: Option<&Handle>) -> EventWordsLaunch {
+        let start = Start::arg(Words::new(draw.position), cursor);
+        EventWordsLaunch::new(start, PartMap::arg(&draw.part, 0))
+    }
+}
+
+#[cube]
+impl EventWords {
+    /// A reader at block `block` of the part's event `index`. An event has `blocks` blocks, a power of two.
+    pub(crate) fn seek(&self, index: usize, block: usize, #[comptime] blocks: usize) -> Words {
+        let run = self.part.run_of(index, self.part.run_len);
+        let event = self.part.locate(run, index - run * self.part.run_len);
+        self.start.seek(event.shifted_left(comptime!(blocks.ilog2())).plus(Wide::from_index(block)))
     }
 }
 

@@ -4,13 +4,14 @@ mod cursor;
 mod layout;
 mod operands;
 mod relay;
+mod sampling;
 mod share;
 mod store;
 mod teams;
 mod tiles;
 
 pub use cursor::CursorUpdate;
-pub(crate) use layout::{PartMap, Start, StartLaunch};
+pub(crate) use layout::{EventWords, Start, StartLaunch};
 pub(crate) use share::Share;
 pub(crate) use store::{stored, stored_scalar};
 
@@ -46,7 +47,7 @@ pub(crate) fn tune(name: &str, default: usize) -> usize {
 }
 
 /// Units in a GPU cube.
-const CUBE_UNITS: usize = 256;
+pub(crate) const CUBE_UNITS: usize = 256;
 /// The widest store that GPUs make in one instruction, in bytes.
 const VECTOR_BYTES: usize = 16;
 /// Units that keep a large GPU busy. A draw takes more steps a unit only once it has these.
@@ -60,8 +61,12 @@ const CORE_VALUES: usize = 1 << 14;
 
 /// The chunks that a GPU unit takes. Few keep the stores close together, and many spread the cost
 /// of seeking.
-fn most_steps(engine: Engine) -> usize {
-    if engine == Engine::Philox { 16 } else { 64 }
+fn most_steps<S: Sampler>(engine: Engine) -> usize {
+    match engine {
+        Engine::Philox if S::LIGHT => tune("T_LIGHT", 4),
+        Engine::Philox => 16,
+        _ => 64,
+    }
 }
 
 pub(crate) fn cpu_cores(client: &Client) -> Option<usize> {
@@ -185,7 +190,7 @@ impl<S: Sampler> Piece<'_, S> {
             };
             let wanted =
                 (self.part.events() / (chunk * BUSY_UNITS)).min(self.part.run_len / (team * chunk));
-            let steps = 1 << wanted.clamp(1, tune("T_STEPS", most_steps(engine))).ilog2();
+            let steps = 1 << wanted.clamp(1, tune("T_STEPS", most_steps::<S>(engine))).ilog2();
             let unroll = match steps >= BLOCKS_IN_FLIGHT && vector_lead.is_some() && !S::REJECTS {
                 true => (tune("T_UNROLL", BLOCKS_IN_FLIGHT) * block_values::<S>() / chunk).max(1),
                 false => 1,

@@ -8,8 +8,8 @@ use super::{
     CUBE_UNITS, Piece, SPLIT_LEN, cpu_cores,
     layout::Start,
     operands::{self, Operands},
+    sampling::sample_vector,
     store::stored,
-    teams::sample_vector,
     tune,
 };
 use crate::{

@@ -6,13 +6,14 @@ use super::{
     Piece, grid,
     layout::{SegmentMap, Segments, Start},
     operands::{self, Operands},
+    sampling::{sample_one, sample_vector},
     store::stored,
 };
 use crate::{
     draw::block_values,
-    engines::{BLOCK_WORDS, Block, Words},
+    engines::{BLOCK_WORDS, Words},
     math::Wide,
-    samplers::{Inputs, Sampler, draw},
+    samplers::Sampler,
 };
 use cubecl::prelude::*;
 
@@ -122,34 +123,12 @@ fn draw_in_teams<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
                     let index = segment.index + slot - segment.lead;
                     let inputs = operands::inputs::<I, Load, S::Value>(tensors, index, 0usize);
                     let value =
-                        value::<S>(sampler, words.as_slice(), inputs, element, stride.phase);
+                        sample_one::<S>(sampler, words.as_slice(), inputs, element, stride.phase);
                     output[index] = stored::<S::Value, O, Store>(Vector::new(value));
                 }
             }
         }
     }
-}
-
-/// The output's vector number `index`. `place` gives where its group of words starts, and the
-/// number of its first value in them.
-#[cube]
-pub(super) fn sample_vector<S: Sampler, I: Numeric, Store: Size, Load: Size>(
-    sampler: &S,
-    words: &[u32],
-    tensors: &Operands<I, Load>,
-    index: usize,
-    #[comptime] place: (usize, usize),
-) -> Vector<S::Value, Store> {
-    let store_size = Store::value().comptime();
-    let load_size = Load::value().comptime();
-    let mut values = Vector::<S::Value, Store>::empty();
-    #[unroll]
-    for lane in 0..store_size {
-        let load = index * (store_size / load_size) + lane / load_size;
-        let inputs = operands::inputs::<I, Load, S::Value>(tensors, load, lane % load_size);
-        values.insert(lane, value::<S>(sampler, words, inputs, place.1 + lane, place.0));
-    }
-    values
 }
 
 /// Reads a chunk's words to `words[at..]`, and moves on to the same unit's next chunk.
@@ -178,18 +157,4 @@ fn read_chunk(
     }
     let gap = comptime!(((stride.team - 1) * blocks) as u32);
     reader.next_block_then_skip(gap).store(words, at + (blocks - 1) * BLOCK_WORDS);
-}
-
-/// Value number `element` of the words from `first_word` on.
-#[cube]
-fn value<S: Sampler>(
-    sampler: &S,
-    words: &[u32],
-    inputs: Inputs<S::Value>,
-    #[comptime] element: usize,
-    #[comptime] first_word: usize,
-) -> S::Value {
-    let group =
-        Block::load(words, comptime!(first_word + element / S::VALUES * S::WORDS), S::WORDS);
-    draw::<S>(sampler, group, inputs, comptime!(element % S::VALUES))
 }

@@ -54,6 +54,18 @@ impl Wide {
         Wide::new(low, wrapping_add(wrapping_add(self.high, other.high), carry))
     }
 
+    /// `self + a * b`, for a sum below 2^64. It is one instruction where there are 64-bit integers.
+    #[inline(always)]
+    pub(crate) fn plus_product(self, a: u32, b: u32) -> Wide {
+        let native = has_u64();
+        if comptime!(native) {
+            let whole = a as u64 * b as u64 + (((self.high as u64) << 32) | self.low as u64);
+            Wide::new(whole as u32, (whole >> 32) as u32)
+        } else {
+            self.plus(Wide::product_in_halves(a, b))
+        }
+    }
+
     /// The wrapping product.
     #[inline(always)]
     pub fn times(self, other: Wide) -> Wide {

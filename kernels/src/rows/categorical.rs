@@ -3,7 +3,7 @@
 use super::{
     class_tree::{FAN, Heat, NO_CLASS, level_word},
     device_keys,
-    device_tree::{ForestLaunch, NODE_WORDS, build, pick},
+    device_tree::{ForestLaunch, KeysArgs, NODE_WORDS, build, build_top, pick},
     host_keys,
     host_tree::HostTree,
     key_words,
@@ -11,7 +11,7 @@ use super::{
 use crate::{
     draw::{Buffers, Draw, HostInput, Part, Routine, Storage},
     host::{load, store, vectorised},
-    launch::{Share, address_type, whole_buffer},
+    launch::{CUBE_UNITS, EventWords, Share, address_type, cpu_cores, whole_buffer},
     samplers::derived,
 };
 use cubecl::{
@@ -20,6 +20,9 @@ use cubecl::{
 };
 use rayon::prelude::*;
 use std::{borrow::Cow, mem::MaybeUninit};
+
+/// The widest level, and the most trees, for which a GPU's launches cost more than their work.
+const SMALL: usize = 1024;
 
 /// Each row is `draws` classes. The inputs are the rows' entries, then a temperature and an id for
 /// each row, as far as `heated` and `identified` say.
@@ -147,6 +150,19 @@ impl Routine for Categorical {
         // row of entries, and the output `draws` classes for each row.
         unsafe {
             for (level, width) in widths.iter().enumerate().skip(1) {
+                if self.trees.max(*width) <= SMALL && cpu_cores(client).is_none() {
+                    build_top::launch_unchecked(
+                        client,
+                        CubeCount::Static(self.trees as u32, 1, 1),
+                        CubeDim::new_1d(CUBE_UNITS as u32),
+                        addresses,
+                        self.forest(&buffers, nodes),
+                        words(&tree),
+                        level,
+                        entry_type,
+                    );
+                    break;
+                }
                 let (cubes, dim, share) = Share::launch(client, self.trees * width);
                 build::launch_unchecked(
                     client,
@@ -160,7 +176,14 @@ impl Routine for Categorical {
                     entry_type,
                 );
             }
-            let keys = device_keys(client, &self.key_draw(draw), &buffers);
+            let key_draw = self.key_draw(draw);
+            let keys = match EventWords::suits(draw) {
+                true => KeysArgs::Drawn(EventWords::arg(&key_draw, buffers.cursor.as_ref())),
+                false => KeysArgs::Stored(whole_buffer(
+                    &device_keys(client, &key_draw, &buffers),
+                    size_of::<u32>(),
+                )),
+            };
             let (cubes, dim, share) =
                 Share::launch(client, if self.replace { rows * self.draws } else { rows });
             pick::launch_unchecked(
@@ -169,7 +192,7 @@ impl Routine for Categorical {
                 dim,
                 addresses,
                 self.forest(&buffers, nodes),
-                words(&keys),
+                keys,
                 view(&buffers, self.id_input(), self.identified).into(),
                 share,
                 self.draws,

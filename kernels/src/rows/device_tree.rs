@@ -4,7 +4,11 @@ use super::{
     class_tree::{FAN, Heat, NO_CLASS, Node, level_word},
     key_of,
 };
-use crate::{launch::Share, samplers::derived};
+use crate::{
+    engines::Block,
+    launch::{EventWords, Share},
+    samplers::derived,
+};
 use cubecl::{prelude::*, std::tensor::layout::linear::LinearView};
 
 /// A node's peak and mass, and at level 1 a bit for each class under it that is taken.
@@ -123,11 +127,48 @@ pub(super) fn build<I: Numeric>(
     }
 }
 
+/// A cube builds one tree's levels from `first_level` up, which saves a launch for each.
+#[cube(launch_unchecked, address_type = "dynamic")]
+pub(super) fn build_top<I: Numeric>(
+    forest: &Forest<I>,
+    tree: &mut [u32],
+    first_level: usize,
+    #[define(I)] _entry: ElemType,
+) {
+    for level in first_level..comptime!(forest.levels).runtime() {
+        for node in range_stepped(UNIT_POS as usize, forest.width(level), CUBE_DIM as usize) {
+            forest.update(tree, CUBE_POS, level, node, 0u32);
+        }
+        sync_storage();
+    }
+}
+
+/// The rows' keys.
+#[allow(dead_code)] // Built through its launch argument.
+#[derive(CubeType, CubeLaunch)]
+pub(super) enum Keys {
+    Drawn(EventWords),
+    Stored(Box<[u32]>),
+}
+
+#[cube]
+impl Keys {
+    fn of(&self, row: usize) -> Block {
+        match self {
+            Keys::Drawn(rows) => {
+                let mut reader = rows.seek(row, 0usize, 1usize);
+                reader.next_block()
+            }
+            Keys::Stored(words) => key_of(words, row),
+        }
+    }
+}
+
 /// An item is one draw, or without replacement all of one row's draws, in turn.
 #[cube(launch_unchecked, address_type = "dynamic")]
 pub(super) fn pick<I: Numeric, Id: Int, O: Numeric>(
     forest: &Forest<I>,
-    keys: &[u32],
+    keys: &Keys,
     ids: &ComptimeOption<LinearView<'static, Id>>,
     share: &Share,
     draws: usize,
@@ -146,12 +187,12 @@ pub(super) fn pick<I: Numeric, Id: Int, O: Numeric>(
             ComptimeOption::Some(ids) => {
                 let id = ids.read_unchecked(row);
                 derived(
-                    key_of(keys, 0usize),
+                    keys.of(0usize),
                     u32::cast_from(id),
                     u32::cast_from((id >> Id::new(16)) >> Id::new(16)),
                 )
             }
-            ComptimeOption::None => key_of(keys, row),
+            ComptimeOption::None => keys.of(row),
         };
         let heat = forest.heat(row);
         let row = row % forest.trees;

@@ -10,7 +10,7 @@ use crate::{
     intrinsics::fma,
     launch::{Share, address_type, stored_scalar, whole_buffer},
     math::{Real, bounded, constant, decay},
-    samplers::{MAX_TRIES, SHAPE_RANGE, derived, is_shape, try_gamma},
+    samplers::{MAX_TRIES, SHAPE_RANGE, derived, fraction, is_shape, try_gamma},
 };
 use cubecl::{
     prelude::*,
@@ -75,7 +75,7 @@ impl<F: Real> Scaled<F> {
 
     #[inline(always)]
     fn share_of(self, total: Scaled<F>) -> F {
-        self.body * decay::<F>(total.boost - self.boost) / total.body
+        fraction::<F>(self.body * decay::<F>(total.boost - self.boost), total.body)
     }
 }
 

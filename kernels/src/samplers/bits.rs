@@ -13,6 +13,7 @@ impl Sampler for Bits {
     type Value = u32;
     const WORDS: usize = 1;
     const VALUES: usize = 1;
+    const LIGHT: bool = true;
 
     #[inline(always)]
     fn sample(

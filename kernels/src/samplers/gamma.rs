@@ -40,13 +40,20 @@ pub(crate) fn try_gamma<F: Real>(shape: F, words: Block) -> GammaTry<F> {
     let root = y + one;
     GammaTry::<F> {
         body: d * root * root * root,
-        boost: select(
-            shape < one,
-            exponential::<F>(after_one::<F>(rest)) / shape,
-            constant::<F>(0.0),
-        ),
+        boost: if shape < one {
+            exponential::<F>(after_one::<F>(rest)) / shape
+        } else {
+            constant::<F>(0.0)
+        },
         accepted: y > -one && -exponential::<F>(rest) < ln_chance,
     }
+}
+
+/// `part / total`, which stays at most 1 even where a shader's quotient is inexact.
+#[cube]
+#[inline(always)]
+pub(crate) fn fraction<F: Real>(part: F, total: F) -> F {
+    bounded::<F>(part / total, constant::<F>(0.0), constant::<F>(1.0))
 }
 
 /// Gamma values. With `each`, the shape and the scale are the inputs.
@@ -127,7 +134,7 @@ impl<F: Real> Sampler for Beta<F> {
         let total = fma::<F>(y.body, select(x_is_boosted, constant::<F>(1.0), factor), share);
         let valid = is_shape::<F>(alpha) && is_shape::<F>(beta);
         Outcome::<F>::new(
-            select(valid, share / total, this.invalid),
+            select(valid, fraction::<F>(share, total), this.invalid),
             (x.accepted && y.accepted) || !valid,
         )
     }

@@ -47,6 +47,8 @@ pub trait Sampler: LaunchArg + Clone + Debug + Send + Sync {
     /// Whether [`sample`](Self::sample) may reject its words. Such a sampler makes one value a group
     /// and accepts at least 40% of the time. [`draw`] does the retrying.
     const REJECTS: bool = false;
+    /// Whether it does so little for each byte that a GPU's memory sets its speed.
+    const LIGHT: bool = false;
 
     /// Value `lane` of the group that the leading words of `words` form. Work that the lanes
     /// share is done once, by the compiler's elimination of common subexpressions.

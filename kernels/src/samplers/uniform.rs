@@ -120,6 +120,7 @@ impl Sampler for Uniform32 {
     type Value = f32;
     const WORDS: usize = 1;
     const VALUES: usize = 1;
+    const LIGHT: bool = true;
 
     #[inline(always)]
     fn sample(
@@ -149,6 +150,7 @@ impl Sampler for Uniform64 {
     type Value = f64;
     const WORDS: usize = 2;
     const VALUES: usize = 1;
+    const LIGHT: bool = true;
 
     #[inline(always)]
     fn sample(

@@ -32,9 +32,15 @@ fn draw(
 }
 
 /// Forced barriers on the CPU runtime spin a thread a unit, so they get only short paths.
+/// Nor can one unit of software Vulkan take a long path, since its loops end after 65,535 turns.
 fn blueprints(tested: &Tested, steps: usize) -> &'static [Option<Blueprint>] {
     let all = tested.blueprints();
-    if tested.backend == Backend::Cpu && steps > 65 { &all[..1] } else { all }
+    let longest = match tested.backend {
+        Backend::Cpu => 65,
+        Backend::Cuda => usize::MAX,
+        _ => 16_386,
+    };
+    if steps > longest { &all[..1] } else { all }
 }
 
 #[track_caller]
