@@ -69,7 +69,7 @@ fn panel<'a, 'b, 'c>(area: &'a Panel<'c>, title: &str) -> ChartBuilder<'a, 'b, S
 
 fn plot_paths(area: &Panel, key: Key, device: &Device) -> Result<(), Box<dyn Error>> {
     let mut chart = panel(area, "Fractional Brownian motion from one key")
-        .build_cartesian_2d(0f32..1.0, -2.5f32..2.5)?;
+        .build_cartesian_2d(0f32..1.0, -3.5f32..1.5)?;
     chart.configure_mesh().disable_mesh().x_desc("time").draw()?;
     for (hurst, colour) in EXPONENTS {
         let path =
@@ -86,7 +86,7 @@ fn plot_paths(area: &Panel, key: Key, device: &Device) -> Result<(), Box<dyn Err
             .label(format!("H = {hurst}"))
             .legend(sample);
     }
-    Ok(chart.configure_series_labels().position(SeriesLabelPosition::UpperLeft).draw()?)
+    Ok(chart.configure_series_labels().position(SeriesLabelPosition::LowerLeft).draw()?)
 }
 
 fn plot_autocovariance(area: &Panel, key: Key, device: &Device) -> Result<(), Box<dyn Error>> {

@@ -110,6 +110,10 @@ impl Bench {
     }
 }
 
+fn billions(rate: f64) -> String {
+    if rate < 1e7 { format!("{:.2e}", rate / 1e9) } else { format!("{:.3}", rate / 1e9) }
+}
+
 pub struct Case<'a> {
     bench: &'a Bench,
     name: String,
@@ -169,13 +173,13 @@ impl<'a> Case<'a> {
         times.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
         let rates: Vec<_> = times.iter().map(|times| self.len as f64 / times[ROUNDS / 2]).collect();
         print!(
-            "{:34} ours {:8.3} in {:.1?}",
+            "{:34} ours {:>8} in {:.1?}",
             self.name,
-            rates[0] / 1e9,
+            billions(rates[0]),
             Duration::from_secs_f64(times[0][ROUNDS / 2])
         );
         for ((contender, _), rate) in self.contenders.iter().zip(&rates).skip(1) {
-            print!(" | {contender} {:.3} ({:.2}x)", rate / 1e9, rates[0] / rate);
+            print!(" | {contender} {} ({:.3}x)", billions(*rate), rates[0] / rate);
         }
         println!();
         let row =

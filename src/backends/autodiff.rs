@@ -16,15 +16,15 @@ pub(crate) fn adopt<const D: usize, K: Autodiff>(
         return tensor;
     }
     #[cfg(feature = "autodiff")]
-    let context = device
-        .gradient_checkpointing_strategy()
-        .map(burn::backend::DispatchAutodiffContext::Enabled);
+    let context = burn::backend::DispatchAutodiffContext::Enabled(
+        device.gradient_checkpointing_strategy().expect("an autodiff device has a strategy"),
+    );
     // Only Burn's `autodiff` is on, so the strategy cannot be named: copy it from a tensor.
     #[cfg(not(feature = "autodiff"))]
-    let context = Some(Tensor::<1>::empty([0], device).into_dispatch().autodiff);
+    let context = Tensor::<1>::empty([0], device).into_dispatch().autodiff;
 
     let mut tensor = tensor.autodiff().into_dispatch();
-    tensor.autodiff = context.unwrap_or(tensor.autodiff);
+    tensor.autodiff = context;
     Tensor::from_dispatch(tensor)
 }
 

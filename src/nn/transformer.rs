@@ -16,7 +16,7 @@ use burn::{
         transformer::{PositionWiseFeedForward, TransformerEncoder, TransformerEncoderLayer},
     },
     tensor::{
-        Bool, Device, Tensor,
+        Bool, DType, Device, Tensor,
         activation::{quiet_softmax, softmax},
     },
 };
@@ -85,28 +85,53 @@ impl KeyedAttention for MultiHeadAttention {
         masks: &AttentionMasks,
         source: impl KeySource,
     ) -> MhaOutput {
-        let heads = |x: Tensor<3>, projection: &Linear| {
-            let [batch, len, _] = x.dims();
-            projection.forward(x).reshape([batch, len, self.n_heads, self.d_k]).swap_dims(1, 2)
-        };
-        let shape = query.dims();
-        let (query, key, value) =
-            (heads(query, &self.query), heads(key, &self.key), heads(value, &self.value));
-
-        let scores = query.matmul(key.transpose()).div_scalar((self.d_k as f32).sqrt());
-        let pad = masks.pad.clone().map(|pad| pad.unsqueeze_dims::<4>(&[1, 2]));
-        let attn = masks.attn.clone().map(|attn| attn.unsqueeze_dim::<4>(1));
-        let scores = pad
-            .into_iter()
-            .chain(attn)
-            .fold(scores, |scores, mask| scores.mask_fill(mask, self.min_float));
+        let (scores, value) = (scores(self, query, key, masks), heads(self, value, &self.value));
         let weights =
             if self.quiet_softmax { quiet_softmax(scores, 3) } else { softmax(scores, 3) };
         let weights = drop_out(&self.dropout, weights, source);
-
-        let context = weights.clone().matmul(value).swap_dims(1, 2).reshape(shape);
-        MhaOutput { weights, context: self.output.forward(context) }
+        MhaOutput { context: join_heads(self, weights.clone().matmul(value)), weights }
     }
+}
+
+fn heads(mha: &MultiHeadAttention, x: Tensor<3>, projection: &Linear) -> Tensor<4> {
+    let [batch, len, _] = x.dims();
+    projection.forward(x).reshape([batch, len, mha.n_heads, mha.d_k]).swap_dims(1, 2)
+}
+
+fn join_heads(mha: &MultiHeadAttention, heads: Tensor<4>) -> Tensor<3> {
+    mha.output.forward(heads.swap_dims(1, 2).flatten(2, 3))
+}
+
+fn scores(
+    mha: &MultiHeadAttention,
+    query: Tensor<3>,
+    key: Tensor<3>,
+    masks: &AttentionMasks,
+) -> Tensor<4> {
+    let (query, key) = (heads(mha, query, &mha.query), heads(mha, key, &mha.key));
+    let scores = query.matmul(key.transpose()).div_scalar((mha.d_k as f32).sqrt());
+    let pad = masks.pad.clone().map(|pad| pad.unsqueeze_dims::<4>(&[1, 2]));
+    let attn = masks.attn.clone().map(|attn| attn.unsqueeze_dim::<4>(1));
+    pad.into_iter().chain(attn).fold(scores, |scores, mask| scores.mask_fill(mask, mha.min_float))
+}
+
+/// Self-attention's context. Our dropout cannot fuse with the softmax's division, so where it acts
+/// the division moves from the weights to the far smaller context. That could overflow in f16.
+fn attend(
+    mha: &MultiHeadAttention,
+    x: Tensor<3>,
+    masks: &AttentionMasks,
+    source: impl KeySource,
+) -> Tensor<3> {
+    let drops = mha.dropout.prob > 0.0 && is_training(&mha.dropout.training, &x);
+    if !drops || mha.quiet_softmax || x.dtype() == DType::F16 {
+        return mha.forward_keyed(x.clone(), x.clone(), x, masks, source).context;
+    }
+    let scores = scores(mha, x.clone(), x.clone(), masks);
+    let weights = (scores.clone() - scores.detach().max_dim(3)).exp();
+    let totals = weights.clone().sum_dim(3);
+    let sums = weights.random_dropout(mha.dropout.prob, source).matmul(heads(mha, x, &mha.value));
+    join_heads(mha, sums / totals)
 }
 
 impl KeyedFeedForward for PositionWiseFeedForward {
@@ -148,8 +173,7 @@ fn encode(
     for layer in layers {
         // Burn's layer gives `norm_2` to attention when norms come first, and `norm_1` otherwise.
         let input = if layer.norm_first { layer.norm_2.forward(x.clone()) } else { x.clone() };
-        let attended =
-            layer.mha.forward_keyed(input.clone(), input.clone(), input, masks, &mut words).context;
+        let attended = attend(&layer.mha, input, masks, &mut words);
         x = x + drop_out(&layer.dropout, attended, &mut words);
 
         let normed = layer.norm_1.forward(x.clone());

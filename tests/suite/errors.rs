@@ -161,28 +161,3 @@ fn a_draw_past_the_end_of_the_stream_is_refused() {
 fn a_shorthand_panics_with_the_errors_text() {
     Tensor::<1>::random_normal([4], 0.0, -1.0, Key::new(0), &Device::flex());
 }
-
-#[test]
-fn zz_oom() {
-    for tested in devices() {
-        let kept: Vec<_> = (0..7)
-            .map(|seed| {
-                Tensor::<2>::random_normal([65536, 65536], 0.0, 1.0, Key::new(seed), &tested.device)
-            })
-            .collect();
-        println!("sync {:?}", tested.device.sync().map_err(|e| e.to_string()));
-        for x in &kept {
-            println!(
-                "{:.600}",
-                format!(
-                    "{:?}",
-                    x.clone()
-                        .slice([65535..65536, 0..2])
-                        .try_into_data()
-                        .map(|d| d.to_string())
-                        .map_err(|e| e.to_string())
-                )
-            );
-        }
-    }
-}

@@ -1,6 +1,6 @@
 //! Keyed forwards over Burn's transformer modules.
 
-use crate::support::{assert_close, devices, floats};
+use crate::support::{Backend, assert_close, devices, floats};
 use burn::{
     module::Module,
     nn::{
@@ -96,4 +96,33 @@ fn an_encoders_dropout_follows_its_key_and_its_mode() {
         floats(valid.forward_keyed(x.clone(), &masks, Key::new(2))),
         floats(valid.forward(TransformerEncoderInput::new(x)))
     );
+}
+
+#[test]
+fn an_encoder_layer_drops_the_attention_weights_that_attention_alone_would() {
+    for tested in devices() {
+        let device = tested.device.clone().autodiff();
+        let config = TransformerEncoderConfig::new(8, 16, 2, 1).with_dropout(0.0);
+        let mut layer = config.init(&device).layers.remove(0);
+        layer.mha.dropout.prob = 0.5;
+        let (x, key) = (input(5, 2, &device).require_grad(), Key::new(9));
+        let masks = AttentionMasks { pad: Some(padding(&device)), attn: None };
+        let results = |y: Tensor<3>| {
+            let gradients = (y.clone() * input(5, 3, &device)).sum().backward();
+            [floats(y), floats(x.grad(&gradients).unwrap())].concat()
+        };
+
+        let attended =
+            layer.mha.forward_keyed(x.clone(), x.clone(), x.clone(), &masks, key).context;
+        let normed = layer.norm_1.forward(x.clone() + attended);
+        let expected = results(layer.norm_2.forward(normed.clone() + layer.pwff.forward(normed)));
+        // GPUs may multiply matrices in reduced precision.
+        let tolerance = if tested.backend == Backend::Flex { 1e-5 } else { 1e-2 };
+        assert_close(
+            &results(layer.forward_keyed(x.clone(), &masks, key)),
+            &expected,
+            tolerance,
+            tested.backend,
+        );
+    }
 }

@@ -11,6 +11,12 @@ pub(super) const MULTIPLIER_C: u32 = 0xcd9e_8d57;
 const KEY_STEP_LOW: u32 = 0x9e37_79b9;
 const KEY_STEP_HIGH: u32 = 0xbb67_ae85;
 
+/// Vectors of blocks in flight together, to hide the multiplier's latency.
+/// Only processors with 16 lanes have the registers for four.
+pub(super) const fn chain_count(lanes: usize) -> usize {
+    if lanes >= 16 { 4 } else { 2 }
+}
+
 /// The Philox bijection: ten rounds on `counter` under `key`.
 #[cube]
 #[inline(always)]

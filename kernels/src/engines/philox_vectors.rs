@@ -5,12 +5,9 @@
 
 use super::{
     BLOCK_WORDS, Philox, TILE_BLOCKS,
-    philox::{MULTIPLIER_A, MULTIPLIER_C, ROUNDS, round_key},
+    philox::{MULTIPLIER_A, MULTIPLIER_C, ROUNDS, chain_count, round_key},
 };
 use cubecl::prelude::*;
-
-/// Vectors of blocks in flight together, to hide the multiplier's latency.
-const CHAINS: usize = 2;
 
 #[derive(CubeType)]
 struct Blocks<N: Size> {
@@ -28,17 +25,18 @@ const fn swapped(lane: usize) -> usize {
 #[cube]
 pub(super) fn fill_tile<N: Size>(engine: &mut Philox, tile: &mut [Vector<u32, N>]) {
     let lanes = N::value().comptime();
+    let count = comptime!(chain_count(lanes));
     let mut numbers = Vector::<u32, N>::empty();
     #[unroll]
     for lane in 0..lanes {
         numbers.insert(lane, comptime!((lane % 4 * (lanes / 4) + lane / 4) as u32));
     }
 
-    for batch in 0..TILE_BLOCKS / (CHAINS * lanes) {
+    for batch in 0..TILE_BLOCKS / (count * lanes) {
         let mut chains = Sequence::<Blocks<N>>::new();
         #[unroll]
-        for chain in 0..CHAINS {
-            let first = engine.block.low + ((batch * CHAINS + chain) * lanes) as u32;
+        for chain in 0..count {
+            let first = engine.block.low + ((batch * count + chain) * lanes) as u32;
             chains.push(Blocks::<N> {
                 a: numbers + Vector::new(first),
                 b: Vector::new(engine.block.high),
@@ -48,10 +46,10 @@ pub(super) fn fill_tile<N: Size>(engine: &mut Philox, tile: &mut [Vector<u32, N>
         }
         let chains = rounds::<N>(chains, &*engine, 0u32);
         #[unroll]
-        for chain in 0..CHAINS {
+        for chain in 0..count {
             #[unroll]
             for row in 0..BLOCK_WORDS {
-                tile[(batch * CHAINS + chain) * BLOCK_WORDS + row] =
+                tile[(batch * count + chain) * BLOCK_WORDS + row] =
                     transposed::<N>(chains.index(chain), row);
             }
         }
@@ -71,7 +69,7 @@ fn rounds<N: Size>(
         let key = round_key(engine.seed, round);
         let mut next = Sequence::<Blocks<N>>::new();
         #[unroll]
-        for chain in 0..CHAINS {
+        for chain in 0..chains.len() {
             let x = chains.index(chain);
             next.push(Blocks::<N> {
                 a: product::<N>(x.c, MULTIPLIER_C, 1usize) ^ (x.b ^ Vector::new(key.low)),

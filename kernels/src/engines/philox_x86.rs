@@ -7,12 +7,9 @@
 
 use super::{
     BLOCK_WORDS, Philox, TILE_BLOCKS, TILE_WORDS,
-    philox::{MULTIPLIER_A, MULTIPLIER_C, ROUNDS, round_key},
+    philox::{MULTIPLIER_A, MULTIPLIER_C, ROUNDS, chain_count, round_key},
 };
 use std::{arch::x86_64::*, array::from_fn};
-
-/// Registers of blocks in flight together, to hide the multiplier's latency.
-const CHAINS: usize = 2;
 
 /// Writes the next tile, unless the processor or the position does not suit.
 pub(super) fn fill_tile(engine: &mut Philox, tile: &mut [u32]) -> bool {
@@ -47,6 +44,7 @@ macro_rules! tile {
         #[target_feature(enable = $feature)]
         fn $name(engine: &Philox, tile: &mut [u32]) {
             use pulp::cast;
+            const CHAINS: usize = chain_count($lanes);
             let engine = *engine;
             let splat = |word: u32| $splat(word as i32);
             // The high and the low halves of each lane's product, in swapped order.

@@ -42,10 +42,6 @@ impl Blueprint {
     }
 }
 
-pub(crate) fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
 /// Units in a GPU cube.
 pub(crate) const CUBE_UNITS: usize = 256;
 /// The widest store that GPUs make in one instruction, in bytes.
@@ -53,7 +49,7 @@ const VECTOR_BYTES: usize = 16;
 /// Units that keep a large GPU busy. A draw takes more steps a unit only once it has these.
 const BUSY_UNITS: usize = 1 << 18;
 /// Blocks that a GPU unit draws before it samples any, so that their multiplications overlap.
-const BLOCKS_IN_FLIGHT: usize = 4;
+const BLOCKS_IN_FLIGHT: usize = 8;
 /// From this length on, a ragged end is worth a launch of its own, to keep vector stores for the rest.
 const SPLIT_LEN: usize = 1 << 18;
 /// The fewest elements that are worth waking a CPU core for.
@@ -63,8 +59,8 @@ const CORE_VALUES: usize = 1 << 14;
 /// of seeking.
 fn most_steps<S: Sampler>(engine: Engine) -> usize {
     match engine {
-        Engine::Philox if S::LIGHT => tune("T_LIGHT", 4),
-        Engine::Philox => 16,
+        Engine::Philox if S::LIGHT => 4,
+        Engine::Philox => 32,
         _ => 64,
     }
 }
@@ -75,7 +71,12 @@ pub(crate) fn cpu_cores(client: &Client) -> Option<usize> {
 
 /// The cubes that hold `units` independent units.
 pub(crate) fn grid(client: &Client, units: usize) -> (CubeCount, CubeDim) {
-    let per_cube = cpu_cores(client).map_or(tune("T_CUBE", CUBE_UNITS), |cores| cores.min(units));
+    grid_with(client, units, CUBE_UNITS)
+}
+
+/// [`grid`], with cubes of `gpu_units` on a GPU.
+fn grid_with(client: &Client, units: usize, gpu_units: usize) -> (CubeCount, CubeDim) {
+    let per_cube = cpu_cores(client).map_or(gpu_units, |cores| cores.min(units));
     let dim = CubeDim::new_1d(per_cube as u32);
     (calculate_cube_count_elemwise(client, units, dim), dim)
 }
@@ -190,9 +191,9 @@ impl<S: Sampler> Piece<'_, S> {
             };
             let wanted =
                 (self.part.events() / (chunk * BUSY_UNITS)).min(self.part.run_len / (team * chunk));
-            let steps = 1 << wanted.clamp(1, tune("T_STEPS", most_steps::<S>(engine))).ilog2();
+            let steps = 1 << wanted.clamp(1, most_steps::<S>(engine)).ilog2();
             let unroll = match steps >= BLOCKS_IN_FLIGHT && vector_lead.is_some() && !S::REJECTS {
-                true => (tune("T_UNROLL", BLOCKS_IN_FLIGHT) * block_values::<S>() / chunk).max(1),
+                true => (BLOCKS_IN_FLIGHT * block_values::<S>() / chunk).max(1),
                 false => 1,
             };
             teams::launch(

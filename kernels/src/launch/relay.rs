@@ -10,7 +10,6 @@ use super::{
     operands::{self, Operands},
     sampling::sample_vector,
     store::stored,
-    tune,
 };
 use crate::{
     draw::block_values,
@@ -38,7 +37,7 @@ pub(super) fn launch<S: Sampler>(piece: &Piece<'_, S>) {
     let per_block = block_values::<S>();
     let blocks = piece.part.run_len / per_block;
     // A power of two leaves the fewest set bits in a seek.
-    let run = blocks.div_ceil(tune("T_RUNS", RUNS)).next_power_of_two().max(HANDED);
+    let run = blocks.div_ceil(RUNS).next_power_of_two().max(HANDED);
     let first_block = (piece.part.first + piece.alignment.lead as u64) / per_block as u64;
     let store_size = piece.vector_size().min(per_block);
     let dim = CubeDim::new_1d(RELAY_UNITS as u32);

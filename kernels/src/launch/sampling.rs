@@ -76,7 +76,8 @@ fn retry<S: Sampler, Store: Size>(
     while left != 0 {
         let current = left & !(left - 1);
         groups[0usize].store(words.as_mut_slice(), 0usize);
-        let mut first = entries.index(0usize).first; let mut second = entries.index(0usize).second;
+        let mut first = entries.index(0usize).first;
+        let mut second = entries.index(0usize).second;
         #[unroll]
         for lane in 1..store_size {
             if current == comptime!(1u32 << lane) {

@@ -1,9 +1,9 @@
 //! The kernel in which a team of units shares a segment, taking its chunks in turn.
 //!
-//! A team the size of a cube is the Interleaved blueprint, and a team of one is the Blocked one.
+//! A large team is the Interleaved blueprint, and a team of one is the Blocked one.
 
 use super::{
-    Piece, grid,
+    CUBE_UNITS, Piece, grid_with,
     layout::{SegmentMap, Segments, Start},
     operands::{self, Operands},
     sampling::{sample_one, sample_vector},
@@ -34,7 +34,9 @@ pub(super) struct Stride {
 }
 
 pub(super) fn launch<S: Sampler>(piece: &Piece<'_, S>, segments: Segments, stride: Stride) {
-    let (cubes, cube_dim) = grid(piece.client, segments.count * stride.team);
+    // A cube holds its place until its last retry ends, so small ones waste less.
+    let cube_units = if S::REJECTS { CUBE_UNITS / 4 } else { CUBE_UNITS };
+    let (cubes, cube_dim) = grid_with(piece.client, segments.count * stride.team, cube_units);
     let store_size = if stride.vector_lead.is_some() { piece.vector_size() } else { 1 };
     // SAFETY: a unit touches only indices inside its segment, and segments lie inside the output
     // and the inputs, which share its shape. Every loop has a bounded count.
@@ -77,41 +79,34 @@ fn draw_in_teams<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
     }
     let segment = segments.segment(number, per_block);
     let mut reader = start.seek(segment.block.plus(Wide::from_index(member * blocks)));
-    let chunk_words = comptime!((blocks + 2) * BLOCK_WORDS);
-    let mut words = Array::<u32>::new(comptime!(stride.unroll * chunk_words));
 
     if comptime!(stride.vector_lead.is_some()) {
-        let lead = comptime!(stride.vector_lead.unwrap_or(0));
         let vectors = comptime!(stride.chunk / store_size);
         let step = comptime!(stride.team * vectors);
         let first = segment.index / store_size;
         let end = first + (segment.end - segment.lead) / store_size;
-        for at in range_stepped(first + member * vectors, end, comptime!(stride.unroll * step)) {
-            #[unroll]
-            for turn in 0..stride.unroll {
-                read_chunk(&mut reader, words.as_mut_slice(), turn * chunk_words, blocks, stride);
-            }
-            #[unroll]
-            for turn in 0..stride.unroll {
-                #[unroll]
-                for vector in 0..vectors {
-                    let index = at + comptime!(turn * step + vector);
-                    let place =
-                        comptime!((turn * chunk_words + stride.phase, lead + vector * store_size));
-                    let values = sample_vector::<S, I, Store, Load>(
-                        sampler,
-                        words.as_slice(),
-                        tensors,
-                        min(index, end - 1),
-                        place,
-                    );
-                    if turn == 0 || index < end {
-                        output[index] = stored::<S::Value, O, Store>(values);
-                    }
-                }
+        let mut at = first + member * vectors;
+        // Whole groups of steps need no check on each store. Single steps finish the segment.
+        if comptime!(stride.unroll > 1) {
+            while at + comptime!((stride.unroll - 1) * step) < end {
+                take_steps::<S, O, I, Store, Load>(
+                    &mut reader,
+                    sampler,
+                    tensors,
+                    output,
+                    at,
+                    stride,
+                );
+                at += comptime!(stride.unroll * step);
             }
         }
+        while at < end {
+            let single = comptime!(Stride { unroll: 1, ..stride });
+            take_steps::<S, O, I, Store, Load>(&mut reader, sampler, tensors, output, at, single);
+            at += step;
+        }
     } else {
+        let mut words = Array::<u32>::new(comptime!((blocks + 2) * BLOCK_WORDS));
         for at in
             range_stepped(member * stride.chunk, segment.end, comptime!(stride.team * stride.chunk))
         {
@@ -127,6 +122,44 @@ fn draw_in_teams<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
                     output[index] = stored::<S::Value, O, Store>(Vector::new(value));
                 }
             }
+        }
+    }
+}
+
+/// Makes `stride.unroll` chunks of vectors, the first at vector `at`.
+#[cube]
+fn take_steps<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
+    reader: &mut Words,
+    sampler: &S,
+    tensors: &Operands<I, Load>,
+    output: &mut [Vector<O, Store>],
+    at: usize,
+    #[comptime] stride: Stride,
+) {
+    let store_size = Store::value().comptime();
+    let blocks = comptime!(stride.chunk / block_values::<S>());
+    let vectors = comptime!(stride.chunk / store_size);
+    let lead = comptime!(stride.vector_lead.unwrap_or(0));
+    let chunk_words = comptime!((blocks + 2) * BLOCK_WORDS);
+    let mut words = Array::<u32>::new(comptime!(stride.unroll * chunk_words));
+    #[unroll]
+    for turn in 0..stride.unroll {
+        read_chunk(reader, words.as_mut_slice(), turn * chunk_words, blocks, stride);
+    }
+    #[unroll]
+    for turn in 0..stride.unroll {
+        #[unroll]
+        for vector in 0..vectors {
+            let index = at + comptime!(turn * stride.team * vectors + vector);
+            let place = comptime!((turn * chunk_words + stride.phase, lead + vector * store_size));
+            let values = sample_vector::<S, I, Store, Load>(
+                sampler,
+                words.as_slice(),
+                tensors,
+                index,
+                place,
+            );
+            output[index] = stored::<S::Value, O, Store>(values);
         }
     }
 }

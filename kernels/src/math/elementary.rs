@@ -139,6 +139,7 @@ pub(crate) fn ln_1p_rest<F: Real>(y: F, #[comptime] order: usize) -> F {
     select(y * y < constant::<F>(0.0625), head * y * tail, direct)
 }
 
+#[inline(always)]
 fn ln_1p_term(power: usize) -> f64 {
     (if power % 2 == 1 { 1.0 } else { -1.0 }) / power as f64
 }
