@@ -13,12 +13,13 @@ use burn_rng::{
     prelude::*,
 };
 use clap::Parser;
+use device::Backend;
 use std::{error::Error, time::Instant};
 
 #[derive(Parser)]
 struct Args {
     #[arg(long, value_enum, ignore_case = true, default_value = "flex")]
-    device: device::Backend,
+    device: Backend,
 }
 
 #[derive(Module, Debug)]
@@ -36,7 +37,8 @@ impl NoisyLayer {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let device = Args::parse().device.device()?;
+    let backend = Args::parse().device;
+    let device = backend.device()?;
     let [weights, noise, data] = Key::new(42).split();
     let show = |name: &str, tensor: Tensor<2>| {
         println!("{name:14} {:.4?}", tensor.into_data().iter::<f32>().collect::<Vec<_>>())
@@ -47,7 +49,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         keys: KeyStream::new(noise, &device),
     };
     let model = model.reinitialize(&Init::new(weights));
-    println!("These numbers are the same on every device.");
+    println!("Every device draws the same numbers; only the matrix product may differ.");
     show("forward", model.forward(Tensor::ones([1, 4], &device)));
     show("forward again", model.forward(Tensor::ones([1, 4], &device)));
 
@@ -56,8 +58,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     let paths = Tensor::<2>::random_with([256, 1024], &Fgn::new(0.7)?, &mut rng, &device);
     show("fGN, H = 0.7", paths.slice([0..1, 0..4]));
 
-    // Software Vulkan holds no more than this.
-    let len = if device == Device::flex() { 1 << 20 } else { 1 << 24 };
+    let len = match backend {
+        Backend::Flex => 1 << 20,
+        // A large GPU finishes a shorter draw before the next one is launched.
+        Backend::Cuda | Backend::Rocm => 1 << 27,
+        // Software Vulkan holds no more than this.
+        _ => 1 << 24,
+    };
     let ours = rate(&device, len, || Tensor::random_normal([len], 0.0, 1.0, &mut rng, &device))?;
     let builtin =
         rate(&device, len, || Tensor::random([len], Distribution::Normal(0.0, 1.0), &device))?;

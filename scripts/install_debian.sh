@@ -26,7 +26,7 @@ if [[ -e $marker ]] || curl --fail --silent --head --max-time 15 --output /dev/n
 fi
 
 echo "CubeCL's LLVM download cannot be reached, so $llvm will point at Debian's LLVM 22"
-install llvm-22-dev libxml2-dev libzstd-dev zlib1g-dev
+install llvm-22-dev liblld-22-dev libxml2-dev libzstd-dev zlib1g-dev
 mkdir -p "$llvm/bin"
 cat >"$llvm/bin/llvm-config" <<'SCRIPT'
 #!/bin/sh
