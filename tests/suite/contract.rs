@@ -83,17 +83,20 @@ fn extreme_words_give_finite_values_that_match_the_host() {
     }
 }
 
-/// Long enough for a GPU to unroll its steps, and to end on single ones.
+/// Long enough for a GPU to unroll its steps and end on single ones, or to shift several tiles.
 #[test]
 fn a_long_draw_and_its_dropout_give_the_hosts_values() {
-    let draw = |device: &Device| {
-        let mut rng = Generator::from(Key::new(9).with_offset(2));
-        let normals = Tensor::<1>::random_normal([(1 << 23) + 3001], 0.0, 1.0, &mut rng, device);
-        floats(normals.random_dropout(0.5, &mut rng))
-    };
-    let host = draw(&Device::flex());
-    for tested in devices() {
-        let tolerance = if tested.is_exact() { 0.0 } else { 1e-5 };
-        assert_close(&draw(&tested.device), &host, tolerance, tested.backend);
+    for offset in [0, 2] {
+        let draw = |device: &Device| {
+            let mut rng = Generator::from(Key::new(9).with_offset(offset));
+            let len = (1 << 24) + 3001;
+            let normals = Tensor::<1>::random_normal([len], 0.0, 1.0, &mut rng, device);
+            floats(normals.random_dropout(0.5, &mut rng))
+        };
+        let host = draw(&Device::flex());
+        for tested in devices() {
+            let tolerance = if tested.is_exact() { 0.0 } else { 1e-5 };
+            assert_close(&draw(&tested.device), &host, tolerance, (tested.backend, offset));
+        }
     }
 }

@@ -74,6 +74,23 @@ fn any_box_equals_that_part_of_the_whole() {
 }
 
 #[test]
+fn long_runs_that_start_inside_a_block_give_the_hosts_values() {
+    const RUN: usize = (1 << 17) + 16;
+    for tested in devices() {
+        for case in catalog::layouts(&tested) {
+            for (start, engine) in [(1, Engine::Philox), (6, Engine::Pcg32), (7, Engine::Philox)] {
+                let call = Call {
+                    shape: [1, 2, RUN],
+                    shard: Some(([1, 3, RUN + 8], [0, 1, start])),
+                    ..Call::flat(0, Key::new(5).with_engine(engine))
+                };
+                case.assert_matches_host(call, &tested);
+            }
+        }
+    }
+}
+
+#[test]
 fn a_shard_far_into_a_huge_tensor_costs_only_itself() {
     let (key, whole) = (Key::new(3), [1 << 30, 1 << 30]);
     let rows = (5..8).map(|row| oracle::words(key.with_offset(((1 << 29) + row) << 30 | 11), 100));

@@ -6,6 +6,7 @@ mod operands;
 mod relay;
 mod sampling;
 mod share;
+mod shifted;
 mod store;
 mod teams;
 mod tiles;
@@ -55,14 +56,8 @@ const SPLIT_LEN: usize = 1 << 18;
 /// The fewest elements that are worth waking a CPU core for.
 const CORE_VALUES: usize = 1 << 14;
 
-/// The chunks that a GPU unit takes. Few keep the stores close together, and many spread the cost
-/// of seeking.
-fn most_steps<S: Sampler>(engine: Engine) -> usize {
-    match engine {
-        Engine::Philox if S::LIGHT => 4,
-        Engine::Philox => 32,
-        _ => 64,
-    }
+fn chunks_in_flight<S: Sampler>(chunk: usize) -> usize {
+    (BLOCKS_IN_FLIGHT * block_values::<S>() / chunk).max(1)
 }
 
 pub(crate) fn cpu_cores(client: &Client) -> Option<usize> {
@@ -174,6 +169,19 @@ impl<S: Sampler> Piece<'_, S> {
         len.next_multiple_of(2 * TILE_WORDS)
     }
 
+    /// The chunks that each unit of a GPU team takes. Few keep the stores close together, and many
+    /// spread the cost of seeking.
+    fn steps(&self, team: usize, chunk: usize) -> usize {
+        let most = match self.draw.position.engine {
+            Engine::Philox if S::LIGHT => 4,
+            Engine::Philox => 32,
+            _ => 64,
+        };
+        let wanted =
+            (self.part.events() / (chunk * BUSY_UNITS)).min(self.part.run_len / (team * chunk));
+        1 << wanted.clamp(1, most).ilog2()
+    }
+
     fn launch(&self) {
         if self.suits_tiles() {
             return tiles::launch(self, Segments::new(self, self.blocked_len()));
@@ -183,17 +191,17 @@ impl<S: Sampler> Piece<'_, S> {
         let interleaved = Blueprint::of(self.draw, self.client) == Blueprint::Interleaved;
         let engine = self.draw.position.engine;
         let stride = Stride { team: 1, chunk, unroll: 1, vector_lead, phase: self.alignment.phase };
-        if interleaved && engine.leaps() {
+        if interleaved && shifted::suits(self) {
+            shifted::launch(self);
+        } else if interleaved && engine.leaps() {
             // A lone run always takes a whole cube, so that its length picks no new kernel.
             let team = match self.part.axes.is_empty() {
                 true => CUBE_UNITS,
                 false => self.part.run_len.div_ceil(chunk).next_power_of_two().min(CUBE_UNITS),
             };
-            let wanted =
-                (self.part.events() / (chunk * BUSY_UNITS)).min(self.part.run_len / (team * chunk));
-            let steps = 1 << wanted.clamp(1, most_steps::<S>(engine)).ilog2();
+            let steps = self.steps(team, chunk);
             let unroll = match steps >= BLOCKS_IN_FLIGHT && vector_lead.is_some() && !S::REJECTS {
-                true => (BLOCKS_IN_FLIGHT * block_values::<S>() / chunk).max(1),
+                true => chunks_in_flight::<S>(chunk),
                 false => 1,
             };
             teams::launch(
