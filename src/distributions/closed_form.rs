@@ -5,7 +5,7 @@
 
 use super::{
     Distribution, Plan, Recipe,
-    dtype::{check_reach, float_max},
+    dtype::{check_reach, float_max, round_up},
     with_real,
 };
 use crate::{
@@ -181,8 +181,9 @@ impl Distribution<Float> for LogNormal {
         let (Self { mean, std }, dtype) = (*self, target.dtype);
         with_real!(dtype, F => {
             let (least, greatest) = samplers::LogNormal::<F>::RANGE;
+            let least = least.max(round_up(f64::MIN_POSITIVE, dtype).ln());
             let greatest = greatest.min(float_max(dtype).ln() - 1e-3);
-            require("mean", mean, (least..=greatest).contains(&mean), format_args!("in [{least}, {greatest:.2}] for {dtype:?}"))?;
+            require("mean", mean, (least..=greatest).contains(&mean), format_args!("in [{least:.2}, {greatest:.2}] for {dtype:?}"))?;
             let most = (mean - least).min(greatest - mean) / samplers::Normal::<F>::REACH;
             require("std", std, std <= most, format_args!("at most {most:.3}, for {dtype:?} to hold the tails"))?;
             Ok(Plan::elements(samplers::LogNormal { mean: F::rounded(mean), std: F::rounded(std) }))

@@ -5,7 +5,10 @@
 use crate::support::{assert_close, devices, floats, oracle, running_sums, stats};
 use burn::tensor::{DType, Device, Float, Tensor};
 use burn_rng::{Distribution, prelude::*};
-use statrs::distribution::{self as exact, ContinuousCDF, Discrete, DiscreteCDF};
+use statrs::{
+    distribution::{self as exact, ContinuousCDF, Discrete, DiscreteCDF},
+    function::{beta::beta, gamma::gamma},
+};
 use std::fmt::Debug;
 
 const LEN: usize = 1 << 18;
@@ -170,15 +173,31 @@ fn tiny_shapes_keep_their_law() {
         );
         stats::assert_mean(&values, 0.5, tested.backend);
 
-        let values = draw(&Gamma::new(0.01, 1.0).unwrap(), &tested.device, DType::F32);
-        assert!(values.iter().all(|&x| x > 0.0));
-        for edge in [1e-30f64, 1e-10] {
-            let below: Vec<_> = values.iter().map(|&x| f64::from(x < edge)).collect();
-            stats::assert_mean(
-                &below,
-                edge.powf(0.01) / statrs::function::gamma::gamma(1.01),
-                (tested.backend, edge),
-            );
+        for scale in [1.0, 1e10, 1e30] {
+            let values = draw(&Gamma::new(0.01, scale).unwrap(), &tested.device, DType::F32);
+            assert!(values.iter().all(|&x| x > 0.0));
+            for edge in [2e-38, 1e-30, 1e-10] {
+                let below: Vec<_> = values.iter().map(|&x| f64::from(x < edge)).collect();
+                let chance = (edge / scale).powf(0.01) / gamma(1.01);
+                stats::assert_mean(&below, chance, (tested.backend, scale, edge));
+            }
+        }
+    }
+}
+
+#[test]
+fn students_t_keeps_its_tail_up_to_where_it_saturates() {
+    for tested in devices() {
+        for dtype in tested.having(&[DType::F32, DType::F64]) {
+            let (df, greatest) =
+                (0.005, if dtype == DType::F64 { f64::MAX } else { f32::MAX.into() });
+            let values = draw(&StudentT::new(df).unwrap(), &tested.device, dtype);
+            for edge in [1e30, greatest / 100.0, greatest] {
+                let beyond: Vec<_> = values.iter().map(|x| f64::from(x.abs() >= edge)).collect();
+                // The leading term of both tails, which is exact this far out.
+                let chance = df.powf(df / 2.0) / edge.powf(df) / (df / 2.0 * beta(df / 2.0, 0.5));
+                stats::assert_mean(&beyond, chance, (tested.backend, dtype, edge));
+            }
         }
     }
 }
@@ -203,6 +222,27 @@ fn poisson_counts_fit_with_one_rate_and_with_a_rate_each() {
             draw(&Poisson::per_element(scalar(rate, &Device::flex())), &Device::flex(), DType::F32),
             [0.0; LEN]
         );
+    }
+}
+
+#[test]
+fn a_tiny_mean_in_a_tensor_gets_its_share_of_the_words() {
+    for tested in devices() {
+        let device = &tested.device;
+        for mean in [1e-8, 1e-7, 1e-6, 1e-4] {
+            let poisson = Poisson::per_element(scalar(mean, device));
+            let binomial =
+                Binomial::per_element(scalar(100.0, device), scalar(mean / 100.0, device));
+            let share = (-f64::exp_m1(-mean) * 2f64.powi(32)) as u32;
+            for (from_top, count) in [(share - 3, 1.0), (share + 3, 0.0)] {
+                let key = oracle::key_for([!from_top, 0, 0, 0]);
+                let counts = [
+                    Tensor::<1>::random_with([1], &poisson, key, device),
+                    Tensor::random_with([1], &binomial, key, device),
+                ];
+                assert_eq!(counts.map(floats), [[count]; 2], "{:?} {mean}", tested.backend);
+            }
+        }
     }
 }
 

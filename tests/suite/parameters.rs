@@ -172,6 +172,12 @@ fn parameters_past_their_limits_are_refused() {
     );
     assert_draw_refused(
         [2, 2],
+        &LogNormal::new(-25.0, 1.0).unwrap(),
+        (&device, DType::F16),
+        &["`mean`", "-16.64", "F16"],
+    );
+    assert_draw_refused(
+        [2, 2],
         &TruncatedNormal::new(0.0, 1.0, 1e5, 2e5).unwrap(),
         (&device, DType::F16),
         &["`high`", "F16"],

@@ -5,7 +5,7 @@
 use super::{poisson::*, *};
 use crate::{
     intrinsics::{fma, sqrt},
-    math::{bounded, decay, is_within, ln_1p_rest},
+    math::{bounded, is_within, ln_1p_rest},
 };
 
 /// The most trials that a tensor parameter may give: `f32` holds every count up to it.
@@ -107,7 +107,8 @@ impl Sampler for BinomialEach {
 
         let count = if n * p < REJECTION_MEAN {
             let odds = p / (1.0f32 - p);
-            search(words, decay::<f32>(n * (ln_1p_rest::<f32>(-p, 2usize) - p)), n * odds, odds)
+            let ln_first = fma::<f32>(n, ln_1p_rest::<f32>(-p, 2usize) - p, 0.0f32);
+            search(words, ln_first, n * odds, odds)
         } else {
             law.try_rejection(words)
         };

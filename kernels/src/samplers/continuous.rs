@@ -193,11 +193,15 @@ impl<F: Real> Sampler for StudentT<F> {
     ) -> Outcome<F> {
         // sqrt(ν (e^2x - 1)), factored so that it overflows no sooner than its result.
         let most = constant::<F>(comptime!(exp_range::<F>().1));
-        let x = bounded::<F>(exponential::<F>(words) / this.freedom, constant::<F>(0.0), most);
-        let grown = exp_m1::<F>(x);
+        let x = exponential::<F>(words) / this.freedom;
+        // Where e^x overflows, the 1 is long lost and the factor is e^(x/2) twice.
+        let far = x > most;
+        let exponent = select(far, x * constant::<F>(0.5), x);
+        let grown = exp_m1::<F>(bounded::<F>(exponent, constant::<F>(0.0), most));
         let radius = sqrt::<F>(this.freedom * grown) * sqrt::<F>(grown + constant::<F>(2.0));
         let value =
-            bounded::<F>(radius * cos_pi::<F>(angle::<F>(words)), -this.greatest, this.greatest);
+            radius * cos_pi::<F>(angle::<F>(words)) * select(far, grown, constant::<F>(1.0));
+        let value = bounded::<F>(value, -this.greatest, this.greatest);
         Outcome::<F>::sure(negated_if_odd::<F>(value, words.a))
     }
 }

@@ -89,8 +89,9 @@ impl<F: Real> Sampler for Gamma<F> {
         let shape = if comptime!(this.each) { inputs.first } else { this.shape };
         let scale = if comptime!(this.each) { inputs.second } else { this.scale };
         let tried = try_gamma::<F>(shape, words);
-        let value =
-            bounded::<F>(tried.body * scale * decay::<F>(-tried.boost), this.least, this.greatest);
+        // In two halves, since a large scale can bring back into range what the whole would lose.
+        let half = decay::<F>(tried.boost * constant::<F>(-0.5));
+        let value = bounded::<F>(tried.body * scale * half * half, this.least, this.greatest);
         let valid = is_shape::<F>(shape) && is_shape::<F>(scale);
         Outcome::<F>::new(select(valid, value, this.invalid), tried.accepted || !valid)
     }

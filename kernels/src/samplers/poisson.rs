@@ -5,7 +5,7 @@
 use super::*;
 use crate::{
     intrinsics::{fma, sqrt},
-    math::{bounded, constant, decay, is_within, ln, ln_1p_rest},
+    math::{bounded, constant, exp, exp_m1, is_within, ln, ln_1p_rest},
 };
 use std::f64::consts::TAU;
 
@@ -88,17 +88,18 @@ fn try_poisson(mean: Mean, words: Block) -> i32 {
     select(point.ln_height <= ln_poisson(count, point.step as f32 - mean.fraction), count, -1i32)
 }
 
-/// Walks up from 0, whose probability is `first`. Each next one is `(rise - fall * k) / (k + 1)` of
-/// the last.
+/// Walks up from 0, whose probability is `e^ln_first`. Each next one is `(rise - fall * k) / (k + 1)`
+/// of the last. It follows the upper tail, which `f32` holds accurately however small the mean.
 #[cube]
 #[inline(always)]
-pub(super) fn search(words: Block, first: f32, rise: f32, fall: f32) -> i32 {
-    let mut left = (words.a | 1) as f32 * constant::<f32>(0.5f64.powi(32));
-    let mut chance = first;
+pub(super) fn search(words: Block, ln_first: f32, rise: f32, fall: f32) -> i32 {
+    let level = (!words.a | 1) as f32 * constant::<f32>(0.5f64.powi(32));
+    let mut beyond = -exp_m1::<f32>(ln_first);
+    let mut chance = exp::<f32>(ln_first);
     let mut count = 0u32;
-    while left > chance && count < SEARCH_LEN {
-        left -= chance;
+    while level < beyond && count < SEARCH_LEN {
         chance = chance * fma::<f32>(-fall, count as f32, rise) / (count + 1) as f32;
+        beyond -= chance;
         count += 1;
     }
     select(count < SEARCH_LEN, count as i32, -1i32)
@@ -160,7 +161,7 @@ impl Sampler for PoissonEach {
     ) -> Outcome<f32> {
         let rate = bounded::<f32>(inputs.first, 0.0f32, constant::<f32>(MAX_COUNT_VARIANCE));
         let count = if rate < REJECTION_MEAN {
-            search(words, decay::<f32>(-rate), rate, 0.0f32)
+            search(words, -rate, rate, 0.0f32)
         } else {
             let whole = rate as i32;
             try_poisson(Mean { whole, fraction: rate - whole as f32 }, words)
