@@ -51,6 +51,10 @@ impl Target {
         self.shape[..self.shape.len() - plan.event_axes].iter().product()
     }
 
+    fn check_scratch(&self, plan: &Plan) -> Result<()> {
+        self.check_buffer(plan.routine.scratch_bytes(self.events(plan) as u64))
+    }
+
     fn check_buffer(&self, bytes: u64) -> Result<()> {
         backends::check_buffer(&self.device, bytes).map_err(|limit| Error::TooLarge {
             shape: self.shape.to_vec(),
@@ -70,7 +74,7 @@ pub(crate) struct Request {
 
 impl Request {
     pub(crate) fn new(plan: &Plan, target: Target, source: impl KeySource) -> Result<Self> {
-        target.check_buffer(plan.routine.scratch_bytes())?;
+        target.check_scratch(plan)?;
         let placement = source.placement()?;
         let (part, events) = match &placement.window {
             Some(window) => window.events(&target.shape, plan.event_axes)?,
@@ -89,7 +93,7 @@ impl Request {
     /// A draw whose words a remote client has reserved.
     #[cfg(feature = "remote")]
     pub(crate) fn received(plan: &Plan, target: Target, key: Key, part: Part) -> Result<Self> {
-        target.check_buffer(plan.routine.scratch_bytes())?;
+        target.check_scratch(plan)?;
         let events =
             part.axes.iter().try_fold(part.run_len, |events, axis| events.checked_mul(axis.len));
         require("part", &part, events == Some(target.events(plan)), "as large as the tensor")?;

@@ -22,8 +22,8 @@ pub trait Routine: Debug + Send + Sync {
         1
     }
 
-    /// Bytes in the largest buffer that a launch allocates for its own use.
-    fn scratch_bytes(&self) -> u64 {
+    /// Bytes in the largest buffer that a launch may allocate for its own use.
+    fn scratch_bytes(&self, _events: u64) -> u64 {
         0
     }
 

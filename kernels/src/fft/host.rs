@@ -18,6 +18,8 @@ use std::{f64::consts::SQRT_2, mem::MaybeUninit, sync::Arc};
 
 /// Normals in one thread's task, at the least.
 const TASK_NORMALS: usize = 1 << 15;
+/// The threads' buffers stay under this, unless one thread's are larger.
+const SCRATCH_BYTES: usize = 256 << 20;
 
 pub(super) fn run<F: Real + FftNum>(
     paths: &Paths<F>,
@@ -42,8 +44,9 @@ pub(super) fn run<F: Real + FftNum>(
         let tiles = Tiles::new(&normal, alignment);
         (tiles, inverse.make_input_vec(), inverse.make_output_vec(), inverse.make_scratch_vec())
     };
-    let rows =
-        output.par_chunks_mut(row_bytes).enumerate().with_min_len(TASK_NORMALS.div_ceil(size));
+    let most_tasks = (SCRATCH_BYTES / thread_bytes(paths)).max(1);
+    let task_paths = TASK_NORMALS.div_ceil(size).max(draw.part.events().div_ceil(most_tasks));
+    let rows = output.par_chunks_mut(row_bytes).enumerate().with_min_len(task_paths);
     rows.for_each_init(buffers, |(tiles, spectrum, values, scratch), (path, row)| {
         let mut filled = 0;
         tiles.run(draw.part.locate(path) * size as u64, size, &[], 0, |normals| {
@@ -60,6 +63,15 @@ pub(super) fn run<F: Real + FftNum>(
         }
         store(values, draw.storage, row);
     });
+}
+
+/// A transform's input, output and scratch, and as much again in `f64` to embed each path's exponent.
+fn thread_bytes<F: Real>(paths: &Paths<F>) -> usize {
+    let embedding = match paths.spectrum {
+        Spectrum::Shared { .. } => 0,
+        Spectrum::HurstPerPath { .. } => 4 * size_of::<f64>(),
+    };
+    2 * paths.half_size() * (3 * size_of::<F>() + embedding)
 }
 
 /// A path's amplitudes, and a factor on them.

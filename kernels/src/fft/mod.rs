@@ -77,7 +77,7 @@ impl<F: Real + realfft::FftNum> Routine for Paths<F> {
         Normal::<F>::WORDS as u64
     }
 
-    fn scratch_bytes(&self) -> u64 {
+    fn scratch_bytes(&self, _paths: u64) -> u64 {
         (2 * self.half_size() * size_of::<F>()) as u64
     }
 

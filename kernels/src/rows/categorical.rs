@@ -2,16 +2,14 @@
 
 use super::{
     class_tree::{FAN, Heat, NO_CLASS, level_word},
-    device_keys,
-    device_tree::{ForestLaunch, KeysArgs, NODE_WORDS, build, build_top, pick},
-    host_keys,
+    device_tree::{ForestLaunch, NODE_WORDS, build, build_top, pick},
     host_tree::HostTree,
-    key_words,
+    keys::{Keys, for_each_row, host_keys, key_bytes, key_words},
 };
 use crate::{
     draw::{Buffers, Draw, HostInput, Part, Routine, Storage},
     host::{load, store, vectorised},
-    launch::{CUBE_UNITS, EventWords, Share, address_type, cpu_cores, whole_buffer},
+    launch::{CUBE_UNITS, Share, address_type, cpu_cores, whole_buffer},
     samplers::derived,
 };
 use cubecl::{
@@ -57,6 +55,10 @@ impl Categorical {
         self.widths()[1..].iter().sum::<usize>().max(1)
     }
 
+    fn forest_bytes(&self) -> u64 {
+        (self.trees as u64).saturating_mul((self.nodes() * NODE_WORDS * size_of::<u32>()) as u64)
+    }
+
     /// Rows with ids all start from the first event's key.
     fn key_draw(&self, draw: &Draw) -> Draw {
         Draw {
@@ -94,29 +96,25 @@ impl Routine for Categorical {
         key_words(if self.identified { 1 } else { rows })
     }
 
-    fn scratch_bytes(&self) -> u64 {
-        (self.trees as u64).saturating_mul((self.nodes() * NODE_WORDS * size_of::<u32>()) as u64)
+    fn scratch_bytes(&self, rows: u64) -> u64 {
+        self.forest_bytes().max(key_bytes(rows))
     }
 
     fn run(&self, draw: &Draw, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
-        let row_bytes = self.draws * draw.storage.size();
-        assert_eq!(output.len(), draw.part.events() * row_bytes);
-        let keys = host_keys(&self.key_draw(draw));
+        let common = self.identified.then(|| host_keys(&self.key_draw(draw), 0..1)[0]);
         let grow = |row, temperature| HostTree::new(self, &inputs[0], row, Heat::new(temperature));
         let shared_trees = if self.trees < draw.part.events() { self.trees } else { 0 };
         let shared: Vec<_> =
             (0..shared_trees).into_par_iter().map(|row| grow(row, self.temperature)).collect();
-        output.par_chunks_mut(row_bytes.max(1)).enumerate().for_each(|(row, output)| {
+        let fill = |(): &mut (), row: usize, own, output: &mut [MaybeUninit<u8>]| {
             let (mut temperature, mut id) = ([self.temperature], [0u64]);
             if self.heated {
                 load(&inputs[1], row, &mut temperature);
             }
-            let key = if self.identified {
+            let key = common.map_or(own, |common| {
                 load(&inputs[self.id_input()], row, &mut id);
-                derived(keys[0], id[0] as u32, (id[0] >> 32) as u32)
-            } else {
-                keys[row]
-            };
+                derived(common, id[0] as u32, (id[0] >> 32) as u32)
+            });
             let mut tree = shared
                 .get(row % self.trees)
                 .map_or_else(|| Cow::Owned(grow(row, temperature[0])), Cow::Borrowed);
@@ -130,7 +128,8 @@ impl Routine for Categorical {
                     tree.to_mut().remove(class);
                 }
             }
-        });
+        };
+        for_each_row(draw, output, self.draws, || (), fill);
     }
 
     fn launch(&self, client: &Client, draw: &Draw, buffers: Buffers) {
@@ -140,7 +139,7 @@ impl Routine for Categorical {
         }
         let widths = self.widths();
         let nodes = self.nodes();
-        let tree = client.empty(self.scratch_bytes() as usize);
+        let tree = client.empty(self.forest_bytes() as usize);
         let addresses = address_type((self.trees * self.classes).max(rows * self.draws.max(4)));
         let entry_type = buffers.input_storage(0).elem();
         let id_type =
@@ -176,14 +175,7 @@ impl Routine for Categorical {
                     entry_type,
                 );
             }
-            let key_draw = self.key_draw(draw);
-            let keys = match EventWords::suits(draw) {
-                true => KeysArgs::Drawn(EventWords::arg(&key_draw, buffers.cursor.as_ref())),
-                false => KeysArgs::Stored(whole_buffer(
-                    &device_keys(client, &key_draw, &buffers),
-                    size_of::<u32>(),
-                )),
-            };
+            let keys = Keys::arg(client, &self.key_draw(draw), &buffers);
             let (cubes, dim, share) =
                 Share::launch(client, if self.replace { rows * self.draws } else { rows });
             pick::launch_unchecked(

@@ -6,7 +6,7 @@
 use crate::{
     engines::Block,
     intrinsics::{fma, to_bits},
-    math::{constant, decay, is_within},
+    math::{bounded, constant, decay, is_within},
     samplers::derived,
 };
 use cubecl::prelude::*;
@@ -111,11 +111,13 @@ impl Heat {
     #[inline(always)]
     pub(super) fn choose(self, children: &[f32], word: u32) -> usize {
         let parent = self.parent(children);
-        let target = select(
-            self.greedy,
-            0.0f32,
-            word as f32 * constant::<f32>(0.5f64.powi(32)) * parent.mass,
+        // At 0 or 1 the first or the last child would be picked, however light.
+        let level = bounded::<f32>(
+            word as f32 * constant::<f32>(0.5f64.powi(32)),
+            constant::<f32>(0.5f64.powi(33)),
+            constant::<f32>(1.0 - 0.5f64.powi(24)),
         );
+        let target = select(self.greedy, 0.0f32, level * parent.mass);
         let mut chosen = FAN.runtime();
         let mut before = 0.0f32;
         #[unroll]
@@ -133,4 +135,22 @@ impl Heat {
 #[inline(always)]
 pub(super) fn level_word(key: Block, draw: usize, level: usize) -> u32 {
     derived(key, draw as u32, level as u32).a
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_word_picks_a_child_far_lighter_than_one_word_in_all() {
+        for heavy in [1.0, 1.5, 1.999_999_9] {
+            let mut children = [0.0; 2 * FAN];
+            for (child, weight) in [1e-30, heavy, 1e-30].into_iter().enumerate() {
+                Node::leaf(weight, false).store(&mut children, child);
+            }
+            for word in [0, u32::MAX - 128, u32::MAX] {
+                assert_eq!(Heat::new(1.0).choose(&children, word), 1, "{heavy} {word}");
+            }
+        }
+    }
 }

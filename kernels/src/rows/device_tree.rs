@@ -2,13 +2,9 @@
 
 use super::{
     class_tree::{FAN, Heat, NO_CLASS, Node, level_word},
-    key_of,
+    keys::Keys,
 };
-use crate::{
-    engines::Block,
-    launch::{EventWords, Share},
-    samplers::derived,
-};
+use crate::{launch::Share, samplers::derived};
 use cubecl::{prelude::*, std::tensor::layout::linear::LinearView};
 
 /// A node's peak and mass, and at level 1 a bit for each class under it that is taken.
@@ -140,27 +136,6 @@ pub(super) fn build_top<I: Numeric>(
             forest.update(tree, CUBE_POS, level, node, 0u32);
         }
         sync_storage();
-    }
-}
-
-/// The rows' keys.
-#[allow(dead_code)] // Built through its launch argument.
-#[derive(CubeType, CubeLaunch)]
-pub(super) enum Keys {
-    Drawn(EventWords),
-    Stored(Box<[u32]>),
-}
-
-#[cube]
-impl Keys {
-    fn of(&self, row: usize) -> Block {
-        match self {
-            Keys::Drawn(rows) => {
-                let mut reader = rows.seek(row, 0usize, 1usize);
-                reader.next_block()
-            }
-            Keys::Stored(words) => key_of(words, row),
-        }
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A row's gamma values are drawn twice, once to sum and once to store, so nothing is kept of them.
 
-use super::{device_keys, host_keys, key_of, key_words};
+use super::keys::{Keys, for_each_row, key_bytes, key_words};
 use crate::{
     draw::{Buffers, Draw, HostInput, Routine},
     engines::Block,
@@ -16,7 +16,6 @@ use cubecl::{
     prelude::*,
     std::tensor::layout::linear::{LinearView, linear_view},
 };
-use rayon::prelude::*;
 use std::{marker::PhantomData, mem::MaybeUninit};
 
 /// Each row is a Dirichlet vector whose concentrations are the input's row.
@@ -87,12 +86,13 @@ impl<F: Real> Routine for Dirichlet<F> {
         key_words(rows)
     }
 
+    fn scratch_bytes(&self, rows: u64) -> u64 {
+        key_bytes(rows)
+    }
+
     fn run(&self, draw: &Draw, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
-        let row_bytes = self.len * draw.storage.size();
-        assert_eq!(output.len(), draw.part.events() * row_bytes);
-        let rows = output.par_chunks_mut(row_bytes.max(1)).zip(host_keys(draw)).enumerate();
         let buffers = || (vec![F::rounded(0.0); self.len], vec![Scaled::zero(); self.len]);
-        rows.for_each_init(buffers, |(values, gammas), (row, (output, key))| {
+        for_each_row(draw, output, self.len, buffers, |(values, gammas), row, key, output| {
             for (stretch, shapes) in values.chunks_mut(STRETCH).enumerate() {
                 load(&inputs[0], row * self.len + stretch * STRETCH, shapes);
             }
@@ -123,7 +123,7 @@ impl<F: Real> Routine for Dirichlet<F> {
         if rows * self.len == 0 {
             return;
         }
-        let keys = whole_buffer(&device_keys(client, draw, &buffers), size_of::<u32>());
+        let keys = Keys::arg(client, draw, &buffers);
         let (cubes, dim, share) = Share::launch(client, rows);
         let output = whole_buffer(&buffers.output, draw.storage.size());
         let types = [draw.storage.elem(), buffers.input_storage(0).elem()];
@@ -149,7 +149,7 @@ impl<F: Real> Routine for Dirichlet<F> {
 #[cube(launch_unchecked, address_type = "dynamic")]
 fn dirichlet<F: Real, O: Numeric, I: Numeric>(
     shapes: &LinearView<'static, I>,
-    keys: &[u32],
+    keys: &Keys,
     share: &Share,
     len: usize,
     invalid: F,
@@ -157,7 +157,7 @@ fn dirichlet<F: Real, O: Numeric, I: Numeric>(
     #[define(O, I)] _types: [ElemType; 2],
 ) {
     for row in share.start()..share.end() {
-        let key = key_of(keys, row);
+        let key = keys.of(row);
         let mut valid = true;
         let mut total = Scaled::<F>::zero();
         for first in range_stepped(0usize, len, STRETCH) {

@@ -4,7 +4,7 @@
 //! each column by a hash of its number. Unlike a Feistel network's exclusive-or, a rotation can be
 //! odd. The few cells past `n` are mapped again until they land inside.
 
-use super::{device_keys, host_keys, key_of, key_words};
+use super::keys::{for_each_row, key_bytes, key_of, key_words, stored_keys};
 use crate::{
     draw::{Buffers, Draw, HostInput, Routine},
     engines::{Block, TILE_WORDS},
@@ -87,11 +87,13 @@ impl Routine for Permutation {
         key_words(rows)
     }
 
+    fn scratch_bytes(&self, rows: u64) -> u64 {
+        key_bytes(rows)
+    }
+
     fn run(&self, draw: &Draw, _inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
         let size = draw.storage.size();
-        assert_eq!(output.len(), draw.part.events() * self.len as usize * size);
-        let rows = output.par_chunks_mut((self.len as usize * size).max(1)).zip(host_keys(draw));
-        rows.for_each(|(row, key)| {
+        let fill = |(): &mut (), _, key, row: &mut [MaybeUninit<u8>]| {
             row.par_chunks_mut(TILE_WORDS * size).enumerate().with_min_len(16).for_each(
                 |(tile, output)| {
                     let mut cells: [u32; TILE_WORDS] =
@@ -114,7 +116,8 @@ impl Routine for Permutation {
                     store(cells, draw.storage, output);
                 },
             );
-        });
+        };
+        for_each_row(draw, output, self.len as usize, || (), fill);
     }
 
     fn launch(&self, client: &Client, draw: &Draw, buffers: Buffers) {
@@ -122,7 +125,7 @@ impl Routine for Permutation {
         if elements == 0 {
             return;
         }
-        let keys = whole_buffer(&device_keys(client, draw, &buffers), size_of::<u32>());
+        let keys = stored_keys(client, draw, &buffers);
         let (cubes, dim, share) = Share::launch(client, elements);
         let law = PermutationLaunch::new(self.len, self.column_bits, self.rows, self.double_rounds);
         let output = whole_buffer(&buffers.output, draw.storage.size());

@@ -87,7 +87,7 @@ fn devices_agree_on_both_sides_of_each_routes_boundary() {
 }
 
 #[test]
-fn devices_agree_on_a_million_steps_and_across_batches() {
+fn devices_agree_on_a_million_steps() {
     for tested in devices() {
         assert_matches_host(
             &Fgn::new(0.99).unwrap(),
@@ -96,11 +96,28 @@ fn devices_agree_on_a_million_steps_and_across_batches() {
             DType::F32,
             1.0,
         );
-        let batches = Call {
-            shape: [1, 4100, 1024],
-            ..Call::flat(0, Key::new(3).with_engine(Engine::Pcg32))
-        };
-        assert_matches_host(&Fgn::new(0.3).unwrap(), batches, &tested, DType::F32, 1.0);
+    }
+}
+
+/// A batch has 48 MiB of normals, or 192 MiB of points between the two passes of plain noise.
+#[test]
+fn devices_agree_across_batches() {
+    let draws = |device: &Device| {
+        let (key, noise) = (Key::new(3), Fgn::new(0.3).unwrap());
+        let own = Fbm::per_path(Tensor::<1>::random_uniform([6200], 0.3, 0.7, key, device));
+        let (own, summed) = (own.with_horizon(1.0), Fbm::new(0.7).unwrap().with_horizon(1.0));
+        [
+            draw(&noise, [6200, 1024], key.with_engine(Engine::Pcg32), device, DType::F32),
+            draw(&noise, [390, 32_770], key, device, DType::F32),
+            draw(&own.unwrap(), [6200, 1024], key, device, DType::F32),
+            draw(&summed.unwrap(), [100, 32_770], key, device, DType::F32),
+        ]
+    };
+    let host = draws(&Device::flex());
+    for tested in devices() {
+        for (case, (actual, host)) in draws(&tested.device).iter().zip(&host).enumerate() {
+            assert_close(actual, host, 10.0 * tolerance(DType::F32), (tested.backend, case));
+        }
     }
 }
 

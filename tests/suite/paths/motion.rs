@@ -51,18 +51,20 @@ fn motion_is_the_running_sum_of_the_same_keys_noise() {
 #[test]
 fn motion_stays_accurate_over_sixteen_million_steps() {
     let (steps, key) = (1 << 24, Key::new(10));
-    let noise = Fgn::new(0.7).unwrap();
-    let host = draw(&noise, [1, steps], key, &Device::flex(), DType::F32);
-    let (expected, motion) = (path_sums(&host, steps), Fbm::new(0.7).unwrap());
-    for tested in devices() {
-        let actual = draw(&motion, [1, steps], key, &tested.device, DType::F32);
-        let error = max_error(&actual, &expected) / (steps as f64).powf(0.7);
-        println!(
-            "fBm of 2^24 steps on {:?}: largest error {error:.1e} of B(horizon)'s deviation",
-            tested.backend
-        );
-        assert!(error < 1e-5, "{:?}: {error:e}", tested.backend);
-        assert_close(&actual[..16], &expected[..16], 1e-4, tested.backend);
+    for (hurst, limit) in [(0.7, 1e-5), (0.1, 1e-3)] {
+        let noise = Fgn::new(hurst).unwrap();
+        let host = draw(&noise, [1, steps], key, &Device::flex(), DType::F32);
+        let (expected, motion) = (path_sums(&host, steps), Fbm::new(hurst).unwrap());
+        for tested in devices() {
+            let actual = draw(&motion, [1, steps], key, &tested.device, DType::F32);
+            let error = max_error(&actual, &expected) / (steps as f64).powf(hurst);
+            println!(
+                "fBm of 2^24 steps, H {hurst}, on {:?}: largest error {error:.1e} of B(horizon)'s deviation",
+                tested.backend
+            );
+            assert!(error < limit, "{:?}: {error:e}", tested.backend);
+            assert_close(&actual[..16], &expected[..16], 1e-4, tested.backend);
+        }
     }
 }
 

@@ -1,0 +1,110 @@
+//! The four words of the stream that each row takes as its key.
+
+use crate::{
+    draw::{Alignment, Axis, Buffers, Draw, Part, Routine, Storage},
+    engines::{BLOCK_WORDS, Block},
+    host::Tiles,
+    launch::{EventWords, whole_buffer},
+    samplers::Bits,
+};
+use cubecl::prelude::*;
+use rayon::prelude::*;
+use std::{mem::MaybeUninit, ops::Range};
+
+/// Rows whose keys the host holds at once.
+const HOST_BATCH: usize = 1 << 14;
+
+pub(super) const fn key_words(rows: u64) -> u128 {
+    rows as u128 * BLOCK_WORDS as u128
+}
+
+/// The size of [`stored_keys`].
+pub(super) const fn key_bytes(rows: u64) -> u64 {
+    rows.saturating_mul(size_of::<Block>() as u64)
+}
+
+pub(super) fn host_keys(draw: &Draw, rows: Range<usize>) -> Vec<Block> {
+    let mut tiles = Tiles::new(&Bits {}, Alignment::of::<Bits>(draw.position));
+    let (part, mut row) = (&draw.part, rows.start);
+    let mut words = Vec::with_capacity(rows.len() * BLOCK_WORDS);
+    while row < rows.end {
+        let run = (part.run_len - row % part.run_len).min(rows.end - row);
+        let first = part.locate(row) * BLOCK_WORDS as u64;
+        tiles.run(first, run * BLOCK_WORDS, &[], 0, |drawn| words.extend_from_slice(drawn));
+        row += run;
+    }
+    (0..rows.len()).map(|row| key_of(&words, row)).collect()
+}
+
+/// Calls `fill` on several threads, with its buffers and each row's number, key and bytes.
+pub(super) fn for_each_row<T>(
+    draw: &Draw,
+    output: &mut [MaybeUninit<u8>],
+    row_len: usize,
+    buffers: impl Fn() -> T + Sync,
+    fill: impl Fn(&mut T, usize, Block, &mut [MaybeUninit<u8>]) + Sync,
+) {
+    let row_bytes = row_len * draw.storage.size();
+    assert_eq!(output.len(), draw.part.events() * row_bytes);
+    let batches = output.chunks_mut(row_bytes.saturating_mul(HOST_BATCH).max(1));
+    for (first, output) in (0..).step_by(HOST_BATCH).zip(batches) {
+        let keys = host_keys(draw, first..first + output.len() / row_bytes);
+        let rows = output.par_chunks_mut(row_bytes).zip(keys).enumerate();
+        rows.for_each_init(&buffers, |buffers, (row, (output, key))| {
+            fill(buffers, first + row, key, output);
+        });
+    }
+}
+
+/// Every row's key, drawn into a buffer for [`key_of`].
+pub(super) fn stored_keys(client: &Client, draw: &Draw, buffers: &Buffers) -> BufferArg {
+    let scale = BLOCK_WORDS as u64;
+    let axes =
+        draw.part.axes.iter().map(|axis| Axis { stride: axis.stride * scale, ..*axis }).collect();
+    let part =
+        Part { first: draw.part.first * scale, run_len: draw.part.run_len * BLOCK_WORDS, axes };
+    let keys = client.empty(key_bytes(draw.part.events() as u64) as usize);
+    let buffers = Buffers {
+        inputs: Vec::new(),
+        input_storages: Vec::new(),
+        cursor: buffers.cursor.clone(),
+        output: keys.clone(),
+    };
+    Bits {}.launch(client, &Draw { part, storage: Storage::U32, ..draw.clone() }, buffers);
+    whole_buffer(&keys, size_of::<u32>())
+}
+
+#[cube]
+pub(super) fn key_of(keys: &[u32], row: usize) -> Block {
+    Block::load(keys, row * BLOCK_WORDS, BLOCK_WORDS)
+}
+
+/// The rows' keys on a device.
+#[allow(dead_code)] // Built through its launch argument.
+#[derive(CubeType, CubeLaunch)]
+pub(super) enum Keys {
+    Drawn(EventWords),
+    Stored(Box<[u32]>),
+}
+
+impl Keys {
+    pub(super) fn arg(client: &Client, draw: &Draw, buffers: &Buffers) -> KeysArgs {
+        match EventWords::suits(draw) {
+            true => KeysArgs::Drawn(EventWords::arg(draw, buffers.cursor.as_ref())),
+            false => KeysArgs::Stored(stored_keys(client, draw, buffers)),
+        }
+    }
+}
+
+#[cube]
+impl Keys {
+    pub(super) fn of(&self, row: usize) -> Block {
+        match self {
+            Keys::Drawn(rows) => {
+                let mut reader = rows.seek(row, 0usize, 1usize);
+                reader.next_block()
+            }
+            Keys::Stored(words) => key_of(words, row),
+        }
+    }
+}
