@@ -110,6 +110,7 @@ impl<I, B> KeyedDataLoader<I, B> {
     }
 
     /// Goes on after `epochs` finished epochs: the number that the learner's `checkpoint` is given.
+    /// Call it on the validation loader too.
     #[must_use]
     pub fn resumed_after(self, epochs: usize) -> Self {
         Self { epoch: AtomicUsize::new(epochs + 1), ..self }

@@ -139,6 +139,9 @@ impl KeySource for &DeviceGenerator {
         if need.words > MAX_WORDS.into() {
             return Err(self.start.overflow(need.words));
         }
+        if let Cursor::Host(_) = self.blocks {
+            self.state().after(need.words)?;
+        }
         Ok(self.update(CursorUpdate {
             blocks: need.words.div_ceil(BLOCK_WORDS as u128) as u64,
             relative: true,

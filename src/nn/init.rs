@@ -14,9 +14,14 @@ const BURN_DEFAULT: Initializer =
 
 /// Rules for [`reinitialize`](super::RandomModule::reinitialize). The last rule that matches wins.
 ///
-/// Without a rule, `Linear`, convolutions and `Embedding` get Burn's default laws, and other
-/// parameters are kept. A parameter's key is `key.fold_in(path)`, for a path such as
+/// Without a rule, the `weight` and `bias` of `Linear`, convolutions and `Embedding` get Burn's default
+/// laws, and other parameters are kept. A parameter's key is `key.fold_in(path)`, for a path such as
 /// `layers.0.mha.query.weight`. A rule that matches nothing is an error.
+///
+/// A `Linear` weight's fans are its inputs and outputs in either layout, whereas Burn swaps them in
+/// the column layout. Any other weight is read as `[outputs, inputs, kernel...]`, as PyTorch reads
+/// it. That includes transposed convolutions, and counts every output channel of a grouped one. For
+/// other fans, call [`Initializer::draw`].
 ///
 /// ```
 /// use burn::{nn::transformer::TransformerEncoderConfig, tensor::Device};
@@ -130,6 +135,8 @@ struct Mapper<'a> {
 impl Mapper<'_> {
     fn choose(&mut self, path: &str, layer: &str, field: &str) -> Initializer {
         let mut chosen = match layer {
+            // A user's own module may have one of these names.
+            _ if !matches!(field, "weight" | "bias") => Initializer::Keep,
             "Embedding" => Initializer::Normal { mean: 0.0, std: 1.0 },
             "Linear" | "Conv1d" | "Conv2d" | "Conv3d" | "DeformConv2d" => BURN_DEFAULT,
             "ConvTranspose1d" | "ConvTranspose2d" | "ConvTranspose3d" => BURN_DEFAULT,

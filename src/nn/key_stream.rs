@@ -32,6 +32,33 @@ thread_local! {
 /// Under `valid()` it gives keys of a side sequence, and training's is left alone. Clones share the
 /// position, as they do a batch norm's running statistics, so loading a record into one moves all.
 /// Replicas on several threads would race for keys: give those keys with the batch, from the `data` module.
+///
+/// Keep one stream in a model, and pass it down to the modules that draw.
+///
+/// ```
+/// use burn::{module::Module, tensor::{Device, Tensor}};
+/// use burn_rng::{nn::KeyStream, prelude::*};
+///
+/// #[derive(Module, Debug)]
+/// struct Jitter {
+///     keys: KeyStream,
+/// }
+///
+/// let device = Device::flex();
+/// let model = Jitter { keys: KeyStream::new(Key::new(0), &device) };
+/// let draw = || Tensor::<1>::random_normal([8], 0.0, 1.0, &model.keys, &device).into_data();
+/// assert_ne!(draw(), draw());
+///
+/// assert_eq!(model.clone().into_record().len(), 1);
+/// let weights_alone = KeyStream::hidden(|| model.clone().into_record());
+/// assert_eq!(weights_alone.len(), 0);
+/// assert!(model.try_load_record_forgiving_keys(weights_alone).is_ok());
+/// ```
+///
+/// # Panics
+///
+/// Loading an entry of an unknown version or engine panics and names it, since Burn gives a module no
+/// way to refuse a record. Under burn-store that panic ends the process.
 #[derive(Clone, Debug)]
 pub struct KeyStream {
     link: Link,

@@ -6,10 +6,12 @@ use crate::{
     error::{non_negative, or_panic, probability},
 };
 use burn::{
-    config::Config,
+    config::{Config, config_to_json},
     module::{Content, DisplaySettings, Flag, Module, ModuleDisplay, Param},
     tensor::Tensor,
 };
+use serde::{Deserialize, Serialize};
+use std::fmt;
 
 /// Burn's rule for its own dropout.
 pub(super) fn is_training<const D: usize>(flag: &Param<Flag>, input: &Tensor<D>) -> bool {
@@ -27,20 +29,57 @@ fn with_mode(mut content: Content, always_on: bool, training: &Param<Flag>) -> O
     content.optional()
 }
 
-/// Configuration of a [`Dropout`] layer.
-#[derive(Config, Debug)]
+/// What `derive(Config)` gives. That would require every field, and so refuse the files of Burn's layers.
+macro_rules! config {
+    ($config:ident) => {
+        impl Config for $config {}
+
+        impl fmt::Display for $config {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(&config_to_json(self))
+            }
+        }
+
+        impl $config {
+            /// Sets [`always_on`](Self::always_on).
+            #[must_use]
+            pub fn with_always_on(mut self, always_on: bool) -> Self {
+                self.always_on = always_on;
+                self
+            }
+        }
+    };
+}
+
+config!(DropoutConfig);
+config!(GaussianNoiseConfig);
+
+/// Configuration of a [`Dropout`] layer. It also loads what Burn's own saved.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct DropoutConfig {
     /// The probability of zeroing an element, in `[0, 1]`.
     pub prob: f64,
     /// Axes along which one mask serves every position.
-    #[config(default = "Vec::new()")]
+    #[serde(default)]
     pub shared_axes: Vec<usize>,
     /// Whether to act outside training too, as Monte Carlo inference needs.
-    #[config(default = false)]
+    #[serde(default)]
     pub always_on: bool,
 }
 
 impl DropoutConfig {
+    /// A coin for each element, in training only.
+    pub fn new(prob: f64) -> Self {
+        Self { prob, shared_axes: Vec::new(), always_on: false }
+    }
+
+    /// Sets [`shared_axes`](Self::shared_axes).
+    #[must_use]
+    pub fn with_shared_axes(self, shared_axes: Vec<usize>) -> Self {
+        Self { shared_axes, ..self }
+    }
+
     /// Makes the layer, which has no keys until its model is seeded. It panics on a bad `prob`.
     #[track_caller]
     pub fn init(&self) -> Dropout {
@@ -125,17 +164,23 @@ impl ModuleDisplay for Dropout {
     }
 }
 
-/// Configuration of a [`GaussianNoise`] layer.
-#[derive(Config, Debug)]
+/// Configuration of a [`GaussianNoise`] layer. It also loads what Burn's own saved.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct GaussianNoiseConfig {
     /// The noise's standard deviation.
     pub std: f64,
     /// Whether to act outside training too, as Monte Carlo inference needs.
-    #[config(default = false)]
+    #[serde(default)]
     pub always_on: bool,
 }
 
 impl GaussianNoiseConfig {
+    /// Noise in training only.
+    pub fn new(std: f64) -> Self {
+        Self { std, always_on: false }
+    }
+
     /// Makes the layer, which has no keys until its model is seeded. It panics on a bad `std`.
     #[track_caller]
     pub fn init(&self) -> GaussianNoise {

@@ -111,7 +111,9 @@ impl LayerKeys {
                 "this {layer} has no key: call `model.seed_random(key)` before training, or use `forward_with`"
             );
         };
-        link.next_key().fold_in(&*link.path)
+        // The link's own path ends in the layer's private field.
+        let path = link.path.rsplit_once('.').map_or("", |(layer, _)| layer);
+        link.next_key().fold_in(path)
     }
 }
 

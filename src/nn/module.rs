@@ -32,7 +32,7 @@ pub trait RandomModule: Module {
     }
 
     /// Loads a record that may have been made without the model's [`KeyStream`], which then keeps its
-    /// position. Anything else that is missing or left over is still an error.
+    /// position. Anything else that is missing or left over is still an error. [`KeyStream`] has an example.
     fn try_load_record_forgiving_keys(self, record: ModuleRecord) -> Result<Self, RecordError> {
         let whole = self.clone().try_load_record(record.clone());
         whole.or_else(|_| KeyStream::hidden(|| self.try_load_record(record)))

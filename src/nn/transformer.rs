@@ -32,6 +32,17 @@ pub struct AttentionMasks {
 }
 
 /// [`MultiHeadAttention`] with keyed dropout.
+///
+/// ```
+/// use burn::{nn::attention::MultiHeadAttentionConfig, tensor::{Device, Tensor}};
+/// use burn_rng::{nn::AttentionMasks, prelude::*};
+///
+/// let device = Device::flex();
+/// let (query, memory) = (Tensor::ones([2, 3, 16], &device), Tensor::ones([2, 5, 16], &device));
+/// let attention = MultiHeadAttentionConfig::new(16, 2).init(&device);
+/// let output = attention.forward_keyed(query, memory.clone(), memory, &AttentionMasks::default(), Key::new(0));
+/// assert_eq!(output.context.dims(), [2, 3, 16]);
+/// ```
 pub trait KeyedAttention {
     /// As its `forward`, for inputs of `[batch, length, d_model]`.
     fn forward_keyed(
@@ -45,6 +56,15 @@ pub trait KeyedAttention {
 }
 
 /// [`PositionWiseFeedForward`] with keyed dropout.
+///
+/// ```
+/// use burn::{nn::transformer::PositionWiseFeedForwardConfig, tensor::{Device, Tensor}};
+/// use burn_rng::prelude::*;
+///
+/// let device = Device::flex();
+/// let layer = PositionWiseFeedForwardConfig::new(16, 32).init(&device);
+/// assert_eq!(layer.forward_keyed(Tensor::<2>::ones([5, 16], &device), Key::new(0)).dims(), [5, 16]);
+/// ```
 pub trait KeyedFeedForward {
     /// As its `forward`.
     fn forward_keyed<const D: usize>(&self, input: Tensor<D>, source: impl KeySource) -> Tensor<D>;

@@ -130,6 +130,21 @@ fn nothing_an_element_is_kept_for_the_backward_pass() {
 }
 
 #[test]
+fn a_forward_pass_holds_no_memory_beyond_its_output() {
+    for device in training_devices(&Device::flex()) {
+        let x = values([256, 256], &device).require_grad();
+        x.clone().random_dropout(0.5, KEY);
+        let mut output = None;
+        let held =
+            allocation_counter::measure(|| output = Some(x.clone().random_dropout(0.5, KEY)));
+        // Even one bit an element would be 8 KiB.
+        let beyond = held.bytes_current - 4 * 256 * 256;
+        assert!((0..4096).contains(&beyond), "{beyond}");
+        assert!(x.grad(&output.unwrap().sum().backward()).is_some());
+    }
+}
+
+#[test]
 fn a_shared_mask_is_one_coin_for_each_position_of_the_other_axes() {
     for tested in devices() {
         let x = values([4, 6, 10], &tested.device);
@@ -193,8 +208,11 @@ fn a_normal_from_tensors_is_differentiable_in_both() {
             let (mean, std) =
                 (values([4, 1], &device).require_grad(), values([4, 8], &device).require_grad());
             let z = floats(Tensor::<2>::random_normal([4, 8], 0.0, 1.0, KEY, &device));
-            let gradients =
-                Tensor::random_normal_from(mean.clone(), std.clone(), KEY).sum().backward();
+            let drawn = Tensor::random_normal_from(mean.clone(), std.clone(), KEY);
+            let (means, stds) = (floats(mean.clone()), floats(std.clone()));
+            let expected: Vec<_> = (0..32).map(|at| means[at / 8] + stds[at] * z[at]).collect();
+            assert_close(&floats(drawn.clone()), &expected, 1e-6, tested.backend);
+            let gradients = drawn.sum().backward();
             assert_eq!(floats(mean.grad(&gradients).unwrap()), [8.0; 4]);
             assert_eq!(floats(std.grad(&gradients).unwrap()), z);
         }

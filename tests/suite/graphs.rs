@@ -103,3 +103,15 @@ fn lazy_weights_and_dropout_that_is_off_may_have_host_keys_in_a_capture() {
         assert_close(&replayed, &floats(forward()), 1e-2, tested.backend);
     }
 }
+
+#[test]
+fn a_position_that_the_host_keeps_cannot_wrap() {
+    let (device, uniform) = (Device::flex(), Uniform::new(0.0, 1.0).unwrap());
+    let rng = DeviceGenerator::new(Key::new(5), &device).unwrap();
+    let quarter = || {
+        Tensor::<2>::try_random_with([1, 1], &uniform, (&rng).shard([1 << 31; 2], [0; 2]), &device)
+    };
+    assert!((0..3).all(|_| quarter().is_ok()));
+    assert_refused(quarter(), &["past the end"]);
+    assert_eq!(rng.state().offset(), 3 << 62);
+}

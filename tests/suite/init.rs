@@ -2,7 +2,7 @@
 
 use crate::support::{assert_close, assert_refused, devices, floats, stats};
 use burn::{
-    module::Module,
+    module::{Module, Param},
     nn::{
         BatchNorm, BatchNormConfig, Embedding, EmbeddingConfig, Linear, LinearConfig, LinearLayout,
         conv::{Conv2d, Conv2dConfig, ConvTranspose1d, ConvTranspose1dConfig},
@@ -65,6 +65,16 @@ fn defaults_are_burns_laws_and_norms_are_left_alone() {
             (vec![1.0; 8], vec![1.0; 8])
         );
     }
+}
+
+#[test]
+fn a_users_module_with_one_of_burns_names_keeps_its_other_parameters() {
+    #[derive(Module, Debug)]
+    struct Embedding {
+        positions: Param<Tensor<1>>,
+    }
+    let own = Embedding { positions: Param::from_tensor(Tensor::zeros([4], &Device::flex())) };
+    assert_eq!(floats(own.reinitialize(&Init::new(KEY)).positions.val()), [0.0; 4]);
 }
 
 #[test]
@@ -200,6 +210,19 @@ fn orthogonal_matrices_have_orthonormal_rows_or_columns_and_no_favoured_sign() {
         .collect();
     // A uniformly random unit vector in three dimensions has uniform coordinates.
     stats::fits_continuous(&corners, |x| (x + 2.0) / 4.0).unwrap();
+}
+
+#[test]
+fn an_orthogonal_matrix_is_the_gram_schmidt_of_its_keys_normals() {
+    let (law, fans) = (Initializer::Orthogonal { gain: 1.0 }, Fans { fan_in: 1, fan_out: 1 });
+    let normals = Tensor::<2>::random_normal([2, 3], 0.0, 1.0, KEY, &Device::flex());
+    let unit = |row: Tensor<2>| row.clone() / row.square().sum_dim(1).sqrt();
+    let (first, second) = (unit(normals.clone().narrow(0, 0, 1)), normals.narrow(0, 1, 1));
+    let second = unit(second.clone() - first.clone() * (first.clone() * second).sum_dim(1));
+    let expected = [floats(first), floats(second)].concat();
+    let draw = |shape| law.draw::<2>(shape, fans, KEY, &Device::flex()).unwrap();
+    assert_close(&floats(draw([2, 3])), &expected, 1e-6, "wide");
+    assert_close(&floats(draw([3, 2]).transpose()), &expected, 1e-6, "tall");
 }
 
 #[test]

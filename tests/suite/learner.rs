@@ -9,7 +9,7 @@ use burn::{
     module::Module,
     nn::{Linear, LinearConfig},
     optim::AdamConfig,
-    tensor::{Device, Tensor},
+    tensor::{Device, Int, Tensor},
     train::{
         ExecutionStrategy, InferenceStep, Learner, MultiDeviceOptim, SupervisedTraining,
         TrainOutput, TrainStep, checkpoint::KeepLastNCheckpoints,
@@ -40,6 +40,9 @@ fn loader(device: &Device) -> KeyedDataLoader<f32, Tensor<2>> {
     KeyedDataLoader::new(items, Waves, 4, Key::new(1), device).unwrap().shuffled()
 }
 
+/// The bytes of a step's first row of dropout factors, and of its first noise.
+type Draws = [Vec<u8>; 2];
+
 #[derive(Module, Debug)]
 struct Vae {
     encoder: Linear,
@@ -48,9 +51,9 @@ struct Vae {
     keys: KeyStream,
     /// Whether to draw from the batch's key, as replicas must.
     replicated: bool,
-    /// Each training step's noise.
+    /// Each training step's mask and noise.
     #[module(skip)]
-    log: Arc<Mutex<Vec<Vec<u8>>>>,
+    log: Arc<Mutex<Vec<Draws>>>,
 }
 
 impl Vae {
@@ -67,30 +70,35 @@ impl Vae {
     }
 
     /// The loss, and the step's dropout mask and noise.
-    fn loss(&self, Keyed { batch, key }: Keyed<Tensor<2>>) -> (Tensor<1>, Tensor<2>) {
+    fn loss(&self, Keyed { batch, key }: Keyed<Tensor<2>>) -> (Tensor<1>, Draws) {
         let x = batch.sin();
-        let ones = x.ones_like();
+        // Wider than the input, so that two masks are not equal by chance.
+        let ones = Tensor::<2>::ones([x.dims()[0], 128], &x.device());
         let (kept, noise_key) = match self.replicated {
             true => {
                 (self.dropout.forward_with(ones, key.fold_in("dropout")), key.fold_in("latent"))
             }
             false => (self.dropout.forward(ones), self.keys.next_key()),
         };
-        let encoded = self.encoder.forward(x.clone() * kept.clone());
+        let encoded = self.encoder.forward(x.clone() * kept.clone().narrow(1, 0, 4));
         let (mean, ln_std) = (encoded.clone().narrow(1, 0, 3), encoded.narrow(1, 3, 3));
         let latent = Tensor::random_normal_from(mean.clone(), ln_std.clone().exp(), noise_key);
         let divergence = (mean.square() + (ln_std.clone() * 2.0).exp()) / 2.0 - ln_std;
         let loss = (self.decoder.forward(latent) - x).square().mean() + divergence.mean();
-        (loss, kept.random_normal_like(0.0, 1.0, noise_key) * kept)
+        let draws = [kept.clone(), kept.random_normal_like(0.0, 1.0, noise_key)];
+        (loss, draws.map(|draw| draw.narrow(0, 0, 1).into_data().as_bytes().to_vec()))
     }
 
     fn weights(&self) -> Vec<f64> {
         [floats(self.encoder.weight.val()), floats(self.decoder.weight.val())].concat()
     }
 
-    fn distinct_steps(&self) -> (usize, usize) {
+    /// The numbers of steps, of distinct masks and of distinct noises.
+    fn distinct_steps(&self) -> [usize; 3] {
         let log = self.log.lock().unwrap();
-        (log.len(), log.iter().collect::<HashSet<_>>().len())
+        let distinct =
+            |kind: usize| log.iter().map(|step| &step[kind]).collect::<HashSet<_>>().len();
+        [log.len(), distinct(0), distinct(1)]
     }
 }
 
@@ -99,8 +107,8 @@ impl TrainStep for Vae {
     type Output = ();
 
     fn step(&self, item: Self::Input) -> TrainOutput<()> {
-        let (loss, noise) = self.loss(item);
-        self.log.lock().unwrap().push(noise.into_data().as_bytes().to_vec());
+        let (loss, draws) = self.loss(item);
+        self.log.lock().unwrap().push(draws);
         TrainOutput::new(self, loss.backward(), ())
     }
 }
@@ -119,7 +127,7 @@ fn train(dir: &Path, done: usize, epochs: usize, replicas: usize) -> Vae {
     let mut training = SupervisedTraining::new(
         dir,
         Arc::new(loader(&device).resumed_after(done)),
-        Arc::new(loader(&Device::flex())),
+        Arc::new(loader(&Device::flex()).resumed_after(done)),
     )
     .with_application_logger(None)
     .with_default_checkpointers()
@@ -152,15 +160,15 @@ fn train(dir: &Path, done: usize, epochs: usize, replicas: usize) -> Vae {
 fn a_resumed_run_ends_with_the_weights_of_a_straight_one() {
     let dirs = [(); 2].map(|()| tempfile::tempdir().unwrap());
     let straight = train(dirs[0].path(), 0, 4, 1);
-    assert_eq!(straight.distinct_steps(), (24, 24));
+    assert_eq!(straight.distinct_steps(), [24; 3]);
     assert_ne!(train(dirs[1].path(), 0, 2, 1).weights(), straight.weights());
     assert_eq!(train(dirs[1].path(), 2, 4, 1).weights(), straight.weights());
 }
 
 #[test]
-fn replicas_get_different_noise_and_repeat_their_run() {
+fn replicas_get_different_masks_and_noise_and_repeat_their_run() {
     let [first, second] = [(); 2].map(|()| train(tempfile::tempdir().unwrap().path(), 0, 2, 2));
-    assert_eq!(first.distinct_steps(), (12, 12));
+    assert_eq!(first.distinct_steps(), [12; 3]);
     assert_ne!(first.weights(), Vae::new(true, &Device::flex()).weights());
     assert_eq!(first.weights(), second.weights());
 }
@@ -195,4 +203,12 @@ fn epochs_and_shards_divide_a_fresh_order_and_never_share_a_key() {
         KeyedDataLoader::new(InMemDataset::new(vec![0f32]), Waves, 0, Key::new(1), &device),
         &["`batch_size`"],
     );
+}
+
+#[test]
+fn an_epochs_order_and_keys_follow_the_documented_formula() {
+    let (device, key) = (Device::flex(), Key::new(1).fold_in(3));
+    let order = Tensor::<1, Int>::random_with([22], &Permutation, key.fold_in("order"), &device);
+    let keys = (0..22).step_by(4).map(|first| key.fold_in(first)).collect();
+    assert_eq!(epoch(&loader(&device).resumed_after(2)), (floats(order), keys));
 }

@@ -2,11 +2,12 @@
 
 use crate::support::{devices, floats, stats};
 use burn::{
-    module::Module,
+    config::Config,
+    module::{Module, Param, ParamId},
     nn::{Linear, LinearConfig},
     optim::{GradientsParams, SgdConfig},
     store::{ModuleRecord, ModuleSnapshot, SafetensorsStore},
-    tensor::{Bytes, Device, Tensor},
+    tensor::{Bytes, DType, Device, Int, Tensor},
 };
 use burn_rng::{
     nn::{Dropout, DropoutConfig, GaussianNoise, GaussianNoiseConfig, KeyStream},
@@ -76,6 +77,18 @@ fn layers_and_steps_never_share_numbers() {
 }
 
 #[test]
+fn a_steps_keys_follow_the_documented_formula() {
+    let (ones, root) = (Tensor::<1>::ones([64], &Device::flex()), Key::new(1));
+    let expected = [
+        ones.clone().random_dropout(0.5, root.fold_in(1).fold_in("dropouts.0")),
+        ones.clone().random_dropout(0.5, root.fold_in(2).fold_in("dropouts.1")),
+        ones.clone().random_add_normal(1.0, root.fold_in(3).fold_in("noise")),
+        ones.random_normal_like(0.0, 1.0, root.fold_in(0)),
+    ];
+    assert_eq!(Model::new(1, &training()).step(), expected.map(floats));
+}
+
+#[test]
 fn validation_keeps_the_stream_on_and_the_layers_off_and_leaves_training_alone() {
     let (model, straight) = (Model::new(1, &training()), Model::new(1, &training()).steps(2));
     assert_eq!(model.step(), straight[0]);
@@ -132,6 +145,23 @@ fn layers_display_as_burns_do() {
         burn::nn::GaussianNoiseConfig::new(0.5).init().to_string()
     );
     assert!(Model::new(1, &training()).to_string().contains("keys: KeyStream {count: 0}"));
+}
+
+#[test]
+fn configs_load_their_own_files_and_burns() {
+    let saved = br#"{"prob": 0.1, "shared_axes": [2, 3], "always_on": true}"#;
+    let made = DropoutConfig::new(0.1).with_shared_axes(vec![2, 3]).with_always_on(true);
+    assert_eq!(DropoutConfig::load_binary(saved).unwrap().to_string(), made.to_string());
+    let saved = br#"{"std": 0.2, "always_on": true}"#;
+    let made = GaussianNoiseConfig::new(0.2).with_always_on(true);
+    assert_eq!(GaussianNoiseConfig::load_binary(saved).unwrap().to_string(), made.to_string());
+
+    let burns = burn::nn::DropoutConfig::new(0.1);
+    let ours = DropoutConfig::load_binary(burns.to_string().as_bytes()).unwrap();
+    assert_eq!(ours.init().to_string(), burns.init().to_string());
+    let burns = burn::nn::GaussianNoiseConfig::new(0.2);
+    let ours = GaussianNoiseConfig::load_binary(burns.to_string().as_bytes()).unwrap();
+    assert_eq!(ours.init().to_string(), burns.init().to_string());
 }
 
 #[test]
@@ -200,6 +230,14 @@ fn a_version_1_record_opens() {
         Key::new(u64::MAX - 1).with_engine(Engine::Mrg32k3a).with_stream(1 << 40).with_offset(12);
     assert_eq!(stream.valid().next_key(), root.fold_in(3).fold_in("valid").fold_in(3));
     assert_eq!(stream.next_key(), root.fold_in(3));
+}
+
+#[test]
+#[should_panic(expected = "`version` must be 1 in a KeyStream's record")]
+fn a_record_of_an_unknown_version_is_refused() {
+    let entry = Tensor::<1, Int>::full([12], 2, (&Device::flex(), DType::I32));
+    let record = [Param::initialized(ParamId::new(), entry)].into_record();
+    let _ = [KeyStream::new(Key::new(0), &Device::flex())].load_record(record);
 }
 
 #[test]

@@ -126,3 +126,16 @@ fn an_encoder_layer_drops_the_attention_weights_that_attention_alone_would() {
         );
     }
 }
+
+#[test]
+fn an_encoder_layers_dropouts_take_their_words_in_the_order_that_they_act() {
+    let (device, masks) = (Device::flex().autodiff(), AttentionMasks::default());
+    let config = TransformerEncoderConfig::new(8, 16, 2, 1).with_dropout(0.3);
+    let (layer, x) = (config.init(&device).layers.remove(0), input(5, 1, &device));
+    let rng = &mut Generator::new(2);
+    let attended = layer.mha.forward_keyed(x.clone(), x.clone(), x.clone(), &masks, &mut *rng);
+    let normed = layer.norm_1.forward(x.clone() + attended.context.random_dropout(0.3, &mut *rng));
+    let fed = layer.pwff.forward_keyed(normed.clone(), &mut *rng).random_dropout(0.3, rng);
+    let expected = floats(layer.norm_2.forward(normed + fed));
+    assert_close(&floats(layer.forward_keyed(x, &masks, Key::new(2))), &expected, 1e-5, "output");
+}
