@@ -23,6 +23,7 @@ burn = { version = "0.22.1", default-features = false, features = ["std", "flex"
 burn-rng = { $2 }
 
 [features]
+autodiff = ["burn-rng/autodiff"]
 ndarray = ["burn/ndarray"]
 wgpu = ["burn/wgpu"]
 
@@ -52,7 +53,7 @@ echo "== Burn's NdArray, wgpu and fusion, with none of our features"
 cargo run --quiet --features ndarray,wgpu,burn/fusion,burn/autodiff -- refused
 
 echo "== Burn's fusion, with our wgpu but not our fusion"
-cargo run --quiet --features ndarray,wgpu,burn/fusion,burn/autodiff,burn-rng/wgpu,burn-rng/autodiff
+cargo run --quiet --features ndarray,wgpu,burn/fusion,burn/autodiff,burn-rng/wgpu,autodiff
 
 for backend in cuda cpu; do
   echo "== With $backend"

@@ -8,7 +8,13 @@ fn draw(device: &Device) -> burn_rng::Result<TensorData> {
     let (mut rng, fgn) = (Generator::new(42), Fgn::new(0.7)?);
     let paths = Tensor::<2>::try_random_with([2, 3], &fgn, &mut rng, device)?;
     let noise = Tensor::<2>::random_normal([2, 3], 0.0, 1.0, &mut rng, device);
-    Ok((paths + noise).transpose().random_dropout(0.3, &mut rng).into_data())
+    let x = (paths + noise).transpose();
+    #[cfg(feature = "autodiff")]
+    let x = Tensor::<2>::from_data(x.into_data(), &device.clone().autodiff()).require_grad();
+    let y = x.clone().random_add_normal(0.5, &mut rng).random_dropout(0.3, &mut rng);
+    #[cfg(feature = "autodiff")]
+    let y = x.grad(&y.clone().sum().backward()).expect("a gradient") + y.inner();
+    Ok(y.into_data())
 }
 
 fn main() -> burn_rng::Result<()> {

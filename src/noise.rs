@@ -54,6 +54,8 @@ pub trait RandomNoise: RandomTensor<Float> {
 
     /// `mean + std * z`, differentiable in both: a VAE's reparameterisation. The two broadcast
     /// together, and each element of the result has its own `z`.
+    ///
+    /// The product and the sum are Burn's, so devices may round them differently.
     fn try_random_normal_from(mean: Self, std: Self, source: impl KeySource) -> Result<Self>;
 
     /// [`try_random_dropout`](Self::try_random_dropout), panicking on bad input.

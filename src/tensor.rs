@@ -56,6 +56,16 @@ pub trait RandomTensor<K>: Sized + sealed::Sealed {
     ) -> Result<()>;
 
     /// Reorders this tensor along `axis` by a [`Permutation`]. Gradients flow back through it.
+    ///
+    /// ```
+    /// use burn::tensor::{Device, Int, Tensor};
+    /// use burn_rng::prelude::*;
+    ///
+    /// let items = Tensor::<1, Int>::arange(0..10, &Device::flex());
+    /// let shuffled = items.clone().try_random_shuffle(0, Key::new(0))?;
+    /// assert_eq!(shuffled.sort(0).into_data(), items.into_data());
+    /// # Ok::<(), burn_rng::Error>(())
+    /// ```
     fn try_random_shuffle(self, axis: usize, source: impl KeySource) -> Result<Self>;
 
     /// [`try_random_shuffle`](Self::try_random_shuffle), panicking on bad input.

@@ -224,6 +224,17 @@ fn a_server_without_our_ops_fails_the_read_and_logs_the_op() {
 }
 
 #[test]
+fn a_tensor_too_large_for_the_server_fails_the_read_and_logs_the_size() {
+    let server = Server::start("ours", Backend::Flex);
+    let device = connect(&server.address);
+    let drawn = Tensor::<2>::random_normal([1 << 24; 2], 0.0, 1.0, Key::new(4), &device);
+    let error = drawn.slice([0..1, 0..4]).try_into_data().unwrap_err().to_string();
+    assert!(error.contains("Failed to read tensor"), "{error}");
+    let log = server.stop();
+    assert!(log.contains("shape [16777216, 16777216] needs a buffer"), "{log}");
+}
+
+#[test]
 fn a_server_that_stops_fails_the_next_read() {
     let server = Server::start("ours", Backend::Flex);
     let device = connect(&server.address);
