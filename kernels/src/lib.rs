@@ -17,9 +17,11 @@
 //! }
 //!
 //! // The same calls on the host.
-//! let block = Words::new(Position::default()).next_block();
-//! assert_eq!(block.a, 0x6627e8d5);
-//! assert!(Normal::<f32>::standard().value(block, 0).abs() < Normal::<f32>::REACH as f32);
+//! fn main() {
+//!     let block = Words::new(Position::default()).next_block();
+//!     assert_eq!(block.a, 0x6627e8d5);
+//!     assert!(Normal::<f32>::standard().value(block, 0).abs() < Normal::<f32>::REACH as f32);
+//! }
 //! ```
 
 // `#[cube]` expands to undocumented helper items, and its bodies have neither iterators nor the

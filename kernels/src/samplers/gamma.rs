@@ -91,7 +91,10 @@ impl<F: Real> Sampler for Gamma<F> {
         let tried = try_gamma::<F>(shape, words);
         // In two halves, since a large scale can bring back into range what the whole would lose.
         let half = decay::<F>(tried.boost * constant::<F>(-0.5));
-        let value = bounded::<F>(tried.body * scale * half * half, this.least, this.greatest);
+        let scaled = tried.body * scale;
+        // The bounds always hold. They keep a shader compiler from multiplying the halves first.
+        let halfway = bounded::<F>(scaled * half, constant::<F>(0.0), scaled);
+        let value = bounded::<F>(halfway * half, this.least, this.greatest);
         let valid = is_shape::<F>(shape) && is_shape::<F>(scale);
         Outcome::<F>::new(select(valid, value, this.invalid), tried.accepted || !valid)
     }
