@@ -100,3 +100,15 @@ fn a_long_draw_and_its_dropout_give_the_hosts_values() {
         }
     }
 }
+
+/// Long enough for a GPU to unroll its steps, each with its own retries.
+#[test]
+fn a_long_draw_that_rejects_gives_the_hosts_values() {
+    let case = catalog::all().into_iter().find(|case| case.name == "truncated_wide/f32").unwrap();
+    for tested in devices() {
+        for offset in [0, 2] {
+            let key = Key::new(9).with_offset(offset);
+            case.assert_matches_host(Call::flat((1 << 23) + 3001, key), &tested);
+        }
+    }
+}

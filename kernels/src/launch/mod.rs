@@ -57,7 +57,10 @@ const SPLIT_LEN: usize = 1 << 18;
 const CORE_VALUES: usize = 1 << 14;
 
 fn chunks_in_flight<S: Sampler>(chunk: usize) -> usize {
-    (BLOCKS_IN_FLIGHT * block_values::<S>() / chunk).max(1)
+    match S::REJECTS {
+        true => S::RETRY_LOOPS,
+        false => (BLOCKS_IN_FLIGHT * block_values::<S>() / chunk).max(1),
+    }
 }
 
 pub(crate) fn cpu_cores(client: &Client) -> Option<usize> {
@@ -200,7 +203,7 @@ impl<S: Sampler> Piece<'_, S> {
                 false => self.part.run_len.div_ceil(chunk).next_power_of_two().min(CUBE_UNITS),
             };
             let steps = self.steps(team, chunk);
-            let unroll = match steps >= BLOCKS_IN_FLIGHT && vector_lead.is_some() && !S::REJECTS {
+            let unroll = match steps >= BLOCKS_IN_FLIGHT && vector_lead.is_some() {
                 true => chunks_in_flight::<S>(chunk),
                 false => 1,
             };

@@ -47,6 +47,9 @@ pub trait Sampler: LaunchArg + Clone + Debug + Send + Sync {
     /// Whether [`sample`](Self::sample) may reject its words. Such a sampler makes one value a group
     /// and accepts at least 40% of the time. [`draw`] does the retrying.
     const REJECTS: bool = false;
+    /// How many vectors a GPU unit samples together if it rejects. Each has its own copy of the retry
+    /// loop, so more than one slows all but the smallest samplers.
+    const RETRY_LOOPS: usize = 1;
     /// Whether it does so little for each byte that a GPU's memory sets its speed.
     const LIGHT: bool = false;
 

@@ -91,6 +91,7 @@ impl<F: Real> Sampler for TruncatedNormal<F> {
     const WORDS: usize = size_of::<F>() / 2;
     const VALUES: usize = 1;
     const REJECTS: bool = true;
+    const RETRY_LOOPS: usize = if size_of::<F>() == 4 { 2 } else { 1 };
 
     #[inline(always)]
     fn sample(
