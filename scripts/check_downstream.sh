@@ -55,7 +55,8 @@ cargo run --quiet --features ndarray,wgpu,burn/fusion,burn/autodiff -- refused
 echo "== Burn's fusion, with our wgpu but not our fusion"
 cargo run --quiet --features ndarray,wgpu,burn/fusion,burn/autodiff,burn-rng/wgpu,autodiff
 
-for backend in cuda cpu; do
-  echo "== With $backend"
-  cargo check --quiet --features "burn-rng/$backend"
+# The lock file was written with these off, as it is for a user who starts on Flex.
+for feature in burn-rng/cuda burn-rng/cpu burn/cuda; do
+  echo "== With $feature"
+  cargo check --quiet --features "$feature"
 done
