@@ -121,6 +121,7 @@ pub(crate) fn is_remote(device: &Device) -> bool {
     match device.clone().without_autodiff().as_dispatch() {
         #[cfg(feature = "remote")]
         DispatchDevice::Remote(_) => true,
+        #[allow(unreachable_patterns)] // Which variants exist depends on Burn's features.
         _ => false,
     }
 }

@@ -17,6 +17,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// A build for a client alone has no backend to host, and `server` only returns its error.
+#![cfg_attr(not(any(feature = "cube", feature = "flex")), allow(dead_code, unused_variables))]
+
 mod laws;
 mod server;
 pub(crate) mod wire;
