@@ -9,7 +9,12 @@ use burn_rng::{prelude::*, tuning::Forced};
 const KEY: Key = Key::new(1);
 
 fn values<const D: usize>(shape: [usize; D], device: &Device) -> Tensor<D> {
-    Tensor::random_uniform(shape, 1.0, 2.0, Key::new(9), device)
+    values_of(DType::F32, shape, device)
+}
+
+/// Drawn in the dtype, since Burn's own bf16 casts and arithmetic give zeros on some CPUs.
+fn values_of<const D: usize>(dtype: DType, shape: [usize; D], device: &Device) -> Tensor<D> {
+    Tensor::random_uniform(shape, 1.0, 2.0, Key::new(9), (device, dtype))
 }
 
 fn training_devices(device: &Device) -> [Device; 2] {
@@ -24,7 +29,8 @@ fn dropout_zeroes_where_the_same_keys_coin_hits_in_every_dtype() {
         let engines =
             Engine::ALL.iter().map(|&engine| (DType::F32, [4099, 1025], KEY.with_engine(engine)));
         for (dtype, shape, key) in sizes.chain([(DType::F32, [5, 7], KEY)]).chain(engines) {
-            let x = values(shape, device).cast(dtype);
+            let x = values_of(dtype, shape, device);
+            assert!(floats(x.clone()).iter().all(|&x| x >= 1.0), "{dtype:?}");
             let hits = floats(Tensor::<2>::random_bernoulli(shape, 0.5, key, &Device::flex()));
             let expected: Vec<_> =
                 floats(x.clone()).iter().zip(hits).map(|(x, hit)| 2.0 * x * (1.0 - hit)).collect();
@@ -186,16 +192,20 @@ fn added_noise_is_the_same_keys_normal_and_passes_gradients_through() {
     for tested in devices() {
         for device in training_devices(&tested.device) {
             for dtype in tested.having(&FLOATS) {
-                let x = values([6, 100], &device).cast(dtype).detach().require_grad();
+                let x = values_of(dtype, [6, 100], &device).require_grad();
                 let y = x.clone().random_add_normal(0.25, KEY);
-                let expected = x.clone() + x.random_normal_like(0.0, 0.25, KEY);
+                let noise = floats(x.random_normal_like(0.0, 0.25, KEY));
+                let expected: Vec<_> =
+                    floats(x.clone()).iter().zip(noise).map(|(x, z)| x + z).collect();
                 assert_close(
                     &floats(y.clone()),
-                    &floats(expected),
+                    &expected,
                     4.0 * epsilon(dtype),
                     (tested.backend, dtype),
                 );
-                assert_eq!(floats(x.grad(&(y * 3.0).backward()).unwrap()), [3.0; 600]);
+                // Only the first two rows reach the loss.
+                let gradient = floats(x.grad(&y.narrow(0, 0, 2).backward()).unwrap());
+                assert_eq!(gradient, [&[1.0; 200][..], &[0.0; 400]].concat(), "{dtype:?}");
             }
         }
     }
