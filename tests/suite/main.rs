@@ -21,6 +21,7 @@ mod normal;
 mod own_kernel;
 mod parameters;
 mod paths;
+mod release;
 #[cfg(feature = "remote")]
 mod remote;
 mod rows;

@@ -1,5 +1,7 @@
 //! Burn's remote backend, against servers on loopback that run as processes of their own.
 
+mod wire;
+
 use crate::{
     golden::tensor_ops,
     support::{
@@ -25,7 +27,7 @@ use std::{
     thread::{self, JoinHandle},
 };
 
-/// Set in a server's process, to `ours` or `plain`.
+/// Set in a server's process, to `ours`, `spy` or `plain`.
 const SERVE: &str = "BURN_RNG_TEST_SERVE";
 
 struct Server {
@@ -73,6 +75,7 @@ fn serve(kind: &str) -> ! {
     let hosted = devices().into_iter().map(|tested| tested.device);
     let server = match kind {
         "ours" => burn_rng::remote::server(hosted).unwrap(),
+        "spy" => wire::spy(RemoteServer::new(hosted)),
         _ => RemoteServer::new(hosted),
     };
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -1,0 +1,168 @@
+//! A saved message of each wire form: a client still sends it, and a server still answers it.
+
+use super::{Server, connect};
+use crate::support::{Backend, floats};
+use burn::{
+    backend::{
+        BackendTensor, DispatchDevice, DispatchKindConversion, DispatchTensor, Flex, Remote,
+        ops::{FloatTensorOps, IntTensorOps},
+    },
+    remote::CustomOpClient,
+    server::RemoteServer,
+    tensor::{DType, Device, Int, Tensor, TensorData},
+};
+use burn_ir::{CustomOpIr, ScalarIr, TensorIr};
+use burn_rng::{Distribution, prelude::*};
+use serde::{Deserialize, Serialize};
+
+/// Lines are only ever added.
+const SAVED: &str = include_str!("../data/wire-v1.jsonl");
+
+/// A custom operation, without the ids that a connection gives its tensors.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+struct Message {
+    id: String,
+    inputs: Vec<(DType, Vec<usize>)>,
+    output: (DType, Vec<usize>),
+    scalars: Vec<ScalarIr>,
+}
+
+fn saved() -> Vec<Message> {
+    SAVED.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// Makes `server` print each message of a saved form, and answer with zeros.
+pub fn spy(server: RemoteServer) -> RemoteServer {
+    saved().iter().fold(server, |server, message| {
+        server.with_custom_op::<Flex, _>(&message.id, |handles, op, device| {
+            let form = |tensor: &TensorIr| (tensor.dtype, tensor.shape.to_vec());
+            let (output, inputs) = (&op.outputs[0], op.inputs.iter().map(form).collect());
+            let (id, scalars) = (op.id.clone(), op.scalars.clone());
+            let message = Message { id, inputs, output: form(output), scalars };
+            println!("received {}", serde_json::to_string(&message).unwrap());
+            let (id, shape, dtype) = (&output.id, output.shape.clone(), output.dtype);
+            match dtype.is_float() {
+                true => handles.register_float_tensor::<Flex>(
+                    id,
+                    Flex::float_zeros(shape, device, dtype.into()),
+                ),
+                false => handles
+                    .register_int_tensor::<Flex>(id, Flex::int_zeros(shape, device, dtype.into())),
+            }
+        })
+    })
+}
+
+/// The values of the draws that the saved messages stand for. Every float input holds halves, and
+/// every int input zeros.
+fn draws(device: &Device) -> Vec<Vec<f64>> {
+    let key = Key::new(u64::MAX - 1).with_stream(3).with_offset(1 << 40);
+    let part = || key.with_engine(Engine::Pcg32).shard([4, 5, 3], [1, 2, 0]);
+    let halves = || Tensor::<3>::full([2, 2, 3], 0.5, device);
+    let each_row = || Tensor::<2>::full([2, 2], 0.5, device);
+    let ids = Tensor::<2, Int>::zeros([2, 2], (device, DType::I32));
+    macro_rules! drawn {
+        ($kind:ty: $($distribution:expr),* $(,)?) => {
+            vec![$(draw::<$kind>(&$distribution, part(), device)),*]
+        };
+    }
+    let mut draws = drawn![burn::tensor::Float:
+        Bernoulli::new(0.25).unwrap(),
+        Bernoulli::per_element(halves()),
+        Beta::new(2.0, 3.0).unwrap(),
+        Beta::per_element(halves(), halves()),
+        Binomial::new(20, 0.25).unwrap(),
+        Binomial::per_element(halves(), halves()),
+        Cauchy::new(1.0, 2.0).unwrap(),
+        Dirichlet::new(halves()),
+        Exponential::new(2.0).unwrap(),
+        Fbm::new(0.75).unwrap().with_horizon(2.0).unwrap(),
+        Fbm::per_path(each_row()),
+        Fgn::new(0.25).unwrap(),
+        Fgn::per_path(each_row()).with_horizon(2.0).unwrap(),
+        Gamma::new(2.0, 3.0).unwrap(),
+        Gamma::per_element(halves(), halves()),
+        Geometric::new(0.25).unwrap(),
+        Gumbel::new(1.0, 2.0).unwrap(),
+        Laplace::new(1.0, 2.0).unwrap(),
+        LogNormal::new(1.0, 2.0).unwrap(),
+        Normal::new(1.0, 2.0).unwrap(),
+        Poisson::new(7.0).unwrap(),
+        Poisson::per_element(halves()),
+        Stationary::new(|lag| 0.5f64.powi(lag as i32)).unwrap(),
+        StudentT::new(3.0).unwrap(),
+        TruncatedNormal::new(1.0, 2.0, -3.0, 4.0).unwrap(),
+        Uniform::new(1.0, 2.0).unwrap(),
+    ];
+    draws.extend(drawn![Int:
+        Bits,
+        Categorical::from_weights(halves()).without_replacement(),
+        Categorical::from_logits(halves()).with_temperature(0.5).unwrap(),
+        Categorical::from_logits(halves()).with_temperatures(each_row()).with_row_ids(ids),
+        Permutation,
+        UniformInt::new(-5, 1 << 20).unwrap(),
+    ]);
+    draws.push(floats(halves().random_add_normal(2.0, key.with_engine(Engine::Xorwow))));
+    draws.push(floats(halves().random_dropout(0.25, key.with_engine(Engine::Mrg32k3a))));
+    draws
+}
+
+fn draw<K: burn::tensor::kind::Autodiff>(
+    distribution: &impl Distribution<K>,
+    source: impl KeySource,
+    device: &Device,
+) -> Vec<f64> {
+    floats(Tensor::<3, K>::random_with([2, 2, 3], distribution, source, device))
+}
+
+/// The last two messages: the coins, and then the op that applies them.
+fn shared_dropout(device: &Device) -> Vec<f64> {
+    floats(Tensor::<2>::full([2, 3], 0.5, device).random_dropout_shared(1.0, &[0], Key::new(1)))
+}
+
+fn send(message: Message, device: &Device) -> Vec<f64> {
+    let DispatchDevice::Remote(remote) = device.as_dispatch() else { panic!("{device:?}") };
+    let client = CustomOpClient::new(remote);
+    let upload = |(dtype, shape): (DType, Vec<usize>)| {
+        let data = TensorData::full(shape, 0.5f32).convert_dtype(dtype);
+        match dtype.is_float() {
+            true => Remote::float_from_data(data, remote).into_ir(),
+            false => Remote::int_from_data(data, remote).into_ir(),
+        }
+    };
+    let Message { id, inputs, output: (dtype, shape), scalars } = message;
+    let inputs = inputs.into_iter().map(upload).collect();
+    let outputs = vec![TensorIr::uninit(client.create_empty_handle(), shape.into(), dtype)];
+    let output = client.register(CustomOpIr { id, inputs, outputs, scalars }).remove(0);
+    let wrap = if dtype.is_float() { BackendTensor::<Remote>::Float } else { BackendTensor::Int };
+    let output = DispatchTensor::from_backend(wrap(output));
+    match dtype.is_float() {
+        true => floats(Tensor::<1>::from_dispatch(output)),
+        false => floats(Tensor::<1, Int>::from_dispatch(output)),
+    }
+}
+
+#[test]
+fn a_client_sends_the_saved_messages() {
+    let server = Server::start("spy", Backend::Flex);
+    let device = connect(&server.address);
+    draws(&device);
+    shared_dropout(&device);
+    let log = server.stop();
+    let sent: Vec<_> = log.lines().filter_map(|line| line.strip_prefix("received ")).collect();
+    assert!(sent.iter().copied().eq(SAVED.lines()), "sent:\n{}\n", sent.join("\n"));
+}
+
+#[test]
+fn a_server_answers_the_saved_messages_with_the_local_values() {
+    let server = Server::start("ours", Backend::Flex);
+    let device = connect(&server.address);
+    let mut expected = draws(&Device::flex());
+    expected.extend([vec![1.0; 3], shared_dropout(&Device::flex())]);
+    assert_eq!(saved().len(), expected.len());
+    for (message, expected) in saved().into_iter().zip(expected) {
+        let id = message.id.clone();
+        // As text, so that NaN equals NaN.
+        assert_eq!(format!("{:?}", send(message, &device)), format!("{expected:?}"), "{id}");
+    }
+}
