@@ -6,7 +6,6 @@ source "$(dirname "$0")/env.sh"
 checkout=$PWD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-$work}"
 
 # Usage: project NAME SOURCE [MANIFEST_TAIL]
 project() {
@@ -40,8 +39,11 @@ for crate in burn-rng burn-rng-kernels; do
   tar -xzf "$CARGO_TARGET_DIR/package/$crate-$version.crate" -C "$work"
 done
 
-echo "== From a git URL"
+echo "== From a git URL, into a project that has a lock file"
 project from-git "git = \"file://$checkout\""
+sed -i.full '/^burn-rng\|^autodiff/d' Cargo.toml
+cargo generate-lockfile
+mv Cargo.toml.full Cargo.toml
 cargo run --quiet
 
 echo "== From the packaged crates"
@@ -56,7 +58,8 @@ echo "== Burn's fusion, with our wgpu but not our fusion"
 cargo run --quiet --features ndarray,wgpu,burn/fusion,burn/autodiff,burn-rng/wgpu,autodiff
 
 # The lock file was written with these off, as it is for a user who starts on Flex.
-for feature in burn-rng/cuda burn-rng/cpu burn/cuda; do
+cargo update llvm-sys --precise 231.0.0
+for feature in burn-rng/cuda burn-rng/cpu; do
   echo "== With $feature"
   cargo check --quiet --features "$feature"
 done

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Runs the examples as a user would, and checks what they promise.
 set -euo pipefail
+export BURN_RNG_DEVICES=flex,cpu
 source "$(dirname "$0")/env.sh"
 cargo build "${build[@]}" --examples
-PATH=$CARGO_TARGET_DIR/release/examples:$PATH
+PATH=$CARGO_TARGET_DIR/debug/examples:$PATH
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Installs what the suite needs and a Debian machine lacks: software Vulkan, and LLVM where CubeCL
-# cannot download its own.
+# Installs, with apt-get, what the wgpu and CPU runtime tests need and a Debian or Ubuntu machine lacks:
+# software Vulkan, and LLVM where CubeCL cannot download its own.
 set -euo pipefail
+source "$(dirname "$0")/env.sh"
 
 install() {
   local missing=() package root=()
@@ -18,10 +19,10 @@ install() {
 install mesa-vulkan-drivers libvulkan1 curl
 
 # CubeCL's build script takes this folder as it is once the marker is in it.
-llvm="${XDG_DATA_HOME:-$HOME/.local/share}/tracel/tracel-llvm-23.1.0-4"
+llvm="$llvm_stand_in/tracel/tracel-llvm-23.1.0-4"
 marker="$llvm/.tracel-llvm-installed"
 release=https://github.com/tracel-ai/tracel-llvm/releases/tag/v23.1.0-4
-if [[ -e $marker ]] || curl --fail --silent --head --max-time 15 --output /dev/null "$release"; then
+if [[ ! -e $marker ]] && curl --fail --silent --head --max-time 15 --output /dev/null "$release"; then
   exit 0
 fi
 
@@ -34,4 +35,5 @@ cat >"$llvm/bin/llvm-config" <<'SCRIPT'
 llvm-config-22 "$@" | sed -E 's/(-lPolly[A-Z]*|[^ ]*libz3\.so) *//g'
 SCRIPT
 chmod +x "$llvm/bin/llvm-config"
-touch "$marker"
+# A newer marker would make Cargo build CubeCL again.
+[[ -e $marker ]] || touch "$marker"

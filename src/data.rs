@@ -35,7 +35,7 @@ use burn::{
     },
     tensor::Device,
 };
-use burn_rng_kernels::{engines::Words, rows::Permutation};
+use burn_rng_kernels::{__private::rows::Permutation, engines::Words};
 use std::{
     collections::VecDeque,
     ops::Range,

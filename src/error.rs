@@ -91,6 +91,13 @@ pub enum Error {
     /// The operating system gave no seed.
     #[error("the operating system gave no random seed: {0}")]
     Entropy(String),
+    /// The device cannot draw at all. `Device::capture()` is one: it records operations without running them.
+    #[error("{device} cannot draw; draw on another device, and pass the tensor in as an input")]
+    #[non_exhaustive]
+    UnsupportedDevice {
+        /// The device that was given.
+        device: String,
+    },
 }
 
 impl Error {

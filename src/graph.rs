@@ -19,55 +19,41 @@
 
 use crate::{
     Key, KeySource, Result, backends,
-    distributions::Plan,
+    device::{Backend, CAPTURING},
+    draw::{Job, Plan, Target},
     error::require,
-    keys::{Need, Origin},
-    request::{Request, Target},
-    scoped::Scoped,
+    keys::{Need, Origin, Source},
 };
 use burn::{
     backend::DispatchTensor,
-    tensor::{DType, Device, Graph, Int, Tensor},
+    tensor::{DType, Device, Graph, Int, StreamId, Tensor},
 };
-use burn_rng_kernels::{draw::CursorUpdate, engines::BLOCK_WORDS};
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering::Relaxed},
-};
+use burn_rng_kernels::{__private::CursorUpdate, engines::BLOCK_WORDS};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 /// The host cannot see a device's position run out, so half the stream is kept in hand.
 const MAX_WORDS: u64 = 1 << 62;
 
-thread_local! {
-    static CAPTURING: Scoped<bool> = const { Scoped::new() };
-}
-
-pub(crate) fn is_capturing(device: &Device) -> bool {
-    CAPTURING.with(Scoped::get).unwrap_or_else(|| backends::is_recording(device))
-}
-
-/// Runs a draw that is meant to happen only once, such as a lazy parameter's in a capture's warm-up.
-pub(crate) fn allowing_host_keys<R>(draw: impl FnOnce() -> R) -> R {
-    CAPTURING.with(|scope| scope.set(false, draw))
-}
-
 /// A [`Generator`](crate::Generator) whose position lives on a device. Clones share the position.
 ///
 /// It gives the numbers of a generator that starts at the same key, at the cost of one more tiny
-/// kernel a draw.
+/// kernel a draw. Draws from several threads never overlap: each thread has a queue of its own on the
+/// device, so a draw first waits for that of the thread that drew last.
 #[derive(Clone, Debug)]
 pub struct DeviceGenerator {
     start: Key,
-    device: Device,
-    blocks: Cursor,
+    /// The two words of a cursor.
+    words: Target,
+    blocks: Arc<Mutex<Cursor>>,
 }
 
 /// Blocks taken so far.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 enum Cursor {
-    Device(Box<DispatchTensor>),
+    /// With the queue that last changed it. Burn takes tensors as immutable, so it cannot know to wait.
+    Device(Box<DispatchTensor>, StreamId),
     /// For backends that replay a graph by calling its closure again.
-    Host(Arc<AtomicU64>),
+    Host(u64),
 }
 
 impl DeviceGenerator {
@@ -76,15 +62,16 @@ impl DeviceGenerator {
         let offset = key.check(0)?.offset();
         let usable = offset.is_multiple_of(BLOCK_WORDS as u64) && offset <= MAX_WORDS;
         require("offset", offset, usable, "a multiple of 4, and at most 2^62")?;
-        backends::check_device(device)?;
-        let device = device.clone().without_autodiff();
-        let blocks = match backends::has_cursors(&device) {
-            true => Cursor::Device(Box::new(
-                Tensor::<1, Int>::from_data([0u32; 2], (&device, DType::U32)).into_dispatch(),
-            )),
-            false => Cursor::Host(Arc::default()),
+        let (device, backend) = (device.clone().without_autodiff(), Backend::of(device)?);
+        let blocks = match backend.client() {
+            Some(_) => {
+                let zeros = Tensor::<1, Int>::from_data([0u32; 2], (&device, DType::U32));
+                Cursor::Device(Box::new(zeros.into_dispatch()), StreamId::current())
+            }
+            None => Cursor::Host(0),
         };
-        Ok(Self { start: key, device, blocks })
+        let words = Target { shape: [2].into(), dtype: DType::U32, device, backend };
+        Ok(Self { start: key, words, blocks: Arc::new(Mutex::new(blocks)) })
     }
 
     /// The key of the next draw. This waits for the device.
@@ -96,8 +83,13 @@ impl DeviceGenerator {
         self.start.with_offset(self.start.offset() + blocks * BLOCK_WORDS as u64)
     }
 
+    fn lock(&self) -> MutexGuard<'_, Cursor> {
+        self.blocks.lock().expect("a draw from this generator has panicked")
+    }
+
     fn blocks_taken(&self) -> u64 {
-        let Origin { key, cursor } = self.update(CursorUpdate { blocks: 0, relative: true });
+        let Origin { key, cursor } =
+            self.update(&mut self.lock(), CursorUpdate { blocks: 0, relative: true });
         match cursor {
             Some(words) => bytemuck::pod_read_unaligned(
                 Tensor::<1, Int>::from_dispatch(words).into_data().as_bytes(),
@@ -107,54 +99,49 @@ impl DeviceGenerator {
     }
 
     /// Returns the position from before the update, which later updates leave alone.
-    fn update(&self, update: CursorUpdate) -> Origin {
-        match &self.blocks {
-            Cursor::Device(cursor) => {
-                let target =
-                    Target { shape: [2].into(), dtype: DType::U32, device: self.device.clone() };
-                let request = Request::keyless(&Plan::elements(update), target)
-                    .with_cursor((**cursor).clone());
-                Origin { key: self.start, cursor: Some(request.run(Vec::new(), None)) }
+    fn update(&self, cursor: &mut Cursor, update: CursorUpdate) -> Origin {
+        match cursor {
+            Cursor::Device(cursor, last) => {
+                let earlier = std::mem::replace(last, StreamId::current());
+                if earlier != *last {
+                    earlier.executes(|| self.words.device.sync()).expect("the device has failed");
+                }
+                let job = Job::keyless(&Plan::elements(update), self.words.clone());
+                let job = Job { cursor: Some((**cursor).clone()), ..job };
+                Origin { key: self.start, cursor: Some(backends::run(job, Vec::new(), None)) }
             }
             Cursor::Host(blocks) => {
-                let before = if update.relative {
-                    blocks.fetch_add(update.blocks, Relaxed)
-                } else {
-                    blocks.swap(update.blocks, Relaxed)
-                };
-                Origin { key: self.after(before), cursor: None }
+                let key = self.after(*blocks);
+                *blocks = update.blocks + if update.relative { *blocks } else { 0 };
+                Origin { key, cursor: None }
             }
         }
     }
 }
 
-impl KeySource for &DeviceGenerator {
+impl KeySource for &DeviceGenerator {}
+
+impl Source for &DeviceGenerator {
     fn reserve(self, need: Need, device: &Device) -> Result<Origin> {
-        require(
-            "device",
-            device,
-            *device == self.device,
-            format_args!("the generator's, {:?}", self.device),
-        )?;
+        let own = &self.words.device;
+        require("device", device, device == own, format_args!("the generator's, {own:?}"))?;
         if need.words > MAX_WORDS.into() {
             return Err(self.start.overflow(need.words));
         }
-        if let Cursor::Host(_) = self.blocks {
-            self.state().after(need.words)?;
+        let mut cursor = self.lock();
+        if let Cursor::Host(blocks) = *cursor {
+            self.after(blocks).after(need.words)?;
         }
-        Ok(self.update(CursorUpdate {
-            blocks: need.words.div_ceil(BLOCK_WORDS as u128) as u64,
-            relative: true,
-        }))
+        let blocks = need.words.div_ceil(BLOCK_WORDS as u128) as u64;
+        Ok(self.update(&mut cursor, CursorUpdate { blocks, relative: true }))
     }
 }
 
 /// [`burn::tensor::capture`] on the generator's device, which then puts the generator back where it
 /// was. The first replay so gives the numbers that the first plain call would.
 pub fn capture<T, F: FnMut() -> T>(generator: &DeviceGenerator, closure: F) -> Graph<T, F> {
-    let blocks = generator.blocks_taken();
-    let graph = CAPTURING
-        .with(|scope| scope.set(true, || burn::tensor::capture(&generator.device, closure)));
-    generator.update(CursorUpdate { blocks, relative: false });
+    let (blocks, device) = (generator.blocks_taken(), &generator.words.device);
+    let graph = CAPTURING.with(|scope| scope.set(true, || burn::tensor::capture(device, closure)));
+    generator.update(&mut generator.lock(), CursorUpdate { blocks, relative: false });
     graph
 }

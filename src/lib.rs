@@ -1,44 +1,54 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
+// Each module imports only from those before it.
+mod error;
+mod scoped;
+
+mod device;
+
+mod keys;
+
+mod draw;
+
+pub mod distributions;
+
+mod backends;
+
+mod tensor;
+
+mod noise;
 
 #[cfg(feature = "dataset")]
 pub mod data;
-pub mod distributions;
 pub mod graph;
 pub mod nn;
 #[cfg(feature = "remote")]
 pub mod remote;
 
-mod backends;
-mod error;
-mod keys;
-mod noise;
-mod request;
-mod scoped;
-mod tensor;
-
 pub use burn_rng_kernels::Engine;
-pub use distributions::Distribution;
+pub use draw::Distribution;
 pub use error::{Error, Result};
 pub use keys::{Generator, Key, KeySource, Label, Shard};
 pub use noise::RandomNoise;
 pub use tensor::{RandomFloat, RandomInt, RandomTensor};
 
-/// Forces a launch blueprint, for this crate's tests and benchmarks.
+/// For this crate's tests and benchmarks. It may change in any release.
 #[doc(hidden)]
-pub mod tuning {
+pub mod __private {
     pub use crate::keys::Forced;
-    pub use burn_rng_kernels::draw::Blueprint;
+    pub use burn_rng_kernels::__private::Blueprint;
 }
 
 /// Keys, distributions and the traits that put `random_*` methods on tensors.
 pub mod prelude {
     pub use crate::{
         Engine, Generator, Key, KeySource, RandomFloat, RandomInt, RandomNoise, RandomTensor,
-        distributions::{
-            Bernoulli, Beta, Binomial, Bits, Categorical, Cauchy, Dirichlet, Exponential, Fbm, Fgn,
-            Gamma, Geometric, Gumbel, Laplace, LogNormal, Normal, Permutation, Poisson, Stationary,
-            StudentT, TruncatedNormal, Uniform, UniformInt,
-        },
+        distributions::all::*,
         nn::{KeyedAttention, KeyedEncoder, KeyedFeedForward, RandomModule},
     };
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/training.md")]
+mod training_page {}

@@ -2,11 +2,12 @@
 
 use crate::{
     Error, KeySource, RandomTensor, Result,
-    backends::{Derivative, Op, check_gradients, differentiate},
-    distributions::{Bernoulli, Normal, Perturbation, Plan},
+    backends::{self, Derivative, Op, check_gradients, differentiate},
+    device::Backend,
+    distributions::{Bernoulli, Normal, Perturbation},
+    draw::{Job, Plan, Target},
     error::{or_panic, probability, require},
-    keys::{Need, Origin, Placement},
-    request::{Request, Target},
+    keys::{Need, Origin, Placement, Source, Window},
 };
 use burn::{
     backend::{Dispatch, ops::FloatTensorOps},
@@ -55,7 +56,8 @@ pub trait RandomNoise: RandomTensor<Float> {
     /// `mean + std * z`, differentiable in both: a VAE's reparameterisation. The two broadcast
     /// together, and each element of the result has its own `z`.
     ///
-    /// The product and the sum are Burn's, so devices may round them differently.
+    /// The product and the sum are Burn's, so devices may round them differently. It is refused in bf16
+    /// where CubeCL's CPU runtime cannot compute that.
     fn try_random_normal_from(mean: Self, std: Self, source: impl KeySource) -> Result<Self>;
 
     /// [`try_random_dropout`](Self::try_random_dropout), panicking on bad input.
@@ -98,19 +100,18 @@ impl<const D: usize> RandomNoise for Tensor<D> {
             format_args!("below the rank, {D}"),
         )?;
         let target = target_of(&self)?;
+        let backend = target.backend.clone();
         let op = dropout(p, shared_axes, target, source)?;
         // The words are taken all the same, so that later draws do not depend on `p`.
-        Ok(if p == 0.0 { self } else { differentiate(self, op, Derivative::Itself) })
+        Ok(if p == 0.0 { self } else { differentiate(self, &backend, op, Derivative::Itself) })
     }
 
     fn try_random_add_normal(self, std: f64, source: impl KeySource) -> Result<Self> {
         let target = target_of(&self)?;
         let plan = Plan::of(&Perturbation::AddNormal { std }, &target)?;
-        Ok(differentiate(
-            self,
-            reading_input(Request::new(&plan, target, source)?),
-            Derivative::One,
-        ))
+        let backend = target.backend.clone();
+        let op = reading_input(Job::new(&plan, target, source)?);
+        Ok(differentiate(self, &backend, op, Derivative::One))
     }
 
     fn try_random_normal_from(mean: Self, std: Self, source: impl KeySource) -> Result<Self> {
@@ -132,6 +133,7 @@ impl<const D: usize> RandomNoise for Tensor<D> {
             std.device() == mean.device(),
             format_args!("on `mean`'s device, {:?}", mean.device()),
         )?;
+        Backend::of(&mean.device())?.check_arithmetic(&mean.device(), mean.dtype())?;
         let noise = Self::try_random_with(
             shape,
             &Normal::new(0.0, 1.0)?,
@@ -147,41 +149,48 @@ fn target_of<const D: usize>(x: &Tensor<D>) -> Result<Target> {
     Target::new(x.shape(), x.dtype(), x.device())
 }
 
-fn reading_input(request: Request) -> Op {
-    Arc::new(move |x| request.clone().run(vec![x], None))
+fn reading_input(job: Job) -> Op {
+    Arc::new(move |x| backends::run(job.clone(), vec![x], None))
 }
 
 fn dropout(p: f64, shared_axes: &[usize], target: Target, source: impl KeySource) -> Result<Op> {
     if shared_axes.is_empty() {
         let plan = Plan::of(&Perturbation::Dropout { p }, &target)?;
-        return Request::new(&plan, target, source).map(reading_input);
+        return Job::new(&plan, target, source).map(reading_input);
     }
 
     let mut small = target.clone();
     shared_axes.iter().for_each(|&axis| small.shape[axis] = 1);
     let shape = target.shape.clone();
-    let masked = Request::keyless(&Plan::of(&Perturbation::Masked { p }, &target)?, target);
-    let coins = Plan::of::<Float>(&Bernoulli::new(p)?, &small)?;
-    let mask = Request::new(&coins, small, Collapsed { source, axes: shared_axes })?;
+    let masked = Job::keyless(&Plan::of(&Perturbation::Masked { p }, &target)?, target);
+    let coins = Plan::of(&Bernoulli::new(p)?, &small)?;
+    let mask = Job::new(&coins, small, Collapsed { source, shape: &shape, axes: shared_axes })?;
     Ok(Arc::new(move |x| {
-        let mask = Dispatch::float_expand(mask.clone().run(Vec::new(), None), shape.clone());
-        masked.clone().run(vec![x, mask], None)
+        let mask =
+            Dispatch::float_expand(backends::run(mask.clone(), Vec::new(), None), shape.clone());
+        backends::run(masked.clone(), vec![x, mask], None)
     }))
 }
 
 /// A source whose shard, if it has one, is of length 1 along `axes`.
 struct Collapsed<'a, S> {
     source: S,
+    /// Before those axes are collapsed.
+    shape: &'a [usize],
     axes: &'a [usize],
 }
 
-impl<S: KeySource> KeySource for Collapsed<'_, S> {
+impl<S: KeySource> KeySource for Collapsed<'_, S> {}
+
+impl<S: KeySource> Source for Collapsed<'_, S> {
     fn placement(&self) -> Result<Placement> {
         let mut placement = self.source.placement()?;
         if let Some(window) = &mut placement.window {
-            let axes = window.whole.iter_mut().zip(&mut window.start).enumerate();
+            let [mut whole, mut start] = window.bounds(self.shape)?;
+            let axes = whole.iter_mut().zip(&mut start).enumerate();
             axes.filter(|(axis, _)| self.axes.contains(axis))
                 .for_each(|(_, (whole, start))| (*whole, *start) = (1, 0));
+            *window = Window::Box { whole, start };
         }
         Ok(placement)
     }

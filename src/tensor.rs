@@ -1,11 +1,12 @@
 //! The `random_*` methods of tensors.
 
 use crate::{
-    Distribution, Error, KeySource, Result,
-    backends::adopt,
-    distributions::{Bernoulli, Bits, Normal, Permutation, Plan, Uniform, UniformInt},
+    Error, KeySource, Result,
+    backends::{self, adopt},
+    device::Backend,
+    distributions::{Bernoulli, Bits, Normal, Permutation, Uniform, UniformInt},
+    draw::{Distribution, Job, Plan, Target},
     error::{or_panic, require},
-    request::{Request, Target},
 };
 use burn::tensor::{
     DType, Device, Float, Int, Shape, Tensor, TensorCreationOptions,
@@ -241,7 +242,7 @@ impl<const D: usize, K: Autodiff> RandomTensor<K> for Tensor<D, K> {
         let dtype = resolve_dtype(K::KIND, dtype.or(distribution.default_dtype()), &device)?;
         let target = Target::new(shape, dtype, device.clone())?;
         let plan = Plan::of(distribution, &target)?;
-        let drawn = Request::new(&plan, target, source)?.run(plan.inputs, None);
+        let drawn = backends::run(Job::new(&plan, target, source)?, plan.inputs, None);
         Ok(adopt(Self::from_dispatch(drawn), &device))
     }
 
@@ -261,9 +262,10 @@ impl<const D: usize, K: Autodiff> RandomTensor<K> for Tensor<D, K> {
         let device = self.device();
         let target = Target::new(self.shape(), self.dtype(), device.clone())?;
         let plan = Plan::of(distribution, &target)?;
-        let request = Request::new(&plan, target, source)?;
+        let job = Job::new(&plan, target, source)?;
         self.inplace(|old| {
-            let drawn = request.run(plan.inputs, Some(old.without_autodiff().into_dispatch()));
+            let drawn =
+                backends::run(job, plan.inputs, Some(old.without_autodiff().into_dispatch()));
             adopt(Self::from_dispatch(drawn), &device)
         });
         Ok(())
@@ -271,11 +273,15 @@ impl<const D: usize, K: Autodiff> RandomTensor<K> for Tensor<D, K> {
 
     fn try_random_shuffle(self, axis: usize, source: impl KeySource) -> Result<Self> {
         require("axis", axis, axis < D, format_args!("below the rank, {D}"))?;
+        // A view can stand for far more memory than it holds, and Burn copies it before it selects.
+        let (device, backend) = (self.device(), Backend::of(&self.device())?);
+        let target = Target::of_any_dtype(self.shape(), self.dtype(), device, backend)?;
+        target.check_memory(0, target.bytes())?;
         let order = Tensor::<1, Int>::try_random_with(
             [self.dims()[axis]],
             &Permutation,
             source,
-            &self.device(),
+            &target.device,
         )?;
         Ok(self.select(axis, order))
     }

@@ -3,8 +3,8 @@
 use crate::device::Backend;
 use burn::tensor::{Device, Tensor};
 use burn_rng::{
+    __private::{Blueprint, Forced},
     prelude::*,
-    tuning::{Blueprint, Forced},
 };
 use serde::Serialize;
 use std::{

@@ -10,7 +10,7 @@ mod harness;
 mod laws;
 mod training;
 
-use burn_rng::tuning::Blueprint;
+use burn_rng::__private::Blueprint;
 use clap::Parser;
 use device::Backend;
 use harness::Bench;

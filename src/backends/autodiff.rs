@@ -1,6 +1,6 @@
 //! Autodiff: new tensors join a device's graph, and ops on tensors keep only a key for backward.
 
-use crate::{Error, Result};
+use crate::{Error, Result, device::Backend};
 use burn::{
     backend::DispatchTensor,
     tensor::{Device, Tensor, kind::Autodiff},
@@ -51,6 +51,7 @@ pub(crate) fn check_gradients(device: &Device) -> Result<()> {
 /// Applies `op`, and records it if `x` is on an autodiff device.
 pub(crate) fn differentiate<const D: usize>(
     x: Tensor<D>,
+    backend: &Backend,
     op: Op,
     derivative: Derivative,
 ) -> Tensor<D> {
@@ -58,20 +59,13 @@ pub(crate) fn differentiate<const D: usize>(
     if !device.is_autodiff() {
         return Tensor::from_dispatch(op(x.into_dispatch()));
     }
-    match device.clone().without_autodiff().as_dispatch() {
+    match backend {
         #[cfg(all(feature = "autodiff", feature = "cube"))]
-        burn::backend::DispatchDevice::Cube(_) => {
-            node::record::<burn::backend::Cube, D>(x, op, derivative)
-        }
+        Backend::Cube(_) => node::record::<burn::backend::Cube, D>(x, op, derivative),
         #[cfg(all(feature = "autodiff", feature = "flex"))]
-        burn::backend::DispatchDevice::Flex(_) => {
-            node::record::<burn::backend::Flex, D>(x, op, derivative)
-        }
+        Backend::Flex => node::record::<burn::backend::Flex, D>(x, op, derivative),
         #[cfg(all(feature = "autodiff", feature = "remote"))]
-        burn::backend::DispatchDevice::Remote(_) => {
-            node::record::<burn::backend::Remote, D>(x, op, derivative)
-        }
-        #[allow(unreachable_patterns)] // Which variants exist depends on Burn's features.
+        Backend::Remote(_) => node::record::<burn::backend::Remote, D>(x, op, derivative),
         _ => compose(x, &op, derivative, &device),
     }
 }
@@ -102,13 +96,15 @@ mod node {
         Backend, BackendTensor, DispatchKindConversion, GradientCheckpointingStrategy,
     };
     use burn_autodiff::{
-        Autodiff,
+        Autodiff, NodeId,
         checkpoint::{
             base::Checkpointer,
+            retro_forward::RetroForward,
+            state::BackwardStates,
             strategy::{BalancedCheckpointing, CheckpointStrategy, NoCheckpointing},
         },
         grads::Gradients,
-        ops::{Backward, Ops, OpsKind, unary},
+        ops::{Backward, Ops, unary},
     };
 
     /// The backward pass, or `None` for the identity.
@@ -117,6 +113,29 @@ mod node {
     impl std::fmt::Debug for Node {
         fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
             f.write_str("RandomOp")
+        }
+    }
+
+    /// Runs the op again when a backward pass needs its output, under gradient checkpointing.
+    struct Recompute<B> {
+        op: Op,
+        input: NodeId,
+        backend: std::marker::PhantomData<B>,
+    }
+
+    impl<B> std::fmt::Debug for Recompute<B> {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("RecomputeRandomOp")
+        }
+    }
+
+    impl<B: Backend> RetroForward for Recompute<B>
+    where
+        DispatchTensor: DispatchKindConversion<B>,
+    {
+        fn forward(&self, states: &mut BackwardStates, output: NodeId) {
+            let input = states.get_state::<B::FloatTensorPrimitive>(&self.input);
+            states.save(output, apply::<B>(&self.op, input));
         }
     }
 
@@ -174,14 +193,15 @@ mod node {
         DispatchTensor: DispatchKindConversion<B> + DispatchKindConversion<Autodiff<B, C>>,
     {
         let x = x.try_into_primitive::<Autodiff<B, C>>().expect("matched on its device");
-        let parent = x.node();
-        let output = apply::<B>(&op, x.into_primitive());
-        let node = Node((derivative == Derivative::Itself).then_some(op));
+        let node = Node((derivative == Derivative::Itself).then(|| op.clone()));
+        let recompute =
+            Recompute::<B> { op: op.clone(), input: x.id(), backend: Default::default() };
+        let step = Backward::<B, 1>::prepare::<C>(node, [x.node()])
+            .memory_bound()
+            .retro_forward(recompute)
+            .parents([&x]);
         Tensor::from_primitive::<Autodiff<B, C>>(
-            match Backward::<B, 1>::prepare::<C>(node, [parent]).compute_bound().stateful() {
-                OpsKind::Tracked(step) => step.finish((), output),
-                OpsKind::UnTracked(step) => step.finish(output),
-            },
+            step.stateless(apply::<B>(&op, x.into_primitive())),
         )
     }
 }

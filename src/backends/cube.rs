@@ -4,21 +4,12 @@ use super::{Job, Operands, RngBackend, input_storage};
 use burn_cubecl::{
     CubeBackend, CubeDevice, ops::numeric::empty_device_contiguous_dtype, tensor::CubeTensor,
 };
-use burn_rng_kernels::draw::Buffers;
-
-pub(super) fn check_buffer(device: &CubeDevice, bytes: u64) -> Result<(), String> {
-    let limit = device.client().properties().memory.max_page_size;
-    if bytes <= limit {
-        Ok(())
-    } else {
-        Err(format!("the {limit} bytes of {device:?}'s largest buffer"))
-    }
-}
+use burn_rng_kernels::__private::Buffers;
 
 impl RngBackend<CubeTensor> for CubeBackend {
     fn run(job: Job, device: &CubeDevice, operands: Operands<CubeTensor>) -> CubeTensor {
         let client = device.client();
-        let bytes = (job.shape.num_elements() * job.dtype.size()) as u64;
+        let bytes = (job.target.shape.num_elements() * job.target.dtype.size()) as u64;
         // Kernels index their output flatly, so its rows must not be padded, as CUDA's otherwise are.
         let output = match operands.recycled {
             Some(old)
@@ -29,14 +20,17 @@ impl RngBackend<CubeTensor> for CubeBackend {
                 CubeTensor::new_contiguous(
                     client.clone(),
                     device.clone(),
-                    job.shape,
+                    job.target.shape,
                     old.handle,
-                    job.dtype,
+                    job.target.dtype,
                 )
             }
-            _ => {
-                empty_device_contiguous_dtype(client.clone(), device.clone(), job.shape, job.dtype)
-            }
+            _ => empty_device_contiguous_dtype(
+                client.clone(),
+                device.clone(),
+                job.target.shape,
+                job.target.dtype,
+            ),
         };
         let buffers = Buffers {
             input_storages: operands
@@ -48,7 +42,9 @@ impl RngBackend<CubeTensor> for CubeBackend {
             cursor: operands.cursor.map(|cursor| cursor.handle),
             output: output.handle.clone(),
         };
-        job.routine.launch(&client, &job.draw, buffers);
+        // SAFETY: the output has the target's shape, which the layout and the plan's inputs were made for,
+        // and only a `DeviceGenerator` makes cursors.
+        unsafe { job.routine.launch(&client, &job.layout, buffers) };
         output
     }
 }

@@ -5,7 +5,7 @@ use burn::backend::{
     Flex, FlexDevice,
     flex::{FlexTensor, Layout},
 };
-use burn_rng_kernels::draw::{Axis, HostInput};
+use burn_rng_kernels::__private::{Axis, HostInput};
 use std::{mem::MaybeUninit, sync::Arc};
 
 impl RngBackend<FlexTensor> for Flex {
@@ -20,17 +20,17 @@ impl RngBackend<FlexTensor> for Flex {
             .collect();
 
         let mut recycled = operands.recycled.map(|tensor| tensor.data_arc());
-        let size = job.shape.num_elements() * job.dtype.size();
+        let size = job.target.shape.num_elements() * job.target.dtype.size();
         let Some(bytes) =
             recycled.as_mut().and_then(Arc::get_mut).filter(|bytes| bytes.len() == size)
         else {
-            return FlexTensor::from_data(job.generate(&inputs));
+            return FlexTensor::from_data(host::generate(&job, &inputs));
         };
         // SAFETY: `MaybeUninit<u8>` has `u8`'s layout, and `Routine::run` writes only real bytes.
         let output = unsafe { &mut *(&raw mut bytes[..] as *mut [MaybeUninit<u8>]) };
-        job.routine.run(&job.draw, &inputs, output);
+        job.routine.run(&job.layout, &inputs, output);
         let bytes = recycled.expect("it was just written");
-        FlexTensor::from_arc(bytes, Layout::contiguous(job.shape), job.dtype)
+        FlexTensor::from_arc(bytes, Layout::contiguous(job.target.shape), job.target.dtype)
     }
 }
 

@@ -44,7 +44,11 @@ impl<B: FusionBackend + RngBackend<CubeTensor>> RngBackend<FusionTensor<B::Fusio
             inputs.push(tensor.clone());
             tensor
         });
-        let output = TensorIr::uninit(client.create_empty_handle(), job.shape.clone(), job.dtype);
+        let output = TensorIr::uninit(
+            client.create_empty_handle(),
+            job.target.shape.clone(),
+            job.target.dtype,
+        );
         let description = CustomOpIr::new("burn_rng::draw", &inputs, std::slice::from_ref(&output));
         let op = DrawOp::<B> { job, device: device.clone(), operands, output };
         client.register(StreamId::current(), OperationIr::Custom(description), op).output()

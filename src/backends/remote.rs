@@ -1,27 +1,16 @@
 //! Remote: a job is sent to the server as one custom operation.
+//!
+//! The operation's id names the distribution. Its integer scalars are the key and the part of the
+//! whole tensor, and its float scalars are the distribution's parameters.
 
 use super::{Job, Operands, RngBackend};
-use crate::remote::wire;
+use crate::{Error, Key, Result, keys::engine_numbered};
 use burn::{
-    backend::{DispatchDevice, Remote, tensor::FloatTensor},
+    backend::{Remote, tensor::FloatTensor},
     remote::CustomOpClient,
-    tensor::{DType, Device},
 };
-use burn_ir::{CustomOpIr, TensorIr};
-use std::sync::Mutex;
-
-/// Asking a server is a round trip, and a draw must not wait for its device.
-pub(super) fn supports_dtype(device: &Device, dtype: DType) -> bool {
-    static ANSWERS: Mutex<Vec<(DispatchDevice, DType, bool)>> = Mutex::new(Vec::new());
-    let answers = || ANSWERS.lock().expect("no holder of the lock panics");
-    let asked = device.as_dispatch();
-    if let Some(known) = answers().iter().find(|known| (&known.0, known.1) == (asked, dtype)) {
-        return known.2;
-    }
-    let answer = device.supports_dtype(dtype);
-    answers().push((asked.clone(), dtype, answer));
-    answer
-}
+use burn_ir::{CustomOpIr, ScalarIr, TensorIr};
+use burn_rng_kernels::__private::{Axis, Layout, Part};
 
 impl RngBackend<FloatTensor<Remote>> for Remote {
     fn run(
@@ -29,12 +18,42 @@ impl RngBackend<FloatTensor<Remote>> for Remote {
         device: &Self::Device,
         operands: Operands<FloatTensor<Self>>,
     ) -> FloatTensor<Self> {
-        let recipe = job.recipe.expect("a plan for a remote device has its recipe");
+        let form = job.wire_form.expect("a plan for a remote device has its wire form");
         let client = CustomOpClient::new(device);
         let inputs = operands.inputs.into_iter().map(|input| input.into_ir()).collect();
-        let output = TensorIr::uninit(client.create_empty_handle(), job.shape, job.dtype);
-        let scalars = wire::encode(&job.draw, &recipe);
-        let id = wire::id(recipe.name);
+        let output =
+            TensorIr::uninit(client.create_empty_handle(), job.target.shape, job.target.dtype);
+        let (id, scalars) = (id(form.name), encode(&job.layout, &form.scalars));
         client.register(CustomOpIr { id, inputs, outputs: vec![output], scalars }).remove(0)
     }
+}
+
+/// A change of layout needs a new version, which an older server then reports as unknown.
+pub(crate) fn id(name: &str) -> String {
+    format!("burn_rng::v1::{name}")
+}
+
+fn encode(Layout { position, part, .. }: &Layout, parameters: &[f64]) -> Vec<ScalarIr> {
+    let key = [position.engine as u64, position.seed, position.stream, position.offset];
+    let axes = part.axes.iter().flat_map(|axis| [axis.len as u64, axis.stride]);
+    let integers = key.into_iter().chain([part.first, part.run_len as u64]).chain(axes);
+    integers.map(ScalarIr::UInt).chain(parameters.iter().copied().map(ScalarIr::Float)).collect()
+}
+
+pub(crate) fn decode(scalars: &[ScalarIr]) -> Result<(Key, Part, Vec<f64>)> {
+    let malformed = || Error::invalid("scalars", scalars, "a key, a part and parameters");
+    let (mut integers, mut floats) = (Vec::new(), Vec::new());
+    for scalar in scalars {
+        match *scalar {
+            ScalarIr::UInt(integer) => integers.push(integer),
+            ScalarIr::Float(float) => floats.push(float),
+            _ => return Err(malformed()),
+        }
+    }
+    let (&[engine, seed, stream, offset, first, run_len], axes) =
+        integers.split_first_chunk().ok_or_else(malformed)?;
+    let key = Key::new(seed).with_engine(engine_numbered(engine)?);
+    let axes = axes.as_chunks().0.iter().map(|&[len, stride]| Axis { len: len as usize, stride });
+    let part = Part { first, run_len: run_len as usize, axes: axes.collect() };
+    Ok((key.with_stream(stream).with_offset(offset), part, floats))
 }

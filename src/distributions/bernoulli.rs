@@ -1,13 +1,12 @@
 //! Weighted coins.
 
 use super::{
-    Distribution, Plan, Recipe,
     counts::invalid_value,
     parameter::{Parameters, TensorParameter, per_element},
 };
-use crate::{Result, error::probability, request::Target};
+use crate::{Result, error::probability, draw::{Distribution, Plan, Planner, Target, wire::wire_form}};
 use burn::tensor::Tensor;
-use burn_rng_kernels::samplers;
+use burn_rng_kernels::__private::samplers;
 
 /// True, or 1, with probability `p`, in a bool, int or float tensor.
 ///
@@ -22,12 +21,12 @@ use burn_rng_kernels::samplers;
 /// # Ok::<(), burn_rng::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Bernoulli(Parameters<f64, 1>);
+pub struct Bernoulli(Parameters<1>);
 
 impl Bernoulli {
     /// Needs `p` in `[0, 1]`.
     pub fn new(p: f64) -> Result<Self> {
-        Ok(Self(Parameters::Scalars(probability("p", p)?)))
+        Ok(Self(Parameters::Scalars([probability("p", p)?])))
     }
 
     /// A probability for each element, read as f32. An int tensor must be `I32` or `I64`.
@@ -36,21 +35,18 @@ impl Bernoulli {
     }
 }
 
-impl<K> Distribution<K> for Bernoulli {
+wire_form!(Bernoulli, "bernoulli" | "bernoulli_each": p);
+
+impl<K> Distribution<K> for Bernoulli {}
+
+impl Planner for Bernoulli {
     fn plan(&self, target: &Target) -> Result<Plan> {
         Ok(match &self.0 {
-            Parameters::Scalars(p) => Plan::elements(samplers::Bernoulli::new(*p)),
+            Parameters::Scalars([p]) => Plan::elements(samplers::Bernoulli::new(*p)),
             Parameters::Tensors(p) => {
                 Plan::elements(samplers::BernoulliEach { invalid: invalid_value(target.dtype)? })
                     .reading(per_element(p, target)?)
             }
         })
-    }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        match self.0 {
-            Parameters::Scalars(p) => Recipe::new("bernoulli", [p]),
-            Parameters::Tensors(_) => Recipe::new("bernoulli_each", []),
-        }
     }
 }

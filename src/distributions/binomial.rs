@@ -1,18 +1,17 @@
 //! Binomial counts.
 
 use super::{
-    Distribution, Plan, Recipe,
     counts::{check_exact, invalid_count, reach},
     parameter::{Parameters, TensorParameter, per_element},
 };
 use crate::{
     Result,
     error::{probability, require},
-    request::Target,
+    draw::{Distribution, Plan, Planner, Target, wire::wire_form},
 };
 use burn::tensor::{Tensor, kind::Numeric};
-use burn_rng_kernels::{
-    draw::Tabulated,
+use burn_rng_kernels::__private::{
+    Tabulated,
     samplers::{self, Alias, MAX_COUNT_VARIANCE, Mean},
 };
 
@@ -30,7 +29,7 @@ use burn_rng_kernels::{
 /// # Ok::<(), burn_rng::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Binomial(Parameters<(f64, f64, Option<Tabulated>), 2>);
+pub struct Binomial(Parameters<2>, Option<Tabulated>);
 
 impl Binomial {
     /// One `n` and one `p` for every element.
@@ -43,20 +42,24 @@ impl Binomial {
         let mode = (((trials + 1.0) * p) as u32).min(last);
         let table =
             Alias::unimodal(mode, last, |count| (trials - count) * p / ((count + 1.0) * (1.0 - p)));
-        Ok(Self(Parameters::Scalars((trials, p, table.map(Tabulated::from)))))
+        Ok(Self(Parameters::Scalars([trials, p]), table.map(Tabulated::from)))
     }
 
     /// An `n` and a `p` for each element, read as f32. Each `n` must be a whole number of at most
     /// 2^24. The result must be `I32`, `I64`, `F32` or `F64`.
     pub fn per_element<const D1: usize, const D2: usize>(n: Tensor<D1>, p: Tensor<D2>) -> Self {
-        Self(Parameters::Tensors([TensorParameter::new("n", n), TensorParameter::new("p", p)]))
+        Self(Parameters::Tensors([TensorParameter::new("n", n), TensorParameter::new("p", p)]), None)
     }
 }
 
-impl<K: Numeric> Distribution<K> for Binomial {
+wire_form!(Binomial, "binomial" | "binomial_each": n, p);
+
+impl<K: Numeric> Distribution<K> for Binomial {}
+
+impl Planner for Binomial {
     fn plan(&self, target: &Target) -> Result<Plan> {
         match &self.0 {
-            &Parameters::Scalars((n, p, ref table)) => {
+            &Parameters::Scalars([n, p]) => {
                 check_exact("n", n, reach(n * p, n * p * (1.0 - p)).min(n), target.dtype)?;
                 let rarer = p.min(1.0 - p);
                 let sampler = samplers::Binomial {
@@ -65,19 +68,12 @@ impl<K: Numeric> Distribution<K> for Binomial {
                     mean: Mean::new(n * rarer),
                     complement: (p > 0.5).into(),
                 };
-                Ok(table.clone().map_or_else(|| Plan::elements(sampler), Plan::elements))
+                Ok(self.1.clone().map_or_else(|| Plan::elements(sampler), Plan::elements))
             }
             Parameters::Tensors(tensors) => {
                 let sampler = samplers::BinomialEach { invalid: invalid_count(target.dtype)? };
                 Ok(Plan::elements(sampler).reading(per_element(tensors, target)?))
             }
-        }
-    }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        match self.0 {
-            Parameters::Scalars((n, p, _)) => Recipe::new("binomial", [n, p]),
-            Parameters::Tensors(_) => Recipe::new("binomial_each", []),
         }
     }
 }

@@ -1,9 +1,8 @@
 //! Raw words.
 
-use super::{Distribution, Plan, Recipe};
-use crate::{Error, Result, request::Target};
+use crate::{Error, Result, draw::{Distribution, Plan, Planner, Target, wire::wire_form}};
 use burn::tensor::{DType, Int};
-use burn_rng_kernels::samplers;
+use burn_rng_kernels::__private::samplers;
 
 /// The engine's own 32-bit words: element `i` is word `offset + i` of the stream.
 ///
@@ -19,7 +18,11 @@ use burn_rng_kernels::samplers;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bits;
 
-impl Distribution<Int> for Bits {
+wire_form!(Bits, "bits");
+
+impl Distribution<Int> for Bits {}
+
+impl Planner for Bits {
     fn default_dtype(&self) -> Option<DType> {
         Some(DType::U32)
     }
@@ -29,9 +32,5 @@ impl Distribution<Int> for Bits {
             DType::U32 | DType::I32 => Ok(Plan::elements(samplers::Bits {})),
             dtype => Err(Error::unsupported(dtype, "raw words, which are U32 or I32")),
         }
-    }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        Recipe::new("bits", [])
     }
 }

@@ -1,15 +1,16 @@
 //! Classes from logits or weights.
 
-use super::{Distribution, Plan, Recipe, parameter::TensorParameter};
-use crate::{Error, Result, error::require, request::Target};
-use burn::tensor::{DType, Int, Tensor};
-use burn_rng_kernels::rows;
+use super::{parameter::TensorParameter, with_real};
+use crate::{Error, Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::{Decode, Encode, Received, WireForm}}};
+use burn::{backend::TensorMetadata, tensor::{DType, Int, Tensor}};
+use burn_rng_kernels::__private::rows;
+use std::marker::PhantomData;
 
-/// Classes drawn by the entries along a tensor's last axis, which are read once, as f32.
+/// Classes drawn by the entries along a tensor's last axis, which are read once.
 ///
 /// For entries of shape `[..., classes]`, a draw of shape `[..., k]` gives `k` classes a row, in
 /// `I32` or `I64`. A class of weight 0 or logit -∞ is never drawn. A row gives -1 where it has no class
-/// left to give, or holds a NaN, a weight outside `[0, 1e28]` or an invalid temperature.
+/// left to give, or holds a NaN, a negative or infinite weight, or an invalid temperature.
 ///
 /// Top-k and top-p sampling mask the logits first:
 ///
@@ -28,8 +29,8 @@ use burn_rng_kernels::rows;
 /// let threshold = best.mask_fill(beyond, f32::INFINITY).min_dim(1);
 /// let masked = logits.clone().mask_fill(logits.lower(threshold.expand([1, 5])), f32::NEG_INFINITY);
 ///
-/// let law = Categorical::from_logits(masked).with_temperature(0.8)?;
-/// let tokens = Tensor::<2, Int>::random_with([1, 100], &law, Key::new(0), &device);
+/// let next_token = Categorical::from_logits(masked).with_temperature(0.8)?;
+/// let tokens = Tensor::<2, Int>::random_with([1, 100], &next_token, Key::new(0), &device);
 /// assert!(tokens.into_data().iter::<i64>().all(|token| token == 0 || token == 4));
 /// # Ok::<(), burn_rng::Error>(())
 /// ```
@@ -96,13 +97,15 @@ impl Categorical {
     }
 }
 
-impl Distribution<Int> for Categorical {
+impl Distribution<Int> for Categorical {}
+
+impl Planner for Categorical {
     fn plan(&self, target: &Target) -> Result<Plan> {
         if !matches!(target.dtype, DType::I32 | DType::I64) {
             return Err(Error::unsupported(target.dtype, "classes, which are I32 or I64"));
         }
         let (classes, draws) =
-            (self.entries.shape().last().copied().unwrap_or(0), target.row_len());
+            (self.entries.shape().last().copied().unwrap_or(0), target.row_len()?);
         require("classes", classes, (1..=1 << 31).contains(&classes), "from 1 to 2^31")?;
         let most = if self.replace { u32::MAX as usize } else { classes };
         require(
@@ -135,7 +138,7 @@ impl Distribution<Int> for Categorical {
         inputs.extend(
             self.ids.as_ref().map(|ids| ids.for_each_row(ids.dtype(), target)).transpose()?,
         );
-        let routine = rows::Categorical {
+        let plan = with_real!(self.entries.dtype(), P => Plan::rows(rows::Categorical::<P> {
             classes,
             trees: shape[..shape.len() - 1].iter().product(),
             draws,
@@ -144,12 +147,34 @@ impl Distribution<Int> for Categorical {
             temperature: self.temperature.unwrap_or(1.0) as f32,
             heated: self.temperatures.is_some(),
             identified: self.ids.is_some(),
-        };
-        Ok(Plan::rows(routine).reading(inputs))
+            precision: PhantomData,
+        }));
+        Ok(plan.reading(inputs))
     }
+}
 
-    fn recipe(&self, _target: &Target) -> Recipe {
+/// The scalars are two flags and any temperature. A float tensor after the entries holds temperatures,
+/// and an int one ids.
+impl Encode for Categorical {
+    fn wire_form(&self, _target: &Target) -> WireForm {
         let flags = [self.logits, self.replace].map(f64::from);
-        Recipe::new("categorical", flags.into_iter().chain(self.temperature))
+        WireForm::new(Self::NAMES[0], flags.into_iter().chain(self.temperature))
+    }
+}
+
+impl Decode for Categorical {
+    const NAMES: &[&str] = &["categorical"];
+
+    fn decode(received: &Received<'_>) -> Result<Self> {
+        let ([logits, replace], [entries]) = (received.scalars()?, received.tensors()?);
+        let from_entries = if logits == 0.0 { Self::from_weights } else { Self::from_logits };
+        let mut classes = Self { replace: replace != 0.0, ..from_entries(entries) };
+        for per_row in received.tensors[1..].iter().cloned() {
+            classes = match per_row.dtype().is_float() {
+                true => classes.with_temperatures::<1>(Tensor::from_dispatch(per_row)),
+                false => classes.with_row_ids::<1>(Tensor::from_dispatch(per_row)),
+            };
+        }
+        received.scalars[2..].iter().copied().try_fold(classes, Self::with_temperature)
     }
 }

@@ -4,22 +4,22 @@
 //! tails saturate.
 
 use super::{
-    Distribution, Plan, Recipe,
-    dtype::{check_reach, float_max, round_up},
+    dtype::{check_reach, float_max, least_positive, round_up},
     with_real,
 };
 use crate::{
     Result,
     error::{finite, non_negative, positive, require},
-    request::Target,
+    draw::{Distribution, Plan, Planner, Target, wire::wire_form},
 };
 use burn::tensor::Float;
-use burn_rng_kernels::{
-    Real,
+use burn_rng_kernels::__private::{
+    Precision,
     samplers::{self, exponential_reach},
 };
 
-/// Waiting times with mean `1 / rate`. Values reach 21.5 times the mean, or 44.4 in f64.
+/// Waiting times with mean `1 / rate`. Values reach 21.5 times the mean, or 44.4 in f64. One that would
+/// round to 0 is the dtype's least positive value.
 ///
 /// ```
 /// use burn::tensor::{Device, Tensor};
@@ -41,48 +41,49 @@ impl Exponential {
     }
 }
 
-impl Distribution<Float> for Exponential {
+wire_form!(Exponential, "exponential": rate);
+
+impl Distribution<Float> for Exponential {}
+
+impl Planner for Exponential {
     fn plan(&self, target: &Target) -> Result<Plan> {
         with_real!(target.dtype, F => {
             let least = exponential_reach::<F>() / float_max(target.dtype);
             require("rate", self.rate, self.rate >= least, format_args!("at least {least:e} for {:?}", target.dtype))?;
-            Ok(Plan::elements(samplers::Exponential { mean: F::rounded(1.0 / self.rate) }))
+            let [mean, least] = [1.0 / self.rate, least_positive(target.dtype)].map(F::rounded);
+            Ok(Plan::elements(samplers::Exponential { mean, least }))
         })
-    }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        Recipe::new("exponential", [self.rate])
     }
 }
 
 /// A law of the form `loc + scale * x`, where `|x|` is at most `$reach` in precision `$real`.
 macro_rules! location_scale {
-    ($(#[$doc:meta])* $law:ident, $name:literal, $real:ident => $reach:expr) => {
+    ($(#[$doc:meta])* $type:ident, $name:literal, $real:ident => $reach:expr) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq)]
-        pub struct $law {
+        pub struct $type {
             loc: f64,
             scale: f64,
         }
 
-        impl $law {
+        impl $type {
             /// Both must be finite, with `scale` above 0.
             pub fn new(loc: f64, scale: f64) -> Result<Self> {
                 Ok(Self { loc: finite("loc", loc)?, scale: positive("scale", scale)? })
             }
         }
 
-        impl Distribution<Float> for $law {
+        wire_form!($type, $name: loc, scale);
+
+        impl Distribution<Float> for $type {}
+
+        impl Planner for $type {
             fn plan(&self, target: &Target) -> Result<Plan> {
                 with_real!(target.dtype, $real => {
                     check_reach(("loc", self.loc), ("scale", self.scale), $reach, target.dtype)?;
                     let [location, scale] = [self.loc, self.scale].map($real::rounded);
-                    Ok(Plan::elements(samplers::$law { location, scale }))
+                    Ok(Plan::elements(samplers::$type { location, scale }))
                 })
-            }
-
-            fn recipe(&self, _target: &Target) -> Recipe {
-                Recipe::new($name, [self.loc, self.scale])
             }
         }
     };
@@ -139,17 +140,17 @@ impl Cauchy {
     }
 }
 
-impl Distribution<Float> for Cauchy {
+wire_form!(Cauchy, "cauchy": loc, scale);
+
+impl Distribution<Float> for Cauchy {}
+
+impl Planner for Cauchy {
     fn plan(&self, target: &Target) -> Result<Plan> {
         check_reach(("loc", self.loc), ("scale", self.scale), 1.0, target.dtype)?;
         with_real!(target.dtype, F => {
             let [location, scale, greatest] = [self.loc, self.scale, float_max(target.dtype)].map(F::rounded);
             Ok(Plan::elements(samplers::Cauchy { location, scale, greatest }))
         })
-    }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        Recipe::new("cauchy", [self.loc, self.scale])
     }
 }
 
@@ -176,7 +177,11 @@ impl LogNormal {
     }
 }
 
-impl Distribution<Float> for LogNormal {
+wire_form!(LogNormal, "log_normal": mean, std);
+
+impl Distribution<Float> for LogNormal {}
+
+impl Planner for LogNormal {
     fn plan(&self, target: &Target) -> Result<Plan> {
         let (Self { mean, std }, dtype) = (*self, target.dtype);
         with_real!(dtype, F => {
@@ -188,10 +193,6 @@ impl Distribution<Float> for LogNormal {
             require("std", std, std <= most, format_args!("at most {most:.3}, for {dtype:?} to hold the tails"))?;
             Ok(Plan::elements(samplers::LogNormal { mean: F::rounded(mean), std: F::rounded(std) }))
         })
-    }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        Recipe::new("log_normal", [self.mean, self.std])
     }
 }
 
@@ -217,15 +218,15 @@ impl StudentT {
     }
 }
 
-impl Distribution<Float> for StudentT {
+wire_form!(StudentT, "student_t": df);
+
+impl Distribution<Float> for StudentT {}
+
+impl Planner for StudentT {
     fn plan(&self, target: &Target) -> Result<Plan> {
         with_real!(target.dtype, F => {
             let [freedom, greatest] = [self.df, float_max(target.dtype)].map(F::rounded);
             Ok(Plan::elements(samplers::StudentT { freedom, greatest }))
         })
-    }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        Recipe::new("student_t", [self.df])
     }
 }

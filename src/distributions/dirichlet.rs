@@ -1,15 +1,14 @@
 //! Dirichlet vectors.
 
 use super::{
-    Distribution, Plan, Recipe,
     parameter::{TensorParameter, per_element},
     with_real,
 };
-use crate::{Result, error::require, request::Target};
+use crate::{Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::{Decode, Encode, Received, WireForm}}};
 use burn::tensor::{Float, Tensor};
-use burn_rng_kernels::rows;
+use burn_rng_kernels::__private::rows;
 
-/// The most components in a vector. One device thread computes each vector.
+/// The most components in a vector.
 const MAX_LEN: usize = 1 << 24;
 
 /// Each row along the last axis is a Dirichlet vector: it is at least 0 and sums to 1.
@@ -28,22 +27,35 @@ pub struct Dirichlet(TensorParameter);
 
 impl Dirichlet {
     /// `concentration` broadcasts to the draw's shape, whose rows have at most 2^24 components. An
-    /// entry outside `[1e-30, 1e30]` makes its own row NaN.
+    /// entry of 0 gives a component of exactly 0. A row of zeros, or with any other entry outside
+    /// `[1e-30, 1e30]`, is NaN.
     pub fn new<const D: usize>(concentration: Tensor<D>) -> Self {
         Self(TensorParameter::new("concentration", concentration))
     }
 }
 
-impl Distribution<Float> for Dirichlet {
+impl Distribution<Float> for Dirichlet {}
+
+impl Planner for Dirichlet {
     fn plan(&self, target: &Target) -> Result<Plan> {
-        let len = target.row_len();
+        let len = target.row_len()?;
         require("shape", target.shape.as_slice(), len <= MAX_LEN, "of rows no longer than 2^24")?;
         let inputs = per_element(std::slice::from_ref(&self.0), target)?;
         Ok(with_real!(target.dtype, F => Plan::rows(rows::Dirichlet::<F>::new(len)))
             .reading(inputs))
     }
+}
 
-    fn recipe(&self, _target: &Target) -> Recipe {
-        Recipe::new("dirichlet", [])
+impl Encode for Dirichlet {
+    fn wire_form(&self, _target: &Target) -> WireForm {
+        WireForm::new(Self::NAMES[0], [])
+    }
+}
+
+impl Decode for Dirichlet {
+    const NAMES: &[&str] = &["dirichlet"];
+
+    fn decode(received: &Received<'_>) -> Result<Self> {
+        received.tensors().map(|[concentration]| Self::new(concentration))
     }
 }

@@ -15,6 +15,11 @@ pub(super) fn float_max(dtype: DType) -> f64 {
     }
 }
 
+/// The least value above 0 of a float dtype.
+pub(super) fn least_positive(dtype: DType) -> f64 {
+    round_up(0f64.next_up(), dtype)
+}
+
 pub(super) fn within_float(name: &'static str, value: f64, dtype: DType) -> Result<f64> {
     let max = float_max(dtype);
     require(name, value, value.abs() <= max, format_args!("within ±{max:e} for {dtype:?}"))

@@ -1,19 +1,18 @@
 //! Fractional Gaussian noise and fractional Brownian motion.
 
 use super::{
-    Distribution, Plan, Recipe,
     parameter::TensorParameter,
     paths::{self, Embeddings},
 };
 use crate::{
     Result,
     error::{positive, require},
-    request::Target,
+    draw::{Distribution, Plan, Planner, Target, wire::{Decode, Encode, Received, WireForm}},
 };
 use burn::tensor::{DType, Float, Tensor};
-use burn_rng_kernels::{
-    fft::{Embedding, Spectrum},
-    tables::Tables,
+use burn_rng_kernels::__private::{
+    Tables,
+    paths::{Embedding, Spectrum},
 };
 use std::sync::Arc;
 
@@ -22,7 +21,7 @@ use std::sync::Arc;
 /// With steps of length `dt`, values `k` apart have covariance
 /// `dt^2H (|k+1|^2H - 2|k|^2H + |k-1|^2H) / 2`. Paths have at most 2^26 + 1 steps.
 ///
-/// The value is also the plan. Its first draw of a length computes eigenvalues and puts them on the
+/// Its first draw of a length computes eigenvalues and puts them on the
 /// device, and later draws, by clones too, reuse them. So keep it, rather than make one each time.
 ///
 /// ```
@@ -99,11 +98,6 @@ impl Fgn {
         Ok(Self { horizon: Some(horizon), ..self })
     }
 
-    fn scalars(&self) -> impl Iterator<Item = f64> {
-        let shared = if let Hurst::Shared(hurst, _) = self.hurst { Some(hurst) } else { None };
-        shared.into_iter().chain(self.horizon)
-    }
-
     fn plan_paths(&self, target: &Target, summed: bool) -> Result<Plan> {
         let steps = paths::steps(target)?;
         let horizon = self.horizon.unwrap_or(steps as f64);
@@ -117,8 +111,7 @@ impl Fgn {
                     if summed { horizon.powf(*hurst) } else { scale },
                     target,
                 )?;
-                let embedding = embeddings.get(steps, |half| Ok(Embedding::fgn(*hurst, half)))?;
-                Ok(paths::plan(Spectrum::Shared { embedding, scale }, steps, summed, target))
+                embeddings.plan(scale, summed, target, |half| Ok(Embedding::fgn(*hurst, half)))
             }
             Hurst::PerPath(hurst, tables) => {
                 // The exponents cannot be read, so the dtype must hold the widest that they allow.
@@ -129,7 +122,10 @@ impl Fgn {
                     target,
                 )?;
                 let dtype = if target.dtype == DType::F64 { DType::F64 } else { DType::F32 };
-                let hurst = hurst.for_each_row(dtype, target)?;
+                let hurst = match (hurst.dtype(), dtype) {
+                    (DType::F64, DType::F32) => hurst.off_the_ends().for_each_row(dtype, target)?,
+                    _ => hurst.for_each_row(dtype, target)?,
+                };
                 let spectrum = Spectrum::HurstPerPath { step, tables: tables.clone() };
                 Ok(paths::plan(spectrum, steps, summed, target).reading(vec![hurst]))
             }
@@ -137,13 +133,11 @@ impl Fgn {
     }
 }
 
-impl Distribution<Float> for Fgn {
+impl Distribution<Float> for Fgn {}
+
+impl Planner for Fgn {
     fn plan(&self, target: &Target) -> Result<Plan> {
         self.plan_paths(target, false)
-    }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        Recipe::new("fgn", self.scalars())
     }
 }
 
@@ -162,7 +156,7 @@ impl Distribution<Float> for Fgn {
 /// # Ok::<(), burn_rng::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Fbm(pub(crate) Fgn);
+pub struct Fbm(Fgn);
 
 impl Fbm {
     /// As [`Fgn::new`].
@@ -186,12 +180,44 @@ impl Fbm {
     }
 }
 
-impl Distribution<Float> for Fbm {
+impl Distribution<Float> for Fbm {}
+
+impl Planner for Fbm {
     fn plan(&self, target: &Target) -> Result<Plan> {
         self.0.plan_paths(target, true)
     }
+}
 
-    fn recipe(&self, _target: &Target) -> Recipe {
-        Recipe::new("fbm", self.0.scalars())
+/// The scalars are the exponent, unless a tensor holds them, and then any horizon.
+impl Encode for Fgn {
+    fn wire_form(&self, _target: &Target) -> WireForm {
+        let shared = if let Hurst::Shared(hurst, _) = self.hurst { Some(hurst) } else { None };
+        WireForm::new(Self::NAMES[0], shared.into_iter().chain(self.horizon))
+    }
+}
+
+impl Decode for Fgn {
+    const NAMES: &[&str] = &["fgn"];
+
+    fn decode(received: &Received<'_>) -> Result<Self> {
+        let (noise, horizon) = match received.tensors() {
+            Ok([hurst]) => (Self::per_path(hurst), received.scalars),
+            Err(_) => (Self::new(received.scalars::<1>()?[0])?, &received.scalars[1..]),
+        };
+        horizon.iter().copied().try_fold(noise, Self::with_horizon)
+    }
+}
+
+impl Encode for Fbm {
+    fn wire_form(&self, target: &Target) -> WireForm {
+        WireForm { name: Self::NAMES[0], ..self.0.wire_form(target) }
+    }
+}
+
+impl Decode for Fbm {
+    const NAMES: &[&str] = &["fbm"];
+
+    fn decode(received: &Received<'_>) -> Result<Self> {
+        Fgn::decode(received).map(Self)
     }
 }

@@ -1,18 +1,17 @@
 //! Gamma and beta.
 
 use super::{
-    Distribution, Plan, Recipe,
     dtype::{float_max, within_float},
     parameter::{Parameters, TensorParameter, per_element},
     with_real,
 };
-use crate::{Result, error::require, request::Target};
+use crate::{Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::wire_form}};
 use burn::{
     backend::DispatchTensor,
     tensor::{DType, Float, Tensor},
 };
-use burn_rng_kernels::{
-    Real,
+use burn_rng_kernels::__private::{
+    Precision,
     samplers::{self, SHAPE_RANGE},
 };
 
@@ -22,7 +21,7 @@ fn in_shape_range(name: &'static str, value: f64) -> Result<f64> {
 
 /// The scalars, which tensors override, and the tensors.
 fn split(
-    parameters: &Parameters<[f64; 2], 2>,
+    parameters: &Parameters<2>,
     target: &Target,
 ) -> Result<([f64; 2], Vec<DispatchTensor>)> {
     match parameters {
@@ -43,7 +42,7 @@ fn split(
 /// # Ok::<(), burn_rng::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Gamma(Parameters<[f64; 2], 2>);
+pub struct Gamma(Parameters<2>);
 
 impl Gamma {
     /// Both must be in `[1e-30, 1e30]`.
@@ -66,7 +65,11 @@ impl Gamma {
     }
 }
 
-impl Distribution<Float> for Gamma {
+wire_form!(Gamma, "gamma" | "gamma_each": shape, scale);
+
+impl Distribution<Float> for Gamma {}
+
+impl Planner for Gamma {
     fn plan(&self, target: &Target) -> Result<Plan> {
         let (([shape, scale], inputs), dtype) = (split(&self.0, target)?, target.dtype);
         within_float("shape * scale", shape * scale, dtype)?;
@@ -81,13 +84,6 @@ impl Distribution<Float> for Gamma {
         })
         .reading(inputs))
     }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        match self.0 {
-            Parameters::Scalars(scalars) => Recipe::new("gamma", scalars),
-            Parameters::Tensors(_) => Recipe::new("gamma_each", []),
-        }
-    }
 }
 
 /// The beta law on `[0, 1]`. It is right for tiny shapes too, where both gamma values underflow.
@@ -101,7 +97,7 @@ impl Distribution<Float> for Gamma {
 /// # Ok::<(), burn_rng::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Beta(Parameters<[f64; 2], 2>);
+pub struct Beta(Parameters<2>);
 
 impl Beta {
     /// Both must be in `[1e-30, 1e30]`.
@@ -124,7 +120,11 @@ impl Beta {
     }
 }
 
-impl Distribution<Float> for Beta {
+wire_form!(Beta, "beta" | "beta_each": alpha, beta);
+
+impl Distribution<Float> for Beta {}
+
+impl Planner for Beta {
     fn plan(&self, target: &Target) -> Result<Plan> {
         let (shapes, inputs) = split(&self.0, target)?;
         Ok(with_real!(target.dtype, F => {
@@ -132,12 +132,5 @@ impl Distribution<Float> for Beta {
             Plan::elements(samplers::Beta { alpha, beta, invalid: F::NAN, each: !inputs.is_empty() })
         })
         .reading(inputs))
-    }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        match self.0 {
-            Parameters::Scalars(shapes) => Recipe::new("beta", shapes),
-            Parameters::Tensors(_) => Recipe::new("beta_each", []),
-        }
     }
 }

@@ -1,9 +1,9 @@
 //! Geometric counts.
 
-use super::{Distribution, Plan, Recipe, counts::check_exact};
-use crate::{Result, error::require, request::Target};
+use super::{counts::check_exact};
+use crate::{Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::wire_form}};
 use burn::tensor::kind::Numeric;
-use burn_rng_kernels::samplers;
+use burn_rng_kernels::__private::samplers;
 
 /// Trials up to and including the first success, so at least 1, in an int or float tensor.
 ///
@@ -27,14 +27,14 @@ impl Geometric {
     }
 }
 
-impl<K: Numeric> Distribution<K> for Geometric {
+wire_form!(Geometric, "geometric": p);
+
+impl<K: Numeric> Distribution<K> for Geometric {}
+
+impl Planner for Geometric {
     fn plan(&self, target: &Target) -> Result<Plan> {
         let sampler = samplers::Geometric::new(self.p);
         check_exact("p", self.p, sampler.reach(), target.dtype)?;
         Ok(Plan::elements(sampler))
-    }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        Recipe::new("geometric", [self.p])
     }
 }

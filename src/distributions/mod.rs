@@ -7,67 +7,61 @@
 //! Their values cannot be checked without reading the device, so an invalid one gives NaN, -1 or false
 //! in its own element. No gradient flows to them.
 
-mod bernoulli;
-mod binomial;
-mod bits;
-mod categorical;
-mod closed_form;
 mod counts;
-mod dirichlet;
 mod dtype;
-mod fgn;
-mod gamma;
-mod geometric;
-mod normal;
 mod parameter;
 mod paths;
-mod permutation;
 mod perturbation;
-mod plan;
-mod poisson;
-mod stationary;
-mod truncated_normal;
-mod uniform;
-mod uniform_int;
 
-pub use bernoulli::Bernoulli;
-pub use binomial::Binomial;
-pub use bits::Bits;
-pub use categorical::Categorical;
-pub use closed_form::{Cauchy, Exponential, Gumbel, Laplace, LogNormal, StudentT};
-pub use dirichlet::Dirichlet;
-pub use fgn::{Fbm, Fgn};
-pub use gamma::{Beta, Gamma};
-pub use geometric::Geometric;
-pub use normal::Normal;
-pub use permutation::Permutation;
-pub use poisson::Poisson;
-pub use stationary::Stationary;
-pub use truncated_normal::TruncatedNormal;
-pub use uniform::Uniform;
-pub use uniform_int::UniformInt;
+pub use crate::draw::Distribution;
+pub(crate) use perturbation::Perturbation;
 
-use crate::{Result, request::Target};
-use burn::tensor::DType;
-
-pub(crate) use {
-    perturbation::Perturbation,
-    plan::{Plan, Recipe},
+use crate::{
+    Result,
+    draw::{
+        Plan,
+        wire::{Decode, Received},
+    },
 };
 
-/// A law for tensors of kind `K`: `Float`, `Int` or `Bool`. Only this crate implements it.
-pub trait Distribution<K> {
-    /// The dtype when the caller gives none, if not the device's own.
-    #[doc(hidden)]
-    fn default_dtype(&self) -> Option<DType> {
-        None
-    }
+/// The names of a distribution's wire forms, and how a server plans one.
+pub(crate) type Decoder = (&'static [&'static str], fn(&Received<'_>) -> Result<Plan>);
 
-    #[doc(hidden)]
-    fn plan(&self, target: &Target) -> Result<Plan>;
+/// Declares each file, exports its types here and in the prelude, and makes them known to servers.
+macro_rules! distributions {
+    ($($file:ident: $($type:ident),+;)*) => {
+        $(mod $file;)*
+        $(pub use $file::{$($type),+};)*
 
-    #[doc(hidden)]
-    fn recipe(&self, target: &Target) -> Recipe;
+        pub(crate) mod all {
+            $(pub use super::{$($type),+};)*
+        }
+
+        #[cfg_attr(not(feature = "remote"), allow(dead_code))]
+        pub(crate) const DECODERS: &[Decoder] = &[
+            (Perturbation::NAMES, Perturbation::plan_received),
+            $($(($type::NAMES, $type::plan_received),)+)*
+        ];
+    };
+}
+
+distributions! {
+    bernoulli: Bernoulli;
+    binomial: Binomial;
+    bits: Bits;
+    categorical: Categorical;
+    closed_form: Cauchy, Exponential, Gumbel, Laplace, LogNormal, StudentT;
+    dirichlet: Dirichlet;
+    fgn: Fbm, Fgn;
+    gamma: Beta, Gamma;
+    geometric: Geometric;
+    normal: Normal;
+    permutation: Permutation;
+    poisson: Poisson;
+    stationary: Stationary;
+    truncated_normal: TruncatedNormal;
+    uniform: Uniform;
+    uniform_int: UniformInt;
 }
 
 /// Evaluates `$plan` with `$real` naming the precision that `$dtype` is computed in.

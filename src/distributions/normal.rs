@@ -1,13 +1,13 @@
 //! Normal floats.
 
-use super::{Distribution, Plan, Recipe, dtype::check_reach, with_real};
+use super::{dtype::check_reach, with_real};
 use crate::{
     Result,
     error::{finite, non_negative},
-    request::Target,
+    draw::{Distribution, Plan, Planner, Target, wire::wire_form},
 };
 use burn::tensor::Float;
-use burn_rng_kernels::{Real, samplers};
+use burn_rng_kernels::{Real, __private::samplers};
 
 /// The normal distribution, by the Box-Muller transform.
 ///
@@ -45,12 +45,12 @@ impl Normal {
     }
 }
 
-impl Distribution<Float> for Normal {
+wire_form!(Normal, "normal": mean, std);
+
+impl Distribution<Float> for Normal {}
+
+impl Planner for Normal {
     fn plan(&self, target: &Target) -> Result<Plan> {
         with_real!(target.dtype, F => self.sampler::<F>(target).map(Plan::elements))
-    }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        Recipe::new("normal", [self.mean, self.std])
     }
 }

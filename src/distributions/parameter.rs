@@ -1,6 +1,6 @@
 //! Parameters that are tensors.
 
-use crate::{Error, Result, error::require, request::Target};
+use crate::{Error, Result, device::Backend, draw::Target, error::require};
 use burn::{
     backend::{
         Dispatch, DispatchTensor, TensorMetadata,
@@ -18,9 +18,15 @@ pub(super) struct TensorParameter {
 
 /// A distribution's `N` parameters.
 #[derive(Clone, Debug)]
-pub(super) enum Parameters<S, const N: usize> {
-    Scalars(S),
+pub(super) enum Parameters<const N: usize> {
+    Scalars([f64; N]),
     Tensors([TensorParameter; N]),
+}
+
+impl<const N: usize> Parameters<N> {
+    pub(super) fn scalars(&self) -> Option<[f64; N]> {
+        if let Self::Scalars(scalars) = *self { Some(scalars) } else { None }
+    }
 }
 
 /// The tensors as views of the target's shape, in one dtype that holds all their values.
@@ -46,7 +52,10 @@ impl TensorParameter {
     /// In `I32` or `I64`.
     pub(super) fn integers<const D: usize>(name: &'static str, tensor: Tensor<D, Int>) -> Self {
         let wide = tensor.dtype().size() > 4 || tensor.dtype() == DType::U32;
-        let wide = wide && crate::backends::supports_dtype(&tensor.device(), DType::I64);
+        let device = tensor.device();
+        let wide = wide
+            && Backend::of(&device)
+                .is_ok_and(|backend| backend.supports_dtype(&device, DType::I64));
         let tensor = tensor.without_autodiff().cast(if wide { DType::I64 } else { DType::I32 });
         Self { name, tensor: Box::new(tensor.into_dispatch()) }
     }
@@ -95,6 +104,19 @@ impl TensorParameter {
             tensor = expand(tensor, shape.into());
         }
         Ok(tensor)
+    }
+
+    /// Moves the entries that are strictly between 0 and 1 to where rounding to f32 keeps them so.
+    pub(super) fn off_the_ends(&self) -> Self {
+        let (shape, tensor) = (self.shape(), (*self.tensor).clone());
+        let flat = Tensor::<1>::from_dispatch(Dispatch::float_reshape(
+            tensor,
+            [shape.num_elements()].into(),
+        ));
+        let inside = flat.clone().greater_elem(0.0).bool_and(flat.clone().lower_elem(1.0));
+        let held = flat.clone().clamp(f32::MIN_POSITIVE, 1f32.next_down());
+        let tensor = Dispatch::float_reshape(flat.mask_where(inside, held).into_dispatch(), shape);
+        Self { name: self.name, tensor: Box::new(tensor) }
     }
 
     /// One entry for each row of the target.

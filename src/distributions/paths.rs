@@ -1,20 +1,27 @@
 //! What the Gaussian processes share: limits, and a small store of embeddings.
 
-use super::{Plan, dtype::float_max, with_real};
-use crate::{Result, error::require, request::Target};
-use burn_rng_kernels::fft::{Embedding, Paths, Spectrum, half_size};
-use std::sync::{Arc, Mutex};
+use super::{dtype::float_max, with_real};
+use crate::{
+    Result,
+    draw::{Plan, Target},
+    error::require,
+};
+use burn_rng_kernels::__private::{
+    Cache,
+    paths::{Embedding, Paths, Spectrum, half_size},
+};
+use std::sync::Arc;
 
 /// The longest path.
 pub(super) const MAX_STEPS: usize = (1 << 26) + 1;
-/// Embedding sizes that one process keeps. The oldest goes first.
+/// Embedding sizes that one process keeps.
 const KEPT_EMBEDDINGS: usize = 4;
 /// Standard deviations that the dtype must hold. A value beyond has probability 1e-15.
 const REACH: f64 = 8.0;
 
 /// The length of the target's paths.
 pub(super) fn steps(target: &Target) -> Result<usize> {
-    let steps = target.row_len();
+    let steps = target.row_len()?;
     require("steps", steps, steps <= MAX_STEPS, format_args!("at most {MAX_STEPS}"))
 }
 
@@ -31,27 +38,33 @@ pub(super) fn plan(spectrum: Spectrum, steps: usize, summed: bool, target: &Targ
 }
 
 /// Shared by the clones of a process.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Embeddings(Arc<Mutex<Vec<Arc<Embedding>>>>);
+#[derive(Clone, Debug)]
+pub(super) struct Embeddings(Arc<Cache<usize, Arc<Embedding>>>);
+
+impl Default for Embeddings {
+    fn default() -> Self {
+        Self(Arc::new(Cache::new(KEPT_EMBEDDINGS)))
+    }
+}
 
 impl Embeddings {
-    /// The embedding for `steps` steps, which `embed` makes from its half size if need be.
-    pub(super) fn get(
+    /// The plan of paths with one embedding, which `embed` makes from its half size if need be.
+    pub(super) fn plan(
         &self,
-        steps: usize,
+        scale: f64,
+        summed: bool,
+        target: &Target,
         embed: impl FnOnce(usize) -> Result<Embedding>,
-    ) -> Result<Arc<Embedding>> {
-        // A user's autocovariance may panic, but only before the list changes.
-        let mut kept = self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    ) -> Result<Plan> {
+        let steps = steps(target)?;
+        if target.shape.num_elements() == 0 {
+            return Ok(with_real!(target.dtype, F => Plan::rows(Paths::<F>::none(steps))));
+        }
         let half = half_size(steps);
-        if let Some(embedding) = kept.iter().find(|embedding| embedding.half_size() == half) {
-            return Ok(embedding.clone());
-        }
-        let embedding = Arc::new(embed(half)?);
-        if kept.len() == KEPT_EMBEDDINGS {
-            kept.remove(0);
-        }
-        kept.push(embedding.clone());
-        Ok(embedding)
+        let embedding = self.0.try_get(half, || {
+            target.check_host_memory(Embedding::host_bytes(half))?;
+            embed(half).map(Arc::new)
+        })?;
+        Ok(plan(Spectrum::Shared { embedding, scale }, steps, summed, target))
     }
 }

@@ -1,9 +1,9 @@
 //! Permutations.
 
-use super::{Distribution, Plan, Recipe, dtype::int_range};
-use crate::{Result, error::require, request::Target};
+use super::{dtype::int_range};
+use crate::{Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::wire_form}};
 use burn::tensor::Int;
-use burn_rng_kernels::rows;
+use burn_rng_kernels::__private::rows;
 
 /// Each row along the last axis is a permutation of `0..n`, for a length `n` of at most 2^31.
 ///
@@ -20,9 +20,13 @@ use burn_rng_kernels::rows;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Permutation;
 
-impl Distribution<Int> for Permutation {
+wire_form!(Permutation, "permutation");
+
+impl Distribution<Int> for Permutation {}
+
+impl Planner for Permutation {
     fn plan(&self, target: &Target) -> Result<Plan> {
-        let (len, most) = (target.row_len(), (int_range(target.dtype).end() + 1).min(1 << 31));
+        let (len, most) = (target.row_len()?, (int_range(target.dtype).end() + 1).min(1 << 31));
         require(
             "n",
             len,
@@ -30,9 +34,5 @@ impl Distribution<Int> for Permutation {
             format_args!("at most {most} for {:?}", target.dtype),
         )?;
         Ok(Plan::rows(rows::Permutation::new(len as u32)))
-    }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        Recipe::new("permutation", [])
     }
 }

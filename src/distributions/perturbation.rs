@@ -1,13 +1,23 @@
 //! The plans behind dropout and added noise, which read the tensor that they perturb.
 
-use super::{Distribution, Normal, Plan, Recipe, with_real};
+use super::{Normal, with_real};
 use crate::{
     Result,
-    error::{non_negative, probability},
-    request::Target,
+    draw::{
+        Plan, Planner, Target,
+        wire::{Decode, Encode, Received, WireForm},
+    },
+    error::{non_negative, probability, require},
 };
-use burn::tensor::Float;
-use burn_rng_kernels::{Real, samplers};
+use burn::backend::TensorMetadata;
+use burn_rng_kernels::{
+    __private::{Precision, samplers},
+    Real,
+};
+
+const DROPOUT: &str = "dropout";
+const MASKED: &str = "masked";
+const ADD_NORMAL: &str = "add_normal";
 
 /// Its inputs are given when it runs, since a backward pass runs it again on a gradient.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +38,7 @@ fn survivors_scale<F: Real>(p: f64) -> Result<F> {
     Ok(F::rounded(if probability("p", p)? < 1.0 { 1.0 / (1.0 - p) } else { 0.0 }))
 }
 
-impl Distribution<Float> for Perturbation {
+impl Planner for Perturbation {
     fn plan(&self, target: &Target) -> Result<Plan> {
         Ok(with_real!(target.dtype, F => match *self {
             Self::Dropout { p } => {
@@ -42,12 +52,35 @@ impl Distribution<Float> for Perturbation {
             }
         }))
     }
+}
 
-    fn recipe(&self, _target: &Target) -> Recipe {
+impl Encode for Perturbation {
+    fn wire_form(&self, _target: &Target) -> WireForm {
         match *self {
-            Self::Dropout { p } => Recipe::new("dropout", [p]),
-            Self::Masked { p } => Recipe::new("masked", [p]),
-            Self::AddNormal { std } => Recipe::new("add_normal", [std]),
+            Self::Dropout { p } => WireForm::new(DROPOUT, [p]),
+            Self::Masked { p } => WireForm::new(MASKED, [p]),
+            Self::AddNormal { std } => WireForm::new(ADD_NORMAL, [std]),
         }
+    }
+}
+
+impl Decode for Perturbation {
+    const NAMES: &[&str] = &[DROPOUT, MASKED, ADD_NORMAL];
+
+    fn decode(received: &Received<'_>) -> Result<Self> {
+        received.scalars().map(|[scalar]| match received.name {
+            DROPOUT => Self::Dropout { p: scalar },
+            MASKED => Self::Masked { p: scalar },
+            _ => Self::AddNormal { std: scalar },
+        })
+    }
+
+    fn plan_received(received: &Received<'_>) -> Result<Plan> {
+        let (Target { shape, dtype, .. }, inputs) = (received.target, received.tensors);
+        let count = if received.name == MASKED { 2 } else { 1 };
+        require("tensors", inputs.len(), inputs.len() == count, count)?;
+        let alike = inputs.iter().all(|input| (&input.shape(), &input.dtype()) == (shape, dtype));
+        require("shape", shape, alike, "that of the inputs, in their dtype")?;
+        Ok(Self::decode(received)?.plan(received.target)?.reading(inputs.to_vec()))
     }
 }

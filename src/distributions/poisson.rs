@@ -1,14 +1,13 @@
 //! Poisson counts.
 
 use super::{
-    Distribution, Plan, Recipe,
     counts::{check_exact, invalid_count, reach},
     parameter::{Parameters, TensorParameter, per_element},
 };
-use crate::{Result, error::require, request::Target};
+use crate::{Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::wire_form}};
 use burn::tensor::{Tensor, kind::Numeric};
-use burn_rng_kernels::{
-    draw::Tabulated,
+use burn_rng_kernels::__private::{
+    Tabulated,
     samplers::{self, Alias, MAX_COUNT_VARIANCE, Mean},
 };
 
@@ -26,28 +25,32 @@ use burn_rng_kernels::{
 /// # Ok::<(), burn_rng::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Poisson(Parameters<(f64, Option<Tabulated>), 1>);
+pub struct Poisson(Parameters<1>, Option<Tabulated>);
 
 impl Poisson {
     /// One rate for every element.
     pub fn new(rate: f64) -> Result<Self> {
         require("rate", rate, (0.0..=MAX_COUNT_VARIANCE).contains(&rate), "in [0, 1e7]")?;
         let table = Alias::unimodal(rate as u32, u32::MAX, |count| rate / (count + 1.0));
-        Ok(Self(Parameters::Scalars((rate, table.map(Tabulated::from)))))
+        Ok(Self(Parameters::Scalars([rate]), table.map(Tabulated::from)))
     }
 
     /// A rate for each element, read as f32. The result must be `I32`, `I64`, `F32` or `F64`.
     pub fn per_element<const D: usize>(rate: Tensor<D>) -> Self {
-        Self(Parameters::Tensors([TensorParameter::new("rate", rate)]))
+        Self(Parameters::Tensors([TensorParameter::new("rate", rate)]), None)
     }
 }
 
-impl<K: Numeric> Distribution<K> for Poisson {
+wire_form!(Poisson, "poisson" | "poisson_each": rate);
+
+impl<K: Numeric> Distribution<K> for Poisson {}
+
+impl Planner for Poisson {
     fn plan(&self, target: &Target) -> Result<Plan> {
         match &self.0 {
-            Parameters::Scalars((rate, table)) => {
+            Parameters::Scalars([rate]) => {
                 check_exact("rate", *rate, reach(*rate, *rate), target.dtype)?;
-                Ok(table.clone().map_or_else(
+                Ok(self.1.clone().map_or_else(
                     || Plan::elements(samplers::Poisson { rate: Mean::new(*rate) }),
                     Plan::elements,
                 ))
@@ -56,13 +59,6 @@ impl<K: Numeric> Distribution<K> for Poisson {
                 let sampler = samplers::PoissonEach { invalid: invalid_count(target.dtype)? };
                 Ok(Plan::elements(sampler).reading(per_element(rate, target)?))
             }
-        }
-    }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        match self.0 {
-            Parameters::Scalars((rate, _)) => Recipe::new("poisson", [rate]),
-            Parameters::Tensors(_) => Recipe::new("poisson_each", []),
         }
     }
 }

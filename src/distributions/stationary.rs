@@ -1,20 +1,22 @@
 //! Stationary Gaussian processes from an autocovariance.
 
 use super::{
-    Distribution, Plan, Recipe,
     paths::{self, Embeddings},
 };
-use crate::{Error, Result, request::Target};
+use crate::{Error, Result, draw::{Distribution, Plan, Planner, Target, wire::{Decode, Encode, Received, WireForm}}};
 use burn::tensor::Float;
-use burn_rng_kernels::fft::{Embedding, NegativeEigenvalue, Spectrum};
+use burn_rng_kernels::__private::paths::{Embedding, NegativeEigenvalue, half_size};
 use std::{fmt, sync::Arc};
+
+/// Far above 1, where a negative eigenvalue says more, yet too low for the embedding's sums to overflow.
+const MAX_CORRELATION: f64 = 1e100;
 
 /// Any stationary Gaussian process with mean 0: each row along the last axis is an exact path.
 ///
 /// A draw of `steps` steps reads the autocovariance up to the first power of two at or above
 /// `steps - 1`. If those lags have no valid circulant embedding, the draw returns
 /// [`Error::NegativeEigenvalue`]: nothing is clamped beyond rounding. Like [`Fgn`](super::Fgn), the
-/// value keeps its plans.
+/// value keeps its eigenvalues.
 ///
 /// ```
 /// use burn::tensor::{Device, Tensor};
@@ -46,13 +48,17 @@ impl Stationary {
     /// Embeds the correlation, so that the amplitudes fit f32 whatever the variance.
     fn embed(&self, half: usize) -> Result<Embedding> {
         let correlation = |lag| match (self.autocovariance)(lag) {
-            value if value.is_finite() => Ok(value / self.variance),
+            value if (value / self.variance).abs() <= MAX_CORRELATION => Ok(value / self.variance),
             value => {
-                Err(Error::invalid("autocovariance", value, format_args!("finite at lag {lag}")))
+                let bounded = format_args!("finite at lag {lag}, and no larger than at lag 0");
+                Err(Error::invalid("autocovariance", value, bounded))
             }
         };
-        let lags: Vec<_> = (0..=half).map(correlation).collect::<Result<_>>()?;
-        Embedding::new(&lags).map_err(|NegativeEigenvalue { least, greatest }| {
+        let mut lags = Vec::with_capacity(half + 1);
+        for lag in 0..=half {
+            lags.push(correlation(lag)?);
+        }
+        Embedding::new(lags).map_err(|NegativeEigenvalue { least, greatest }| {
             Error::NegativeEigenvalue {
                 size: 2 * half,
                 least: least * self.variance,
@@ -62,22 +68,35 @@ impl Stationary {
     }
 }
 
-impl Distribution<Float> for Stationary {
-    fn plan(&self, target: &Target) -> Result<Plan> {
-        let (steps, scale) = (paths::steps(target)?, self.variance.sqrt());
-        paths::check_reach("autocovariance(0)", self.variance, scale, target)?;
-        let embedding = self.embeddings.get(steps, |half| self.embed(half))?;
-        Ok(paths::plan(Spectrum::Shared { embedding, scale }, steps, false, target))
-    }
+impl Distribution<Float> for Stationary {}
 
-    fn recipe(&self, target: &Target) -> Recipe {
-        let lags = 0..=burn_rng_kernels::fft::half_size(target.row_len());
-        Recipe::new("stationary", lags.map(&*self.autocovariance))
+impl Planner for Stationary {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        let scale = self.variance.sqrt();
+        paths::check_reach("autocovariance(0)", self.variance, scale, target)?;
+        self.embeddings.plan(scale, false, target, |half| self.embed(half))
     }
 }
 
 impl fmt::Debug for Stationary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Stationary").field("variance", &self.variance).finish_non_exhaustive()
+    }
+}
+
+/// The scalars are the autocovariance at every lag of the embedding.
+impl Encode for Stationary {
+    fn wire_form(&self, target: &Target) -> WireForm {
+        let lags = 0..=half_size(target.row_len().expect("the plan has checked the rank"));
+        WireForm::new(Self::NAMES[0], lags.map(&*self.autocovariance))
+    }
+}
+
+impl Decode for Stationary {
+    const NAMES: &[&str] = &["stationary"];
+
+    fn decode(received: &Received<'_>) -> Result<Self> {
+        let lags = received.scalars.to_vec();
+        Self::new(move |lag| lags.get(lag).copied().unwrap_or(f64::NAN))
     }
 }

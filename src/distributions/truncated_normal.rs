@@ -1,17 +1,16 @@
 //! The normal law on an interval.
 
 use super::{
-    Distribution, Plan, Recipe,
     dtype::{float_max, round_down, round_up, within_float},
     with_real,
 };
 use crate::{
     Result,
     error::{finite, positive, require},
-    request::Target,
+    draw::{Distribution, Plan, Planner, Target, wire::wire_form},
 };
 use burn::tensor::Float;
-use burn_rng_kernels::samplers;
+use burn_rng_kernels::__private::samplers;
 
 /// A normal law cut to `[low, high]`, by rejection, so exact however far out the interval lies.
 ///
@@ -41,7 +40,11 @@ impl TruncatedNormal {
     }
 }
 
-impl Distribution<Float> for TruncatedNormal {
+wire_form!(TruncatedNormal, "truncated_normal": mean, std, low, high);
+
+impl Distribution<Float> for TruncatedNormal {}
+
+impl Planner for TruncatedNormal {
     fn plan(&self, target: &Target) -> Result<Plan> {
         let (Self { mean, std, low, high }, dtype) = (*self, target.dtype);
         within_float("mean", mean, dtype)?;
@@ -57,9 +60,5 @@ impl Distribution<Float> for TruncatedNormal {
         Ok(
             with_real!(dtype, F => Plan::elements(samplers::TruncatedNormal::<F>::new(mean, std, [low, high], held))),
         )
-    }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        Recipe::new("truncated_normal", [self.mean, self.std, self.low, self.high])
     }
 }

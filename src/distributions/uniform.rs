@@ -1,16 +1,15 @@
 //! Uniform floats.
 
 use super::{
-    Distribution, Plan, Recipe,
     dtype::{round_down, round_up, within_float},
 };
 use crate::{
     Result,
     error::{finite, require},
-    request::Target,
+    draw::{Distribution, Plan, Planner, Target, wire::wire_form},
 };
 use burn::tensor::{DType, Float};
-use burn_rng_kernels::samplers::{Interval, Uniform16, Uniform32, Uniform64};
+use burn_rng_kernels::__private::samplers::{Interval, Uniform16, Uniform32, Uniform64};
 
 /// Floats spread evenly over `[low, high)`.
 ///
@@ -42,7 +41,11 @@ impl Uniform {
     }
 }
 
-impl Distribution<Float> for Uniform {
+wire_form!(Uniform, "uniform": low, high);
+
+impl Distribution<Float> for Uniform {}
+
+impl Planner for Uniform {
     fn plan(&self, target: &Target) -> Result<Plan> {
         let dtype = target.dtype;
         let low = within_float("low", self.low, dtype)?;
@@ -61,9 +64,5 @@ impl Distribution<Float> for Uniform {
             }
             _ => Plan::elements(Uniform32 { interval: Interval::new(low, high, least, greatest) }),
         })
-    }
-
-    fn recipe(&self, _target: &Target) -> Recipe {
-        Recipe::new("uniform", [self.low, self.high])
     }
 }

@@ -1,9 +1,9 @@
 //! Uniform integers.
 
-use super::{Distribution, Plan, Recipe, dtype::int_range};
-use crate::{Result, error::require, request::Target};
+use super::{dtype::int_range};
+use crate::{Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::{Decode, Encode, Received, WireForm}}};
 use burn::tensor::Int;
-use burn_rng_kernels::samplers::{Integer32, Integer64, LongInteger};
+use burn_rng_kernels::__private::samplers::{Integer32, Integer64, LongInteger};
 
 /// Integers spread evenly over `[low, high)`, with a relative bias of at most 2^-32.
 ///
@@ -32,7 +32,9 @@ impl UniformInt {
     }
 }
 
-impl Distribution<Int> for UniformInt {
+impl Distribution<Int> for UniformInt {}
+
+impl Planner for UniformInt {
     fn plan(&self, target: &Target) -> Result<Plan> {
         let (Self { low, high }, dtype) = (*self, target.dtype);
         let (least, greatest) = int_range(dtype).into_inner();
@@ -51,10 +53,21 @@ impl Distribution<Int> for UniformInt {
             Err(_) => Plan::elements(LongInteger::new(low as u64, last)),
         })
     }
+}
 
-    fn recipe(&self, _target: &Target) -> Recipe {
-        // An f64 holds each half of a bound exactly.
+/// An f64 holds each half of a bound exactly.
+impl Encode for UniformInt {
+    fn wire_form(&self, _target: &Target) -> WireForm {
         let halves = |bound: i128| [(bound >> 32) as f64, f64::from(bound as u32)];
-        Recipe::new("uniform_int", [self.low, self.high].into_iter().flat_map(halves))
+        WireForm::new(Self::NAMES[0], [self.low, self.high].into_iter().flat_map(halves))
+    }
+}
+
+impl Decode for UniformInt {
+    const NAMES: &[&str] = &["uniform_int"];
+
+    fn decode(received: &Received<'_>) -> Result<Self> {
+        let halves = received.scalars::<4>()?.map(|half| half as i128);
+        Self::new((halves[0] << 32) + halves[1], (halves[2] << 32) + halves[3])
     }
 }

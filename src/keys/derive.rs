@@ -14,12 +14,12 @@ use burn_rng_kernels::{
 #[repr(u32)]
 enum Domain {
     Offset = 0xc000_0000,
-    Child,
-    Integer,
-    Negative,
-    Text,
-    TextLength,
-    RefusedSeed,
+    Child = 0xc000_0001,
+    Integer = 0xc000_0002,
+    Negative = 0xc000_0003,
+    Text = 0xc000_0004,
+    TextLength = 0xc000_0005,
+    RefusedSeed = 0xc000_0006,
 }
 
 struct Hasher {

@@ -12,5 +12,5 @@ pub use derive::Label;
 pub use generator::Generator;
 pub use key::Key;
 pub use shard::Shard;
-pub use source::{Forced, KeySource};
-pub(crate) use source::{Need, Origin, Placement};
+pub use source::{Forced, KeySource, Need, Origin, Placement, Source};
+pub(crate) use {shard::Window, stored::engine_numbered};

@@ -1,9 +1,9 @@
 //! A rectangular part of a larger logical tensor.
 
-use super::{KeySource, Need, Origin, Placement};
+use super::{Generator, KeySource, Need, Origin, Placement, Source};
 use crate::{Error, Result, error::require};
 use burn::tensor::Device;
-use burn_rng_kernels::draw::{Axis, Part};
+use burn_rng_kernels::__private::{Axis, Part};
 
 /// The most events in a logical tensor, which keeps every index inside 64 bits.
 const MAX_EVENTS: u64 = 1 << 62;
@@ -16,22 +16,25 @@ pub struct Shard<S> {
 }
 
 impl<S> Shard<S> {
-    pub(super) fn new(source: S, whole: &[usize], start: &[usize]) -> Self {
-        Self { source, window: Window { whole: whole.to_vec(), start: start.to_vec() } }
+    pub(super) fn new(source: S, window: Window) -> Self {
+        Self { source, window }
+    }
+
+    fn within(&self, inner: Placement) -> Result<Placement> {
+        match inner.window {
+            Some(outer) => {
+                Err(Error::invalid("whole", outer, "given once: a shard cannot be sharded again"))
+            }
+            None => Ok(Placement { window: Some(self.window.clone()), ..inner }),
+        }
     }
 }
 
-impl<S: KeySource> KeySource for Shard<S> {
+impl<S: KeySource> KeySource for Shard<S> {}
+
+impl<S: KeySource> Source for Shard<S> {
     fn placement(&self) -> Result<Placement> {
-        let inner = self.source.placement()?;
-        if let Some(outer) = inner.window {
-            return Err(Error::invalid(
-                "whole",
-                outer.whole,
-                "given once: a shard cannot be sharded again",
-            ));
-        }
-        Ok(Placement { window: Some(self.window.clone()), ..inner })
+        self.within(self.source.placement()?)
     }
 
     fn reserve(self, need: Need, device: &Device) -> Result<Origin> {
@@ -39,17 +42,74 @@ impl<S: KeySource> KeySource for Shard<S> {
     }
 }
 
+/// One shard of a key, a stream or a device's generator, for several draws.
+impl<S: KeySource + Copy> KeySource for &Shard<S> {}
+
+impl<S: KeySource + Copy> Source for &Shard<S> {
+    fn placement(&self) -> Result<Placement> {
+        self.within(self.source.placement()?)
+    }
+
+    fn reserve(self, need: Need, device: &Device) -> Result<Origin> {
+        self.source.reserve(need, device)
+    }
+}
+
+/// One shard of a generator, for several draws.
+impl KeySource for &mut Shard<&mut Generator> {}
+
+impl Source for &mut Shard<&mut Generator> {
+    fn placement(&self) -> Result<Placement> {
+        self.within(Placement::default())
+    }
+
+    fn reserve(self, need: Need, device: &Device) -> Result<Origin> {
+        self.source.reserve(need, device)
+    }
+}
+
+/// Where a draw lies in a larger tensor.
 #[derive(Clone, Debug)]
-pub(crate) struct Window {
-    pub whole: Vec<usize>,
-    pub start: Vec<usize>,
+pub(crate) enum Window {
+    Box {
+        whole: Vec<usize>,
+        start: Vec<usize>,
+    },
+    /// Cut along the leading axis alone. With `len`, that axis must be so long.
+    Rows {
+        batch: usize,
+        start: usize,
+        len: Option<usize>,
+    },
 }
 
 impl Window {
+    /// The whole shape and the start, for a part of this `shape`.
+    pub(crate) fn bounds(&self, shape: &[usize]) -> Result<[Vec<usize>; 2]> {
+        match *self {
+            Self::Box { ref whole, ref start } => Ok([whole.clone(), start.clone()]),
+            Self::Rows { batch, start, len } => {
+                require(
+                    "shape",
+                    shape,
+                    !shape.is_empty(),
+                    "of a rank above 0, to have a batch axis",
+                )?;
+                let rows = len.unwrap_or(shape[0]);
+                let batched = format_args!(
+                    "led by the micro-batch's {rows} rows; use `next_key()` for a draw that all rows share"
+                );
+                require("shape", shape, shape[0] == rows, batched)?;
+                let rest = &shape[1..];
+                Ok([[&[batch], rest].concat(), [vec![start], vec![0; rest.len()]].concat()])
+            }
+        }
+    }
+
     /// The events of a part of this `shape`, and the number in the whole tensor. The last
     /// `event_axes` axes lie inside an event.
     pub(crate) fn events(&self, shape: &[usize], event_axes: usize) -> Result<(Part, u64)> {
-        let Self { whole, start } = self;
+        let [whole, start] = &self.bounds(shape)?;
         require(
             "whole",
             whole,

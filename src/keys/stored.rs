@@ -6,6 +6,14 @@ use serde::{Deserialize, Serialize};
 
 const VERSION: u32 = 1;
 
+/// The engine with this number in a record or on the wire.
+pub(crate) fn engine_numbered(number: u64) -> Result<Engine> {
+    let engine = Engine::ALL.iter().find(|&&engine| engine as u64 == number);
+    engine
+        .copied()
+        .ok_or_else(|| Error::invalid("engine", number, "one that this release of burn-rng has"))
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Key")]
 pub(super) struct StoredKey {

@@ -1,6 +1,6 @@
 //! Dropout and noise as modules.
 
-use super::link::LayerKeys;
+use super::layer_keys::LayerKeys;
 use crate::{
     KeySource, RandomNoise,
     error::{non_negative, or_panic, probability},
@@ -125,7 +125,7 @@ impl Dropout {
     #[track_caller]
     pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
         if self.acts_on(&input) {
-            self.forward_with(input, self.keys.next_key("Dropout"))
+            self.forward_with(input, self.keys.next("Dropout"))
         } else {
             input
         }
@@ -222,7 +222,7 @@ impl GaussianNoise {
     #[track_caller]
     pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
         if self.acts_on(&input) {
-            self.forward_with(input, self.keys.next_key("GaussianNoise"))
+            self.forward_with(input, self.keys.next("GaussianNoise"))
         } else {
             input
         }

@@ -24,17 +24,16 @@
 //! ```
 
 mod init;
-mod initializer;
 mod key_stream;
+mod layer_keys;
 mod layers;
-mod link;
 mod module;
-mod orthogonal;
+mod position;
+mod relink;
 mod transformer;
 
-pub use init::Init;
-pub use initializer::{Fans, Initializer};
+pub use init::{Fans, Init, Initializer};
 pub use key_stream::KeyStream;
 pub use layers::{Dropout, DropoutConfig, GaussianNoise, GaussianNoiseConfig};
-pub use module::RandomModule;
+pub use module::{MicroBatches, RandomModule};
 pub use transformer::{AttentionMasks, KeyedAttention, KeyedEncoder, KeyedFeedForward};

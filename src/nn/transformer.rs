@@ -6,8 +6,9 @@
 use super::layers::is_training;
 use crate::{
     Error, KeySource, RandomNoise, Result,
+    device::Backend,
     error::or_panic,
-    keys::{Need, Origin},
+    keys::{Need, Origin, Placement, Source, Window},
 };
 use burn::{
     nn::{
@@ -82,13 +83,23 @@ pub trait KeyedFeedForward {
 /// assert_eq!(output.dims(), [2, 5, 16]);
 /// ```
 pub trait KeyedEncoder {
-    /// As its `forward`. All the dropouts share one draw's worth of the source, which cannot be a shard.
+    /// As its `forward`. All the dropouts share one draw's worth of the source. A shard may cut only
+    /// the batch, by [`shard_batch`](KeySource::shard_batch).
     fn forward_keyed(
         &self,
         input: Tensor<3>,
         masks: &AttentionMasks,
         source: impl KeySource,
     ) -> Tensor<3>;
+}
+
+#[track_caller]
+fn check_arithmetic<const D: usize>(x: &Tensor<D>) {
+    let device = x.device();
+    // A device that cannot draw may still run a layer whose dropout is off.
+    if let Ok(backend) = Backend::of(&device) {
+        or_panic(backend.check_arithmetic(&device, x.dtype()));
+    }
 }
 
 #[track_caller]
@@ -105,6 +116,7 @@ impl KeyedAttention for MultiHeadAttention {
         masks: &AttentionMasks,
         source: impl KeySource,
     ) -> MhaOutput {
+        check_arithmetic(&query);
         let (scores, value) = (scores(self, query, key, masks), heads(self, value, &self.value));
         let weights =
             if self.quiet_softmax { quiet_softmax(scores, 3) } else { softmax(scores, 3) };
@@ -156,6 +168,7 @@ fn attend(
 
 impl KeyedFeedForward for PositionWiseFeedForward {
     fn forward_keyed<const D: usize>(&self, input: Tensor<D>, source: impl KeySource) -> Tensor<D> {
+        check_arithmetic(&input);
         let hidden = self.activation.forward(self.linear_inner.forward(input));
         self.linear_outer.forward(drop_out(&self.dropout, hidden, source))
     }
@@ -189,6 +202,7 @@ fn encode(
     masks: &AttentionMasks,
     source: impl KeySource,
 ) -> Tensor<3> {
+    check_arithmetic(&x);
     let mut words = or_panic(Allotment::new(layers, &x, source));
     for layer in layers {
         // Burn's layer gives `norm_2` to attention when norms come first, and `norm_1` otherwise.
@@ -209,7 +223,7 @@ fn encode(
 
 /// The words of all of an encoder's dropouts, reserved at once and handed out in turn.
 /// There are none if no dropout acts.
-struct Allotment(Option<Origin>);
+struct Allotment(Option<Origin>, Option<Window>);
 
 impl Allotment {
     fn new(
@@ -224,16 +238,19 @@ impl Allotment {
         let mut devices = layers.iter().map(|layer| layer.mha.query.weight.lazy_device());
         let tracked = x.device().is_autodiff() || devices.any(|device| device.is_autodiff());
         if !tracked || !dropouts.any(|dropout| dropout.training.is_enabled()) {
-            return Ok(Self(None));
+            return Ok(Self(None, None));
         }
-        if let Some(window) = source.placement()?.window {
-            return Err(Error::invalid(
-                "whole",
-                window.whole,
-                "absent: fold the rank into an encoder's key instead of sharding it",
-            ));
+        let window = source.placement()?.window;
+        let [mut batch, len, d_model] = x.dims().map(|len| len as u128);
+        match &window {
+            Some(Window::Box { whole, .. }) => {
+                let unsharded =
+                    "absent, since an encoder's dropouts have several shapes: use `shard_batch`";
+                return Err(Error::invalid("whole", whole, unsharded));
+            }
+            Some(rows) => batch = rows.events(&x.dims()[..1], 0)?.1.into(),
+            None => {}
         }
-        let [batch, len, d_model] = x.dims().map(|len| len as u128);
         let words = |layer: &TransformerEncoderLayer| {
             let d_ff =
                 layer.pwff.linear_inner.weight.lazy_shape().num_elements() as u128 / d_model.max(1);
@@ -244,11 +261,17 @@ impl Allotment {
                 .sum::<u128>()
         };
         let need = Need { words: layers.iter().map(words).sum(), group: BLOCK_WORDS as u64 };
-        source.reserve(need, &x.device()).map(Some).map(Self)
+        Ok(Self(Some(source.reserve(need, &x.device())?), window))
     }
 }
 
-impl KeySource for &mut Allotment {
+impl KeySource for &mut Allotment {}
+
+impl Source for &mut Allotment {
+    fn placement(&self) -> Result<Placement> {
+        Ok(Placement { window: self.1.clone(), ..Placement::default() })
+    }
+
     fn reserve(self, need: Need, _device: &Device) -> Result<Origin> {
         let next = self.0.as_mut().expect("a dropout that acts has words");
         let origin = next.clone();

@@ -1,6 +1,7 @@
 //! Draws on Burn's remote devices. Only the key and the parameters cross the wire.
 //!
-//! A client needs nothing but this crate's `remote` feature. Its server must come from [`server`]:
+//! A client needs nothing but this crate's `remote` feature. Its server must come from [`server`], or have our
+//! operations added by [`register`]:
 //!
 //! ```
 //! use burn::{remote::RemoteHost, server::WebSocketTransport, tensor::{Device, Tensor}};
@@ -20,8 +21,6 @@
 // A build for a client alone has no backend to host, and `server` only returns its error.
 #![cfg_attr(not(any(feature = "cube", feature = "flex")), allow(dead_code, unused_variables))]
 
-mod laws;
 mod server;
-pub(crate) mod wire;
 
-pub use server::server;
+pub use server::{register, server};

@@ -1,51 +1,77 @@
 //! The server's side: each of our operations is planned again and drawn on the hosted device.
 
-use super::{
-    laws::{Build, Given, LAWS},
-    wire,
-};
 use crate::{
-    Error, Result, backends,
-    distributions::{Plan, Recipe},
-    request::{Request, Target},
+    Error, Result,
+    backends::{self, remote},
+    device::Backend,
+    distributions::DECODERS,
+    draw::{Job, Plan, Target, wire::Received},
 };
 use burn::{
     backend::{BackendTensor, DispatchDevice, DispatchKindConversion, DispatchTensor},
-    server::RemoteServer,
+    server::{CustomOpRegistry, RemoteServer},
     tensor::{DType, Device},
 };
 use burn_ir::{BackendIr, CustomOpIr, HandleContainer, TensorIr};
-use std::sync::{Arc, Mutex};
+use burn_rng_kernels::__private::Cache;
+use std::sync::Arc;
 
-/// Plans that a server keeps, since eigenvalues and tables are costly. The least recent goes first.
+/// Plans that a server keeps, since eigenvalues and tables are costly.
 const KEPT_PLANS: usize = 16;
+
+/// By all that a plan without tensors depends on: the name, the scalars' bits, the dtype, the length of a
+/// row, and whether there is any element.
+type Plans = Cache<(&'static str, Vec<u64>, DType, Option<usize>, bool), Plan>;
 
 /// [`RemoteServer::new`] with this crate's operations registered, for Flex or CubeCL devices. The
 /// [module's page](super) has an example.
 pub fn server(devices: impl IntoIterator<Item = Device>) -> Result<RemoteServer> {
     let devices: Vec<_> = devices.into_iter().map(Device::without_autodiff).collect();
-    devices.iter().try_for_each(backends::check_device)?;
+    let backends: Vec<_> = devices.iter().map(Backend::of).collect::<Result<_>>()?;
     let server = RemoteServer::new(devices.clone());
-    match devices.first().map(Device::as_dispatch) {
+    match backends.first() {
         #[cfg(feature = "cube")]
-        Some(DispatchDevice::Cube(_)) => Ok(register::<burn::backend::Cube>(server)),
+        Some(Backend::Cube(_)) => Ok(server.with_custom_ops(registry::<burn::backend::Cube>())),
         #[cfg(feature = "flex")]
-        Some(DispatchDevice::Flex(_)) => Ok(register::<burn::backend::Flex>(server)),
+        Some(Backend::Flex) => Ok(server.with_custom_ops(registry::<burn::backend::Flex>())),
         _ => Err(Error::invalid("devices", devices, "of a backend whose burn-rng feature is on")),
     }
 }
 
-fn register<B: BackendIr<Device: Into<DispatchDevice>>>(server: RemoteServer) -> RemoteServer
+fn registry<B: BackendIr<Device: Into<DispatchDevice>>>() -> CustomOpRegistry<B>
 where
     DispatchTensor: DispatchKindConversion<B>,
 {
-    let plans = Arc::new(Plans::default());
-    LAWS.iter().fold(server, |server, &law| {
+    let mut registry = CustomOpRegistry::default();
+    register(&mut registry);
+    registry
+}
+
+/// Adds this crate's operations to a registry, beside those of other packs.
+///
+/// `B` is the backend of the hosted devices: `burn::backend::Flex`, or `burn::backend::Cube` for any GPU.
+///
+/// ```
+/// use burn::{backend::Flex, server::{CustomOpRegistry, RemoteServer}, tensor::Device};
+///
+/// let mut registry = CustomOpRegistry::<Flex>::default();
+/// burn_rng::remote::register(&mut registry);
+/// // Other packs add theirs here, as `burn_signal::register_fft_ops(&mut registry)` does.
+/// let server = RemoteServer::new([Device::flex()]).with_custom_ops(registry);
+/// ```
+pub fn register<B: BackendIr<Device: Into<DispatchDevice>>>(registry: &mut CustomOpRegistry<B>)
+where
+    DispatchTensor: DispatchKindConversion<B>,
+{
+    let plans = Arc::new(Plans::new(KEPT_PLANS));
+    let forms =
+        DECODERS.iter().flat_map(|&(names, plan)| names.iter().map(move |&name| (name, plan)));
+    for (name, plan) in forms {
         let plans = plans.clone();
-        server.with_custom_op::<B, _>(&wire::id(law.0), move |handles, op, device| {
-            let tensors = op.inputs.iter().map(|input| take::<B>(handles, input)).collect();
+        registry.register(&remote::id(name), move |handles, op, device: &B::Device| {
+            let tensors: Vec<_> = op.inputs.iter().map(|input| take::<B>(handles, input)).collect();
             // A handler has no way to answer. Burn logs a panic and closes the client's connection.
-            let drawn = draw(law, op, tensors, Device::new(device.clone()), &plans)
+            let drawn = draw(name, plan, op, &tensors, Device::new(device.clone()), &plans)
                 .unwrap_or_else(|error| panic!("{}: {error}", op.id));
             let id = &op.outputs[0].id;
             match DispatchTensor::try_into_backend(drawn) {
@@ -54,8 +80,8 @@ where
                 Ok(BackendTensor::Bool(raw)) => handles.register_bool_tensor::<B>(id, raw),
                 _ => unreachable!("a draw is a plain tensor on its device"),
             }
-        })
-    })
+        });
+    }
 }
 
 fn take<B: BackendIr>(handles: &mut HandleContainer<B::Handle>, input: &TensorIr) -> DispatchTensor
@@ -69,40 +95,24 @@ where
 }
 
 fn draw(
-    (name, build): (&'static str, Build),
+    name: &'static str,
+    plan: fn(&Received<'_>) -> Result<Plan>,
     op: &CustomOpIr,
-    tensors: Vec<DispatchTensor>,
+    tensors: &[DispatchTensor],
     device: Device,
     plans: &Plans,
 ) -> Result<DispatchTensor> {
-    let malformed = || Error::invalid("scalars", &op.scalars, "a key, a part and parameters");
-    let (key, part, scalars) = wire::decode(&op.scalars).ok_or_else(malformed)?;
+    let (key, part, scalars) = remote::decode(&op.scalars)?;
     let target = Target::new(op.outputs[0].shape.clone(), op.outputs[0].dtype, device)?;
-    let build = || build(&Given { tensors: &tensors, target: &target }, &scalars);
-    let plan = match tensors.is_empty() {
-        true => plans
-            .get((Recipe::new(name, scalars.clone()), target.dtype, target.row_len()), build)?,
-        false => build()?,
+    let build = || plan(&Received { name, scalars: &scalars, tensors, target: &target });
+    let plan = if tensors.is_empty() {
+        let bits = scalars.iter().map(|scalar| scalar.to_bits()).collect();
+        plans.try_get(
+            (name, bits, target.dtype, target.row_len().ok(), target.bytes() == 0),
+            build,
+        )?
+    } else {
+        build()?
     };
-    Ok(Request::received(&plan, target, key, part)?.run(plan.inputs, None))
-}
-
-/// All that a plan without tensors depends on: the recipe, the dtype and the length of a row.
-type PlanName = (Recipe, DType, usize);
-
-#[derive(Default)]
-struct Plans(Mutex<Vec<(PlanName, Plan)>>);
-
-impl Plans {
-    fn get(&self, name: PlanName, build: impl FnOnce() -> Result<Plan>) -> Result<Plan> {
-        let lock = || self.0.lock().expect("no holder of the lock panics");
-        let kept = lock().extract_if(.., |(kept, _)| *kept == name).next();
-        let plan = kept.map_or_else(build, |(_, plan)| Ok(plan))?;
-        let mut plans = lock();
-        if plans.len() == KEPT_PLANS {
-            plans.remove(0);
-        }
-        plans.push((name, plan.clone()));
-        Ok(plan)
-    }
+    Ok(backends::run(Job::received(&plan, target, key, part)?, plan.inputs, None))
 }

@@ -283,3 +283,89 @@ fn broadcast_entries_give_what_their_copies_would_at_the_cost_of_one() {
         stats::flat(drawn.into_iter().map(|class| class as usize >> 14), 64).unwrap();
     }
 }
+
+#[test]
+fn entries_of_any_size_keep_their_proportions() {
+    // How entries are read, and the entry of a class that is never drawn.
+    type Kind = (fn(Tensor<1>) -> Categorical, f64);
+    let logits: Kind = (Categorical::from_logits, f64::NEG_INFINITY);
+    let weights: Kind = (Categorical::from_weights, 0.0);
+    let cases = [
+        (weights, DType::F32, [3e38, 1e38], 0.25_f64),
+        (weights, DType::F32, [1e-45, 1e-45], 0.5),
+        (weights, DType::F32, [-0.0, 1e-45], 1.0),
+        (weights, DType::F64, [1e-50, 2e-50], 2.0 / 3.0),
+        (weights, DType::F64, [1.5e308, 5e307], 0.25),
+        (weights, DType::F64, [1e-300, 1e300], 1.0),
+        (logits, DType::F64, [-1e9, -1e9 + 20.0], 1.0),
+        (logits, DType::F64, [1e12, 1e12 + 2f64.ln()], 2.0 / 3.0),
+        (logits, DType::F64, [-2e300, -1e300], 1.0),
+    ];
+    for tested in devices() {
+        for ((make, none), dtype, pair, chance) in cases {
+            // Apart, the two meet only in a parent node.
+            for gap in [0, 40].into_iter().filter(|_| tested.device.supports_dtype(dtype)) {
+                let entries = [vec![pair[0]], vec![none; gap], vec![pair[1]]].concat();
+                let entries = Tensor::from_data(entries.as_slice(), (&tested.device, dtype));
+                let drawn = classes(&make(entries), [1, 20_000], Key::new(9), &tested.device);
+                let counts = counts(drawn, gap + 2);
+                let share = counts[gap + 1] as f64 / 20_000.0;
+                let error = 5.0 * (chance * (1.0 - chance) / 20_000.0).sqrt();
+                assert_eq!(counts[0] + counts[gap + 1], 20_000);
+                assert!((share - chance).abs() <= error, "{:?} {pair:?}: {share}", tested.backend);
+            }
+        }
+    }
+}
+
+#[test]
+fn f64_logits_are_told_apart_when_greedy_and_after_the_largest_is_taken() {
+    for tested in devices().iter().filter(|tested| tested.device.supports_dtype(DType::F64)) {
+        let logits = |row: [f64; 3]| {
+            Categorical::from_logits(Tensor::<1>::from_data(row, (&tested.device, DType::F64)))
+        };
+        let greedy = logits([1.0, 1.0 + 1e-12, 0.0]).with_temperature(0.0).unwrap();
+        assert_eq!(classes(&greedy, [1, 1], Key::new(1), &tested.device), [1]);
+        let in_turn = logits([0.0, -1e9, -1e9 + 25.0]).without_replacement();
+        assert_eq!(classes(&in_turn, [50, 3], Key::new(1), &tested.device), [0, 2, 1].repeat(50));
+    }
+}
+
+#[test]
+fn ordinary_f64_entries_draw_what_their_f32_roundings_do() {
+    for tested in devices().iter().filter(|tested| tested.device.supports_dtype(DType::F64)) {
+        let device = &tested.device;
+        let wide =
+            Tensor::<2>::random_uniform([4, 300], 0.0, 9.0, Key::new(1), (device, DType::F64));
+        for make in [Categorical::from_logits::<2>, Categorical::from_weights::<2>] {
+            let draw = |entries| classes(&make(entries), [4, 5000], Key::new(2), device);
+            assert!(
+                draw(wide.clone()) == draw(wide.clone().cast(DType::F32)),
+                "{:?}",
+                tested.backend
+            );
+        }
+    }
+}
+
+#[test]
+fn many_rows_without_replacement_share_one_row_of_weights_on_the_host() {
+    let (device, len) = (&Device::flex(), 100_000);
+    let weights = Tensor::<1>::random_uniform([len], 0.0, 1.0, Key::new(1), device);
+    let distinct = |weights: Tensor<2>| Categorical::from_weights(weights).without_replacement();
+    let drawn = classes(&distinct(weights.clone().unsqueeze()), [len, 2], Key::new(2), device);
+    assert!(drawn.chunks(2).all(|pair| pair[0] != pair[1] && pair[0] >= 0));
+    let copies = weights.unsqueeze().repeat_dim(0, 30) + 0.0;
+    assert_eq!(drawn[..60], classes(&distinct(copies), [30, 2], Key::new(2), device));
+}
+
+#[test]
+fn a_long_row_without_replacement_is_a_whole_permutation_on_every_device() {
+    for tested in devices() {
+        let weights = Tensor::<1>::random_uniform([20_000], 0.5, 1.0, Key::new(1), &tested.device);
+        let distinct = Categorical::from_weights(weights).without_replacement();
+        let mut drawn = classes(&distinct, [1, 20_000], Key::new(2), &tested.device);
+        drawn.sort_unstable();
+        assert!(drawn.into_iter().eq(0..20_000), "{:?}", tested.backend);
+    }
+}

@@ -1,10 +1,10 @@
 //! Dropout and noise as tensor ops.
 
 use crate::support::{
-    FLOATS, assert_close, assert_refused, catalog::assert_same, devices, epsilon, floats,
+    Backend, FLOATS, assert_close, assert_refused, catalog::assert_same, devices, epsilon, floats,
 };
 use burn::tensor::{DType, Device, Tensor};
-use burn_rng::{prelude::*, tuning::Forced};
+use burn_rng::{__private::Forced, prelude::*};
 
 const KEY: Key = Key::new(1);
 
@@ -245,4 +245,48 @@ fn bad_input_is_refused_and_leaves_the_generator() {
         &["`std`", "[3, 2]"],
     );
     assert_eq!(rng.offset(), 0);
+}
+
+#[test]
+fn a_bf16_normal_from_tensors_has_its_values_or_is_refused() {
+    for tested in devices().iter().filter(|tested| tested.device.supports_dtype(DType::BF16)) {
+        let options = (&tested.device, DType::BF16);
+        let [mean, std] = [3.0, 0.5].map(|x: f32| Tensor::<1>::from_data([x; 64], options));
+        let expected = floats(Tensor::<1>::random_normal([64], 3.0, 0.5, KEY, options));
+        match Tensor::try_random_normal_from(mean, std, KEY) {
+            Ok(drawn) => assert_close(&floats(drawn), &expected, 0.04, tested.backend),
+            refused if tested.backend == Backend::Cpu => {
+                assert_refused(refused, &["BF16", "CPU runtime"])
+            }
+            Err(error) => panic!("{error}"),
+        }
+    }
+}
+
+#[test]
+fn checkpointing_recomputes_dropout_and_noise_and_gives_the_same_gradient() {
+    let run = |device: &Device, noisy: bool| {
+        let x = values([128, 128], device).require_grad();
+        let mut loss = None;
+        let held = allocation_counter::measure(|| {
+            let layer = |y: Tensor<2>, number: usize| {
+                let y = match noisy {
+                    true => y.random_dropout(0.1, KEY.fold_in(number)).random_add_normal(0.1, KEY),
+                    false => y * 1.1,
+                };
+                y.sin()
+            };
+            loss = Some((0..8).fold(x.clone(), layer).sum());
+        });
+        let tensors = held.bytes_current / (4 * 128 * 128);
+        (tensors, floats(x.grad(&loss.unwrap().backward()).unwrap()))
+    };
+    let [plain, checkpointed] = training_devices(&Device::flex());
+    assert_eq!(run(&plain, true).0, 8);
+    assert_eq!(run(&checkpointed, true).0, run(&checkpointed, false).0);
+    assert!(run(&checkpointed, true).0 <= 1);
+    for tested in devices() {
+        let [plain, checkpointed] = training_devices(&tested.device);
+        assert_close(&run(&checkpointed, true).1, &run(&plain, true).1, 1e-5, tested.backend);
+    }
 }

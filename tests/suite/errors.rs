@@ -161,3 +161,57 @@ fn a_draw_past_the_end_of_the_stream_is_refused() {
 fn a_shorthand_panics_with_the_errors_text() {
     Tensor::<1>::random_normal([4], 0.0, -1.0, Key::new(0), &Device::flex());
 }
+
+#[test]
+fn a_distribution_of_rows_refuses_a_tensor_of_rank_0() {
+    let (key, device, shape) = (Key::new(0), &Device::flex(), [0_usize; 0]);
+    let (halves, cause) = (Tensor::<1>::full([1], 0.5, device), ["`shape`", "rank above 0"]);
+    assert_refused(
+        Tensor::<0>::try_random_with(shape, &Fgn::new(0.7).unwrap(), key, device),
+        &cause,
+    );
+    assert_refused(
+        Tensor::<0>::try_random_with(shape, &Fbm::per_path(halves.clone()), key, device),
+        &cause,
+    );
+    let white = Stationary::new(|lag| f64::from(lag == 0)).unwrap();
+    assert_refused(Tensor::<0>::try_random_with(shape, &white, key, device), &cause);
+    assert_refused(
+        Tensor::<0>::try_random_with(shape, &Dirichlet::new(halves.clone()), key, device),
+        &cause,
+    );
+    assert_refused(Tensor::<0, Int>::try_random_with(shape, &Permutation, key, device), &cause);
+    let classes = Categorical::from_weights(halves);
+    assert_refused(Tensor::<0, Int>::try_random_with(shape, &classes, key, device), &cause);
+    let normal = Normal::new(0.0, 1.0).unwrap();
+    assert_refused(
+        Tensor::<0>::try_random_with(shape, &normal, key.shard_batch(2, 0), device),
+        &cause,
+    );
+}
+
+#[test]
+fn an_autocovariance_that_would_overflow_is_refused() {
+    for [variance, next] in [[1.0, 1e308], [1.0, -1e308], [1e-300, 1e10]] {
+        let process =
+            Stationary::new(move |lag| [variance, next].get(lag).copied().unwrap_or(0.0)).unwrap();
+        let drawn = Tensor::<1>::try_random_with([8], &process, Key::new(0), &Device::flex());
+        assert_refused(drawn, &["`autocovariance`", "lag 1"]);
+    }
+}
+
+#[test]
+fn a_device_that_only_records_is_refused() {
+    let (device, mut rng) = (Device::capture(), Generator::new(0));
+    let recorded = device.capture_scope(|scope| {
+        let (x, cause) = (Tensor::<1>::ones([4], &device), ["Capture", "cannot draw"]);
+        assert_refused(x.try_random_like_with(&Normal::new(0.0, 1.0).unwrap(), &mut rng), &cause);
+        assert_refused(x.clone().try_random_dropout(0.5, &mut rng), &cause);
+        assert_refused(x.clone().try_random_add_normal(0.5, &mut rng), &cause);
+        assert_refused(x.clone().try_random_shuffle(0, &mut rng), &cause);
+        assert_refused(Tensor::try_random_normal_from(x.clone(), x, &mut rng), &cause);
+        assert_refused(burn_rng::graph::DeviceGenerator::new(Key::new(0), &device), &cause);
+        scope.complete([], [])
+    });
+    assert!(recorded.is_ok() && rng.offset() == 0);
+}

@@ -115,3 +115,24 @@ fn a_position_that_the_host_keeps_cannot_wrap() {
     assert_refused(quarter(), &["past the end"]);
     assert_eq!(rng.state().offset(), 3 << 62);
 }
+
+#[test]
+fn clones_on_several_threads_never_share_a_position() {
+    const DRAWS: usize = 50;
+    for tested in devices() {
+        let device = &tested.device;
+        let rng = DeviceGenerator::new(Key::new(6), device).unwrap();
+        let draw = || {
+            let rng = rng.clone();
+            let drawn = [(); DRAWS].map(|()| Tensor::<1, Int>::random_bits([4], &rng, device));
+            drawn.map(floats).concat()
+        };
+        let mut words = std::thread::scope(|scope| {
+            [(); 4].map(|()| scope.spawn(draw)).map(|thread| thread.join().unwrap()).concat()
+        });
+        let mut expected = floats(Tensor::<1, Int>::random_bits([16 * DRAWS], Key::new(6), device));
+        [&mut words, &mut expected].into_iter().for_each(|words| words.sort_by(f64::total_cmp));
+        assert!(words == expected, "{:?}", tested.backend);
+        assert_eq!(rng.state().offset(), 16 * DRAWS as u64);
+    }
+}

@@ -320,3 +320,24 @@ fn geometric_counts_fit_in_their_high_and_low_digits() {
     .unwrap();
     assert_eq!(draw(&Geometric::new(1.0).unwrap(), &device, DType::F32), [1.0; LEN]);
 }
+
+#[test]
+fn an_exponential_is_above_zero_in_every_dtype() {
+    for tested in devices() {
+        for (dtype, rate) in
+            [(DType::F16, 500.0), (DType::F16, 1e9), (DType::BF16, 1e30), (DType::F32, 1e30)]
+        {
+            for dtype in tested.having(&[dtype]) {
+                let (waits, options) = (Exponential::new(rate).unwrap(), (&tested.device, dtype));
+                let values =
+                    floats(Tensor::<1>::random_with([1 << 20], &waits, Key::new(1), options));
+                assert!(values.iter().all(|&x| x > 0.0), "{:?} {dtype:?} {rate}", tested.backend);
+            }
+        }
+    }
+    for (dtype, rate) in [(DType::BF16, 1e38), (DType::F32, 1e42), (DType::F64, f64::MAX)] {
+        let (waits, options) = (Exponential::new(rate).unwrap(), (&Device::flex(), dtype));
+        let values = floats(Tensor::<1>::random_with([1 << 16], &waits, Key::new(1), options));
+        assert!(values.iter().all(|&x| x > 0.0), "{dtype:?}");
+    }
+}

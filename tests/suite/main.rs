@@ -4,6 +4,7 @@ mod support;
 
 mod categorical;
 mod contract;
+mod copies;
 #[cfg(feature = "cuda")]
 mod curand;
 mod discrete;
@@ -12,9 +13,11 @@ mod errors;
 mod golden;
 mod graphs;
 mod init;
+mod init_rules;
 mod keys;
 mod laws;
 mod learner;
+mod memory;
 mod modules;
 mod normal;
 #[cfg(feature = "cube")]

@@ -7,12 +7,12 @@ use crate::support::{Backend, assert_close, devices, floats};
 use burn::backend::DispatchDevice;
 use burn::tensor::Tensor;
 use burn_rng::prelude::*;
-use burn_rng_kernels::Wide;
+use burn_rng_kernels::__private::product_in_halves;
 use cubecl::prelude::*;
 
 #[cube(launch)]
 fn multiply_in_halves(pairs: &mut [u32]) {
-    let product = Wide::product_in_halves(pairs[2 * ABSOLUTE_POS], pairs[2 * ABSOLUTE_POS + 1]);
+    let product = product_in_halves(pairs[2 * ABSOLUTE_POS], pairs[2 * ABSOLUTE_POS + 1]);
     pairs[2 * ABSOLUTE_POS] = product.low;
     pairs[2 * ABSOLUTE_POS + 1] = product.high;
 }

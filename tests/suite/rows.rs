@@ -146,14 +146,52 @@ fn dirichlet_rows_survive_tiny_concentrations_and_mark_invalid_ones() {
         assert_close(&sums, &[1.0; 200], 1e-5, tested.backend);
 
         let law = Dirichlet::new(Tensor::<2>::from_data(
-            [[1.0, 0.0], [1.0, 1.0], [f32::NAN, 1.0]],
+            [[1.0, -1.0], [1.0, 1.0], [f32::NAN, 1.0], [0.0, 0.0]],
             &tested.device,
         ));
-        let values = floats(Tensor::<2>::random_with([3, 2], &law, Key::new(6), &tested.device));
+        let values = floats(Tensor::<2>::random_with([4, 2], &law, Key::new(6), &tested.device));
         assert!(
-            values.iter().map(|x| x.is_nan()).eq([true, true, false, false, true, true]),
+            values
+                .iter()
+                .map(|x| x.is_nan())
+                .eq([true, true, false, false, true, true, true, true]),
             "{:?}",
             tested.backend
         );
+    }
+}
+
+#[test]
+fn a_concentration_of_zero_gives_a_component_of_exactly_zero() {
+    for tested in devices() {
+        let values = dirichlet(&[3.0, 0.0, 1.0], 20_000, &tested.device, DType::F32);
+        let column = |at: usize| values.iter().skip(at).step_by(3).copied().collect::<Vec<_>>();
+        stats::assert_mean(&column(0), 0.75, "the first");
+        stats::assert_mean(&column(2), 0.25, "the last");
+        assert!(column(1).iter().all(|&x| x == 0.0), "{:?}", tested.backend);
+    }
+}
+
+#[test]
+fn long_dirichlet_rows_are_the_hosts_on_every_device() {
+    // The longer one's sums take two launches.
+    for len in [100_000, (1 << 22) + 300] {
+        let draw = |device: &Device| {
+            let halves = Dirichlet::new(Tensor::<1>::full([1], 1.5, device));
+            floats(Tensor::<1>::random_with([len], &halves, Key::new(7), device))
+        };
+        let host = draw(&Device::flex());
+        for tested in devices() {
+            let tolerance = if tested.is_exact() { 0.0 } else { 1e-3 };
+            let drawn = draw(&tested.device);
+            let differing =
+                drawn.iter().zip(&host).filter(|(x, host)| (*x - *host).abs() > tolerance * *host);
+            assert!(
+                differing.count() <= if tested.is_exact() { 0 } else { len / 10_000 },
+                "{:?}",
+                tested.backend
+            );
+            assert_close(&[drawn.iter().sum()], &[1.0], 1e-4, tested.backend);
+        }
     }
 }

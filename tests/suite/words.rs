@@ -143,3 +143,21 @@ fn a_gpu_sized_draw_holds_the_reference_at_its_start_middle_and_end() {
         }
     }
 }
+
+#[cfg(feature = "wgpu")]
+#[test]
+fn every_engine_fits_the_shared_memory_that_webgpu_guarantees() {
+    use crate::support::{Backend, passed_in_own_process};
+
+    // CubeCL lets a process set an adapter up only once.
+    if passed_in_own_process("export BURN_RNG_DEFAULT_LIMITS=1") {
+        return;
+    }
+    for tested in devices().iter().filter(|tested| tested.backend == Backend::Wgpu) {
+        for (&engine, offset) in Engine::ALL.iter().flat_map(|engine| [(engine, 0), (engine, 1)]) {
+            let key = Key::new(1).with_engine(engine).with_offset(offset);
+            let draw = |device| Tensor::<1, Int>::random_bits([131_072], key, device).into_data();
+            assert!(draw(&tested.device) == draw(&Device::flex()), "{key:?}");
+        }
+    }
+}

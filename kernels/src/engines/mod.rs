@@ -14,9 +14,9 @@ mod xorwow;
 
 pub use philox::philox4x32;
 pub use position::{Engine, Position};
-pub use words::Words;
-#[doc(hidden)]
-pub use {mrg32k3a::*, pcg32::*, philox::*, words::*, xorwow::*};
+pub use words::{Words, WordsArgs};
+
+use {mrg32k3a::Mrg32k3a, pcg32::Pcg32, philox::Philox, xorwow::Xorwow};
 
 use cubecl::prelude::*;
 

@@ -4,9 +4,9 @@ use super::{
     Block,
     jump_table::{JumpTable, jump_word},
 };
-use crate::{
+use crate::math::{
+    Wide,
     intrinsics::{leading_zeros, wrapping_add},
-    math::Wide,
 };
 use cubecl::prelude::*;
 use std::array::from_fn;

@@ -1,7 +1,7 @@
 //! Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). The constants are Random123's.
 
 use super::{Block, TILE_BLOCKS};
-use crate::{intrinsics::wrapping_add, math::Wide};
+use crate::math::{Wide, intrinsics::wrapping_add};
 use cubecl::prelude::*;
 
 pub(super) const ROUNDS: u32 = 10;

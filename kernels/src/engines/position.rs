@@ -3,20 +3,21 @@
 /// The algorithm that turns a seed and a stream into words.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+// Records and the remote wire hold these numbers.
 pub enum Engine {
     /// Philox4x32-10, equal to cuRAND's device API. The fastest on GPUs.
     #[default]
-    Philox,
+    Philox = 0,
     /// PCG32 (XSH-RR 64/32), equal to pcg-cpp. Streams that share a seed are correlated.
-    Pcg32,
+    Pcg32 = 1,
     /// XORWOW, equal to cuRAND's device API. For porting: its low bits are linear.
-    Xorwow,
+    Xorwow = 2,
     /// MRG32k3a, equal to cuRAND's device API. For porting: its words are not exactly uniform.
-    Mrg32k3a,
+    Mrg32k3a = 3,
 }
 
 impl Engine {
-    /// Every engine, in the order in which stored state numbers them.
+    /// Every engine.
     pub const ALL: &[Self] = &[Self::Philox, Self::Pcg32, Self::Xorwow, Self::Mrg32k3a];
 
     /// The engine with this [`name`](Self::name), whatever the letter case and surrounding space.

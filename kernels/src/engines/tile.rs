@@ -1,7 +1,7 @@
 //! A tile of words at a time, for CPUs.
 
-use super::*;
-use crate::host::vectorised;
+use super::{words::WordsExpand, *};
+use crate::math::vectorised;
 
 impl Words {
     /// Writes the next [`TILE_WORDS`] words on the host.

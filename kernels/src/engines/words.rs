@@ -8,13 +8,13 @@ use crate::math::Wide;
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Words {
-    #[doc(hidden)]
+    /// The state of [`Engine::Philox`].
     Philox(Philox),
-    #[doc(hidden)]
+    /// The state of [`Engine::Pcg32`].
     Pcg32(Pcg32),
-    #[doc(hidden)]
+    /// The state of [`Engine::Xorwow`].
     Xorwow(Xorwow),
-    #[doc(hidden)]
+    /// The state of [`Engine::Mrg32k3a`].
     Mrg32k3a(Mrg32k3a),
 }
 

@@ -7,9 +7,9 @@ use super::{
     BLOCK_WORDS, Block,
     jump_table::{JumpTable, jump_word},
 };
-use crate::{
+use crate::math::{
+    Wide,
     intrinsics::{wrapping_add, wrapping_mul},
-    math::Wide,
 };
 use cubecl::prelude::*;
 

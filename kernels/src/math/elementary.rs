@@ -1,7 +1,7 @@
 //! Logarithms, exponentials, sines and cosines.
 
 use super::Real;
-use crate::intrinsics::{convert, fma, from_bits, to_bits};
+use super::intrinsics::{convert, fma, from_bits, to_bits};
 use cubecl::prelude::*;
 use std::f64::consts::LN_2;
 

@@ -1,35 +1,33 @@
 //! The two precisions that values are computed in.
 
-use crate::samplers::Value;
+use super::Value;
 use cubecl::prelude::*;
 
 /// `f32` or `f64`. Half-precision values are computed in `f32` and rounded.
-//
-// Coefficients are minimax fits from `scripts/fit_polynomials.py`, highest power first.
-pub trait Real: Float + Value + LaunchArg<RuntimeArg = Self> {
+pub trait Real: Float + Value + LaunchArg<RuntimeArg = Self> + Precision {}
+
+impl Real for f32 {}
+impl Real for f64 {}
+
+/// What differs between the two. Coefficients are minimax fits from `scripts/fit_polynomials.py`,
+/// highest power first.
+pub trait Precision: Sized + 'static {
     /// `(e^r - 1) / r` for `|r| <= ln(2) / 2`.
-    #[doc(hidden)]
     const EXP_M1: &'static [Self];
     /// `-2 ln(1 + t) / t` for `1 + t` in [1/√2, √2].
-    #[doc(hidden)]
     const MINUS_TWO_LN: &'static [Self];
     /// `sin(πx) / x` as a polynomial in `x²`, for `|x| <= 1/2`.
-    #[doc(hidden)]
     const SIN_PI: &'static [Self];
     /// `cos(πx)` as a polynomial in `x²`, for `|x| <= 1/2`.
-    #[doc(hidden)]
     const COS_PI: &'static [Self];
 
-    #[doc(hidden)]
     fn rounded(x: f64) -> Self;
-    #[doc(hidden)]
     fn host_fma(self, b: Self, c: Self) -> Self;
-    #[doc(hidden)]
     fn host_sqrt(self) -> Self;
 }
 
 #[allow(clippy::approx_constant)] // Fitted coefficients, however close to π they fall.
-impl Real for f32 {
+impl Precision for f32 {
     const EXP_M1: &'static [Self] = &[0.0013948608, 0.0083691655, 0.04166624, 0.16666505, 0.5, 1.0];
     const MINUS_TWO_LN: &'static [Self] = &[
         -0.17919873,
@@ -62,7 +60,7 @@ impl Real for f32 {
 }
 
 #[allow(clippy::approx_constant)] // Fitted coefficients, however close to π they fall.
-impl Real for f64 {
+impl Precision for f64 {
     const EXP_M1: &'static [Self] = &[
         2.5114897498175493e-08,
         2.762638587556674e-07,

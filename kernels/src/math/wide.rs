@@ -1,6 +1,6 @@
 //! 64-bit integers from 32-bit halves, since WGSL may have no others.
 
-use crate::intrinsics::{has_u64, mul_hi, wrapping_add, wrapping_mul};
+use super::intrinsics::{has_u64, mul_hi, wrapping_add, wrapping_mul};
 use cubecl::prelude::*;
 
 /// An unsigned 64-bit integer that every device can hold. Its arithmetic wraps.
@@ -35,15 +35,8 @@ impl Wide {
             let whole = a as u64 * b as u64;
             Wide::new(whole as u32, (whole >> 32) as u32)
         } else {
-            Wide::product_in_halves(a, b)
+            product_in_halves(a, b)
         }
-    }
-
-    /// [`product`](Self::product) on a device without 64-bit integers. Tests run it on every device.
-    #[doc(hidden)]
-    #[inline(always)]
-    pub fn product_in_halves(a: u32, b: u32) -> Wide {
-        Wide::new(wrapping_mul(a, b), mul_hi(a, b))
     }
 
     /// The wrapping sum.
@@ -62,7 +55,7 @@ impl Wide {
             let whole = a as u64 * b as u64 + (((self.high as u64) << 32) | self.low as u64);
             Wide::new(whole as u32, (whole >> 32) as u32)
         } else {
-            self.plus(Wide::product_in_halves(a, b))
+            self.plus(product_in_halves(a, b))
         }
     }
 
@@ -93,6 +86,13 @@ impl Wide {
     pub(crate) fn constant(#[comptime] value: u64) -> Wide {
         Wide::new(comptime!(value as u32), comptime!((value >> 32) as u32))
     }
+}
+
+/// [`Wide::product`] on a device without 64-bit integers. Tests run it on every device.
+#[cube]
+#[inline(always)]
+pub fn product_in_halves(a: u32, b: u32) -> Wide {
+    Wide::new(wrapping_mul(a, b), mul_hi(a, b))
 }
 
 impl Wide {

@@ -5,8 +5,11 @@
 
 use crate::{
     engines::Block,
-    intrinsics::{fma, to_bits},
-    math::{bounded, constant, decay, is_within},
+    math::{
+        Real, bounded, constant, decay,
+        intrinsics::{convert, fma, from_bits, to_bits},
+        is_within,
+    },
     samplers::derived,
 };
 use cubecl::prelude::*;
@@ -14,45 +17,94 @@ use cubecl::prelude::*;
 pub(super) const FAN: usize = 16;
 /// The class where a row has none to give.
 pub(super) const NO_CLASS: i32 = -1;
-/// The peak of an empty node.
-const LOWEST: f32 = f32::MIN;
 
-/// The weight `mass * e^(peak / temperature)`. A negative mass marks an invalid entry below it.
-#[derive(CubeType, CubeTypeMut, Clone, Copy, Debug)]
+const fn greatest<P>() -> f64 {
+    if size_of::<P>() == 4 { f32::MAX as f64 } else { f64::MAX }
+}
+
+/// The weight `mass * e^(peak / temperature)` for logits, and `mass * 2^peak` for weights. A negative
+/// mass marks an invalid entry below it. `P` is the precision of the entries.
+#[derive(CubeType, Clone, Copy, Debug)]
 #[expand(derive(Clone, Copy))]
-pub(super) struct Node {
-    pub peak: f32,
+pub(super) struct Node<P: Real> {
+    pub peak: P,
     pub mass: f32,
 }
 
 #[cube]
-impl Node {
+impl<P: Real> Node<P> {
     #[inline(always)]
-    pub(super) fn empty() -> Node {
-        Node { peak: LOWEST, mass: 0.0 }
+    pub(super) fn empty() -> Node<P> {
+        Node::<P> { peak: constant::<P>(comptime!(-greatest::<P>())), mass: 0.0 }
+    }
+
+    #[inline(always)]
+    pub(super) fn leaf(entry: P, heat: Heat, #[comptime] logits: bool) -> Node<P> {
+        if comptime!(logits) {
+            Node::<P>::of_logit(entry, heat)
+        } else {
+            Node::<P>::of_weight(entry)
+        }
     }
 
     /// Infinite logits are told by their bits, and kept out of the arithmetic.
     #[inline(always)]
-    pub(super) fn leaf(entry: f32, #[comptime] logits: bool) -> Node {
-        if logits {
-            let bits = to_bits(entry);
-            let finite = (bits & 0x7fff_ffff) < 0x7f80_0000;
-            let odd_mass =
-                select(bits == 0xff80_0000, 0.0f32, select(bits == 0x7f80_0000, 1.0f32, -1.0f32));
-            Node {
-                peak: select(finite, entry, select(bits == 0x7f80_0000, f32::MAX, LOWEST)),
-                mass: select(finite, 1.0f32, odd_mass),
-            }
-        } else {
-            Node { peak: 0.0, mass: select(is_within::<f32>(entry, 0.0, 1e28), entry, -1.0f32) }
+    fn of_logit(logit: P, heat: Heat) -> Node<P> {
+        let narrow = convert::<P, f32>(logit);
+        let bits = to_bits(narrow);
+        let mut finite = (bits & 0x7fff_ffff) < 0x7f80_0000;
+        let mut peak = logit;
+        if comptime!(size_of::<P>() == 8) {
+            // An f64 logit draws as its f32 does, unless that would move its weight by 4e-6.
+            let rounded = convert::<f32, P>(narrow);
+            let error = convert::<P, f32>(logit - rounded) * heat.inverse;
+            let harmless =
+                finite && !heat.greedy && error * error <= constant::<f32>(0.5f64.powi(36));
+            peak = select(harmless, rounded, logit);
+            finite = is_within::<P>(logit, f64::MIN, f64::MAX);
+        }
+        let most = constant::<P>(comptime!(greatest::<P>()));
+        let odd_mass =
+            select(bits == 0xff80_0000, 0.0f32, select(bits == 0x7f80_0000, 1.0f32, -1.0f32));
+        Node::<P> {
+            peak: select(finite, peak, select(bits == 0x7f80_0000, most, -most)),
+            mass: select(finite, 1.0f32, odd_mass),
+        }
+    }
+
+    /// The weight's f32 digits and its exponent, apart. Scaling by a power of two is exact, so sums round
+    /// as those of the weights would, but can neither overflow nor underflow.
+    #[inline(always)]
+    fn of_weight(weight: P) -> Node<P> {
+        let mut scaled = weight;
+        let mut shift = 0i32;
+        #[unroll]
+        for step in 0..comptime!(size_of::<P>() - 4) {
+            let bits = comptime!(512i32 >> step);
+            let (up, down) = (constant::<P>(2f64.powi(bits)), constant::<P>(0.5f64.powi(bits)));
+            let size = select(scaled < constant::<P>(0.0), -scaled, scaled);
+            shift += select(size >= up, bits, select(size < down, comptime!(-bits), 0i32));
+            scaled *= select(size >= up, down, select(size < down, up, constant::<P>(1.0)));
+        }
+        let bits = to_bits(convert::<P, f32>(scaled));
+        let exponent = ((bits >> 23) & 0xff) as i32;
+        let digits = ((bits & 0x7f_ffff) | select(exponent == 0, 0u32, 0x80_0000u32)) as i32;
+        let peak = convert::<i32, P>(select(exponent == 0, 1i32, exponent) + shift);
+        Node::<P> {
+            peak: select(digits == 0, Node::<P>::empty().peak, peak),
+            mass: select(bits < 0x7f80_0000 || bits == 0x8000_0000, digits as f32, -1.0f32),
         }
     }
 
     #[inline(always)]
-    pub(super) fn store(self, children: &mut [f32], child: usize) {
-        children[2 * child] = self.peak;
-        children[2 * child + 1] = self.mass;
+    pub(super) fn load(nodes: &[P], at: usize) -> Node<P> {
+        Node::<P> { peak: nodes[at], mass: convert::<P, f32>(nodes[at + 1]) }
+    }
+
+    #[inline(always)]
+    pub(super) fn store(self, nodes: &mut [P], at: usize) {
+        nodes[at] = self.peak;
+        nodes[at + 1] = convert::<f32, P>(self.mass);
     }
 }
 
@@ -77,40 +129,57 @@ impl Heat {
         }
     }
 
-    /// Child `child`'s weight, in units of `e^(peak / temperature)`.
+    /// `node`'s weight, in units of the weight that `peak` stands for.
     #[inline(always)]
-    fn weight(self, children: &[f32], child: usize, peak: f32) -> f32 {
+    fn weight<P: Real>(self, node: Node<P>, peak: P, #[comptime] logits: bool) -> f32 {
         // Halving first keeps the difference finite.
-        let drop = fma::<f32>(children[2 * child], 0.5f32, peak * -0.5f32);
-        let factor =
-            select(self.greedy, 0.0f32, decay::<f32>(drop * (self.inverse + self.inverse)));
-        children[2 * child + 1] * select(drop == 0.0, 1.0f32, factor)
+        let drop = fma::<P>(node.peak, constant::<P>(0.5), peak * constant::<P>(-0.5));
+        let zero = constant::<P>(0.0);
+        let factor = if comptime!(logits) {
+            let mut held = drop;
+            if comptime!(size_of::<P>() == 8) {
+                held = bounded::<P>(drop, constant::<P>(f32::MIN as f64), zero);
+            }
+            let decayed = decay::<f32>(convert::<P, f32>(held) * (self.inverse + self.inverse));
+            select(drop == zero, 1.0f32, select(self.greedy, 0.0f32, decayed))
+        } else {
+            // An exponent field of 0 makes the factor 0.
+            let held = bounded::<P>(drop, constant::<P>(-63.5), zero);
+            from_bits(((convert::<P, i32>(held + held) + 127) as u32) << 23)
+        };
+        node.mass * factor
     }
 
     /// The parent of `children`, which holds [`FAN`] peaks and masses in turn.
     #[inline(always)]
-    pub(super) fn parent(self, children: &[f32]) -> Node {
-        let mut peak = LOWEST.runtime();
+    pub(super) fn parent<P: Real>(self, children: &[P], #[comptime] logits: bool) -> Node<P> {
+        let mut peak = Node::<P>::empty().peak;
         let mut least_mass = 0.0f32;
         #[unroll]
         for child in 0..FAN {
-            peak = select(children[2 * child] > peak, children[2 * child], peak);
-            least_mass =
-                select(children[2 * child + 1] < least_mass, children[2 * child + 1], least_mass);
+            let node = Node::<P>::load(children, 2 * child);
+            peak = select(node.peak > peak, node.peak, peak);
+            least_mass = select(node.mass < least_mass, node.mass, least_mass);
         }
         let mut mass = 0.0f32;
         #[unroll]
         for child in 0..FAN {
-            mass = fma::<f32>(self.weight(children, child, peak), 1.0f32, mass);
+            let weight = self.weight::<P>(Node::<P>::load(children, 2 * child), peak, logits);
+            mass = fma::<f32>(weight, 1.0f32, mass);
         }
-        Node { peak, mass: select(least_mass < 0.0, least_mass, mass) }
+        Node::<P> { peak, mass: select(least_mass < 0.0, least_mass, mass) }
     }
 
     /// The child that `word` picks by weight, or the first heaviest if greedy. It is never one
     /// without weight, and is [`FAN`] if there is no other or an entry is invalid.
     #[inline(always)]
-    pub(super) fn choose(self, children: &[f32], word: u32) -> usize {
-        let parent = self.parent(children);
+    pub(super) fn choose<P: Real>(
+        self,
+        children: &[P],
+        word: u32,
+        #[comptime] logits: bool,
+    ) -> usize {
+        let parent = self.parent::<P>(children, logits);
         // At 0 or 1 the first or the last child would be picked, however light.
         let level = bounded::<f32>(
             word as f32 * constant::<f32>(0.5f64.powi(32)),
@@ -122,7 +191,8 @@ impl Heat {
         let mut before = 0.0f32;
         #[unroll]
         for child in 0..FAN {
-            let weight = self.weight(children, child, parent.peak);
+            let weight =
+                self.weight::<P>(Node::<P>::load(children, 2 * child), parent.peak, logits);
             chosen = select(weight > 0.0 && before <= target && parent.mass > 0.0, child, chosen);
             before = fma::<f32>(weight, 1.0f32, before);
         }
@@ -144,12 +214,12 @@ mod tests {
     #[test]
     fn no_word_picks_a_child_far_lighter_than_one_word_in_all() {
         for heavy in [1.0, 1.5, 1.999_999_9] {
-            let mut children = [0.0; 2 * FAN];
+            let mut children = [0f32; 2 * FAN];
             for (child, weight) in [1e-30, heavy, 1e-30].into_iter().enumerate() {
-                Node::leaf(weight, false).store(&mut children, child);
+                Node::leaf(weight, Heat::new(1.0), false).store(&mut children, 2 * child);
             }
             for word in [0, u32::MAX - 128, u32::MAX] {
-                assert_eq!(Heat::new(1.0).choose(&children, word), 1, "{heavy} {word}");
+                assert_eq!(Heat::new(1.0).choose(&children, word, false), 1, "{heavy} {word}");
             }
         }
     }

@@ -4,11 +4,11 @@ use super::{
     class_tree::{FAN, Heat, NO_CLASS, Node, level_word},
     keys::Keys,
 };
-use crate::{launch::Share, samplers::derived};
+use crate::{layout::Share, math::Real, samplers::derived};
 use cubecl::{prelude::*, std::tensor::layout::linear::LinearView};
 
 /// A node's peak and mass, and at level 1 a bit for each class under it that is taken.
-pub(super) const NODE_WORDS: usize = 3;
+pub(super) const NODE_SLOTS: usize = 3;
 
 #[derive(CubeType, CubeLaunch)]
 pub(super) struct Forest<I: Numeric> {
@@ -46,28 +46,29 @@ impl<I: Numeric> Forest<I> {
         for below in 1..level {
             at += self.width(below);
         }
-        at * NODE_WORDS
+        at * NODE_SLOTS
     }
 
     /// Reads the entries at `level` under node `parent`, leaving out the classes in `taken`.
-    fn read(
+    fn read<P: Real>(
         &self,
-        tree: &[u32],
+        tree: &[P],
         row: usize,
         level: usize,
         parent: usize,
         taken: u32,
-        children: &mut [f32],
+        children: &mut [P],
     ) {
         let last = self.width(level) - 1 - parent * FAN;
         if level == 0 {
+            let heat = self.heat(row);
             #[unroll]
             for child in 0..FAN {
                 let entry = self
                     .entries
                     .read_unchecked(row * self.classes + parent * FAN + min(last, child));
-                let leaf = Node::leaf(f32::cast_from(entry), comptime!(self.logits));
-                store_or_empty(
+                let leaf = Node::<P>::leaf(P::cast_from(entry), heat, comptime!(self.logits));
+                store_or_empty::<P>(
                     leaf,
                     child <= last && (taken >> child as u32) & 1 == 0,
                     children,
@@ -78,85 +79,86 @@ impl<I: Numeric> Forest<I> {
             let first = self.place(row, level, parent * FAN);
             #[unroll]
             for child in 0..FAN {
-                let at = first + min(last, child) * NODE_WORDS;
-                let node =
-                    Node { peak: f32::reinterpret(tree[at]), mass: f32::reinterpret(tree[at + 1]) };
-                store_or_empty(node, child <= last, children, child);
+                let at = first + min(last, child) * NODE_SLOTS;
+                store_or_empty::<P>(Node::<P>::load(tree, at), child <= last, children, child);
             }
         }
     }
 
     /// Recomputes a node of level 1 or above from its children.
-    fn update(&self, tree: &mut [u32], row: usize, level: usize, node: usize, taken: u32) {
-        let mut children = Array::<f32>::new(2 * FAN);
-        self.read(&*tree, row, level - 1, node, taken, children.as_mut_slice());
-        let parent = self.heat(row).parent(children.as_slice());
+    fn update<P: Real>(&self, tree: &mut [P], row: usize, level: usize, node: usize, taken: u32) {
+        let mut children = Array::<P>::new(2 * FAN);
+        self.read::<P>(&*tree, row, level - 1, node, taken, children.as_mut_slice());
+        let parent = self.heat(row).parent::<P>(children.as_slice(), comptime!(self.logits));
         let at = self.place(row, level, node);
-        tree[at] = u32::reinterpret(parent.peak);
-        tree[at + 1] = u32::reinterpret(parent.mass);
-        tree[at + 2] = taken;
+        parent.store(tree, at);
+        tree[at + 2] = P::cast_from(taken);
     }
 }
 
 #[cube]
-fn store_or_empty(node: Node, present: bool, children: &mut [f32], child: usize) {
-    let empty = Node::empty();
-    Node {
+fn store_or_empty<P: Real>(node: Node<P>, present: bool, children: &mut [P], child: usize) {
+    let empty = Node::<P>::empty();
+    Node::<P> {
         peak: select(present, node.peak, empty.peak),
         mass: select(present, node.mass, empty.mass),
     }
-    .store(children, child);
+    .store(children, 2 * child);
 }
 
 /// An item is one node of `level`.
 #[cube(launch_unchecked, address_type = "dynamic")]
-pub(super) fn build<I: Numeric>(
+pub(super) fn build<P: Real, I: Numeric>(
     forest: &Forest<I>,
     share: &Share,
-    tree: &mut [u32],
+    tree: &mut [P],
     level: usize,
     #[define(I)] _entry: ElemType,
 ) {
     let width = forest.width(level);
     for item in share.start()..share.end() {
-        forest.update(tree, item / width, level, item % width, 0u32);
+        forest.update::<P>(tree, item / width, level, item % width, 0u32);
     }
 }
 
 /// A cube builds one tree's levels from `first_level` up, which saves a launch for each.
 #[cube(launch_unchecked, address_type = "dynamic")]
-pub(super) fn build_top<I: Numeric>(
+pub(super) fn build_top<P: Real, I: Numeric>(
     forest: &Forest<I>,
-    tree: &mut [u32],
+    tree: &mut [P],
     first_level: usize,
     #[define(I)] _entry: ElemType,
 ) {
     for level in first_level..comptime!(forest.levels).runtime() {
         for node in range_stepped(UNIT_POS as usize, forest.width(level), CUBE_DIM as usize) {
-            forest.update(tree, CUBE_POS, level, node, 0u32);
+            forest.update::<P>(tree, CUBE_POS, level, node, 0u32);
         }
         sync_storage();
     }
 }
 
-/// An item is one draw, or without replacement all of one row's draws, in turn.
+/// An item is one draw, or without replacement `turn` of one row's draws, from `first_draw` on.
 #[cube(launch_unchecked, address_type = "dynamic")]
-pub(super) fn pick<I: Numeric, Id: Int, O: Numeric>(
+pub(super) fn pick<P: Real, I: Numeric, Id: Int, O: Numeric>(
     forest: &Forest<I>,
     keys: &Keys,
     ids: &ComptimeOption<LinearView<'static, Id>>,
     share: &Share,
     draws: usize,
-    tree: &mut [u32],
+    first_draw: usize,
+    turn: usize,
+    tree: &mut [P],
     output: &mut [O],
     #[comptime] replace: bool,
     #[define(I, Id, O)] _types: [ElemType; 3],
 ) {
     let levels = comptime!(forest.levels);
-    let per_item = if replace { 1usize.runtime() } else { draws };
-    let mut children = Array::<f32>::new(2 * FAN);
+    let per_item = if replace { 1usize.runtime() } else { turn };
+    let per_row = if replace { draws } else { turn };
+    let mut children = Array::<P>::new(2 * FAN);
     for index in share.start() * per_item..share.end() * per_item {
-        let (row, draw) = (index / draws, index % draws);
+        let (row, draw) = (index / per_row, first_draw + index % per_row);
+        let place = row * draws + draw;
         #[comptime]
         let key = match ids {
             ComptimeOption::Some(ids) => {
@@ -177,20 +179,24 @@ pub(super) fn pick<I: Numeric, Id: Int, O: Numeric>(
         for step in 0..levels {
             let level = levels - 1 - step;
             if comptime!(!replace).runtime() && level == 0 && draw > 0 {
-                taken = tree[forest.place(row, 1usize, node) + 2];
+                taken = u32::cast_from(tree[forest.place(row, 1usize, node) + 2]);
             }
-            forest.read(&*tree, row, level, node, taken, children.as_mut_slice());
-            let child = heat.choose(children.as_slice(), level_word(key, draw, level));
+            forest.read::<P>(&*tree, row, level, node, taken, children.as_mut_slice());
+            let child = heat.choose::<P>(
+                children.as_slice(),
+                level_word(key, draw, level),
+                comptime!(forest.logits),
+            );
             found = found && child < FAN;
             node = node * FAN + child % FAN;
         }
-        output[index] = O::cast_from(select(found, node as i32, NO_CLASS));
+        output[place] = O::cast_from(select(found, node as i32, NO_CLASS));
 
         if comptime!(!replace) {
             taken |= (found as u32) << (node % FAN) as u32;
             for level in 1..comptime!(levels.max(2)) {
                 node /= FAN;
-                forest.update(tree, row, level, node, taken);
+                forest.update::<P>(tree, row, level, node, taken);
             }
         }
     }

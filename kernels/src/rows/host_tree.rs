@@ -2,50 +2,66 @@
 
 use super::{
     Categorical,
-    class_tree::{FAN, Heat, Node},
+    class_tree::{FAN, Heat, NO_CLASS, Node, level_word},
 };
 use crate::{
-    draw::HostInput,
-    host::{load, vectorised},
+    engines::Block,
+    layout::{HostInput, Storage, load, store},
+    math::{Real, constant, vectorised},
 };
+use std::mem::MaybeUninit;
 
 /// Level 1 nodes built from one load of entries.
 const BUILT_TOGETHER: usize = 32;
 
 #[derive(Clone)]
-pub(super) struct HostTree<'a> {
-    law: &'a Categorical,
+pub(super) struct HostTree<'a, P: Real> {
+    routine: &'a Categorical<P>,
     entries: &'a HostInput<'a>,
     first_entry: usize,
     heat: Heat,
     /// From level 1 up.
-    levels: Vec<Vec<Node>>,
+    levels: Vec<Vec<Node<P>>>,
     /// For each level 1 node, a bit for each class that is taken.
     taken: Vec<u16>,
 }
 
-impl<'a> HostTree<'a> {
+impl<'a, P: Real> HostTree<'a, P> {
     pub(super) fn new(
-        law: &'a Categorical,
+        routine: &'a Categorical<P>,
         entries: &'a HostInput<'a>,
         row: usize,
         heat: Heat,
     ) -> Self {
-        let taken = vec![0; law.classes.div_ceil(FAN)];
-        let mut tree =
-            Self { law, entries, first_entry: row * law.classes, heat, levels: Vec::new(), taken };
-        for (level, &width) in law.widths().iter().enumerate().skip(1) {
+        let taken = vec![0; routine.classes.div_ceil(FAN)];
+        let mut tree = Self {
+            routine,
+            entries,
+            first_entry: row * routine.classes,
+            heat,
+            levels: Vec::new(),
+            taken,
+        };
+        for (level, &width) in routine.widths().iter().enumerate().skip(1) {
             let mut nodes = vec![Node::empty(); width];
             for (group, nodes) in nodes.chunks_mut(BUILT_TOGETHER).enumerate() {
-                let mut families = [[0.0; 2 * FAN]; BUILT_TOGETHER];
+                let mut families = [[constant(0.0); 2 * FAN]; BUILT_TOGETHER];
                 for (number, family) in families[..nodes.len()].iter_mut().enumerate() {
                     *family = tree.children(level - 1, group * BUILT_TOGETHER + number);
                 }
                 vectorised(
                     #[inline(always)]
                     || {
-                        for (node, family) in nodes.iter_mut().zip(&families) {
-                            *node = heat.parent(family);
+                        let pairs = nodes.iter_mut().zip(&families);
+                        // Two loops, so that each vectorises.
+                        if routine.logits {
+                            for (node, family) in pairs {
+                                *node = heat.parent(family, true);
+                            }
+                        } else {
+                            for (node, family) in pairs {
+                                *node = heat.parent(family, false);
+                            }
                         }
                     },
                 );
@@ -57,46 +73,91 @@ impl<'a> HostTree<'a> {
 
     /// The entries at `level` under node `parent`.
     #[inline(always)]
-    fn children(&self, level: usize, parent: usize) -> [f32; 2 * FAN] {
-        let mut children = [0.0; 2 * FAN];
+    fn children(&self, level: usize, parent: usize) -> [P; 2 * FAN] {
+        let mut children = [constant(0.0); 2 * FAN];
         let first = parent * FAN;
         if level == 0 {
-            let (mut entries, count) = ([0.0; FAN], FAN.min(self.law.classes - first));
+            let (mut entries, count) =
+                ([constant(0.0); FAN], FAN.min(self.routine.classes - first));
             load(self.entries, self.first_entry + first, &mut entries[..count]);
             for child in 0..FAN {
                 let open = child < count && self.taken[parent] >> child & 1 == 0;
-                let node =
-                    if open { Node::leaf(entries[child], self.law.logits) } else { Node::empty() };
-                node.store(&mut children, child);
+                let node = if open {
+                    Node::leaf(entries[child], self.heat, self.routine.logits)
+                } else {
+                    Node::empty()
+                };
+                node.store(&mut children, 2 * child);
             }
         } else {
             for child in 0..FAN {
                 let node = self.levels[level - 1].get(first + child);
-                node.copied().unwrap_or(Node::empty()).store(&mut children, child);
+                node.copied().unwrap_or(Node::empty()).store(&mut children, 2 * child);
             }
         }
         children
     }
 
-    #[inline(always)]
-    pub(super) fn descend(&self, word: impl Fn(usize) -> u32) -> Option<usize> {
-        let mut node = 0;
-        for level in (0..=self.levels.len()).rev() {
-            let child = self.heat.choose(&self.children(level, node), word(level));
-            if child == FAN || !self.heat.valid {
-                return None;
-            }
-            node = node * FAN + child;
-        }
-        Some(node)
+    /// The class of the row's draw number `draw`.
+    fn descend(&self, key: Block, draw: usize) -> i32 {
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut node = 0;
+                for level in (0..=self.levels.len()).rev() {
+                    let (children, word) =
+                        (self.children(level, node), level_word(key, draw, level));
+                    let child = self.heat.choose(&children, word, self.routine.logits);
+                    if child == FAN || !self.heat.valid {
+                        return NO_CLASS;
+                    }
+                    node = node * FAN + child;
+                }
+                node as i32
+            },
+        )
     }
 
-    pub(super) fn remove(&mut self, class: usize) {
+    /// Fills `output` with draws with replacement.
+    pub(super) fn pick(&self, key: Block, storage: Storage, output: &mut [MaybeUninit<u8>]) {
+        for (draw, output) in output.chunks_mut(storage.size()).enumerate() {
+            store(&[self.descend(key, draw)], storage, output);
+        }
+    }
+
+    /// Sets `classes` to this many draws without replacement, and removes them from the tree.
+    pub(super) fn take(&mut self, key: Block, draws: usize, classes: &mut Vec<i32>) {
+        classes.clear();
+        for draw in 0..draws {
+            classes.push(self.descend(key, draw));
+            if let Ok(class) = usize::try_from(classes[draw]) {
+                vectorised(
+                    #[inline(always)]
+                    || self.remove(class),
+                );
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn remove(&mut self, class: usize) {
         self.taken[class / FAN] |= 1 << (class % FAN);
         let mut node = class;
         for level in 0..self.levels.len() {
             node /= FAN;
-            self.levels[level][node] = self.heat.parent(&self.children(level, node));
+            self.levels[level][node] =
+                self.heat.parent(&self.children(level, node), self.routine.logits);
+        }
+    }
+
+    /// Makes this copy of `whole` equal to it again, given all the classes that were taken from it.
+    pub(super) fn restore(&mut self, whole: &Self, classes: &[i32]) {
+        for mut node in classes.iter().filter_map(|&class| usize::try_from(class).ok()) {
+            self.taken[node / FAN] = 0;
+            for (own, whole) in self.levels.iter_mut().zip(&whole.levels) {
+                node /= FAN;
+                own[node] = whole[node];
+            }
         }
     }
 }

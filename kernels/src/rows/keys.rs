@@ -1,10 +1,10 @@
 //! The four words of the stream that each row takes as its key.
 
 use crate::{
-    draw::{Alignment, Axis, Buffers, Draw, Part, Routine, Storage},
+    elementwise::Tiles,
     engines::{BLOCK_WORDS, Block},
-    host::Tiles,
-    launch::{EventWords, whole_buffer},
+    layout::{Alignment, Axis, EventWords, Layout, Part, Storage, whole_buffer},
+    routine::{Buffers, Routine},
     samplers::Bits,
 };
 use cubecl::prelude::*;
@@ -23,9 +23,9 @@ pub(super) const fn key_bytes(rows: u64) -> u64 {
     rows.saturating_mul(size_of::<Block>() as u64)
 }
 
-pub(super) fn host_keys(draw: &Draw, rows: Range<usize>) -> Vec<Block> {
-    let mut tiles = Tiles::new(&Bits {}, Alignment::of::<Bits>(draw.position));
-    let (part, mut row) = (&draw.part, rows.start);
+pub(super) fn host_keys(layout: &Layout, rows: Range<usize>) -> Vec<Block> {
+    let mut tiles = Tiles::new(&Bits {}, Alignment::of::<Bits>(layout.position));
+    let (part, mut row) = (&layout.part, rows.start);
     let mut words = Vec::with_capacity(rows.len() * BLOCK_WORDS);
     while row < rows.end {
         let run = (part.run_len - row % part.run_len).min(rows.end - row);
@@ -38,17 +38,17 @@ pub(super) fn host_keys(draw: &Draw, rows: Range<usize>) -> Vec<Block> {
 
 /// Calls `fill` on several threads, with its buffers and each row's number, key and bytes.
 pub(super) fn for_each_row<T>(
-    draw: &Draw,
+    layout: &Layout,
     output: &mut [MaybeUninit<u8>],
     row_len: usize,
     buffers: impl Fn() -> T + Sync,
     fill: impl Fn(&mut T, usize, Block, &mut [MaybeUninit<u8>]) + Sync,
 ) {
-    let row_bytes = row_len * draw.storage.size();
-    assert_eq!(output.len(), draw.part.events() * row_bytes);
+    let row_bytes = row_len * layout.storage.size();
+    assert_eq!(output.len(), layout.part.events() * row_bytes);
     let batches = output.chunks_mut(row_bytes.saturating_mul(HOST_BATCH).max(1));
     for (first, output) in (0..).step_by(HOST_BATCH).zip(batches) {
-        let keys = host_keys(draw, first..first + output.len() / row_bytes);
+        let keys = host_keys(layout, first..first + output.len() / row_bytes);
         let rows = output.par_chunks_mut(row_bytes).zip(keys).enumerate();
         rows.for_each_init(&buffers, |buffers, (row, (output, key))| {
             fill(buffers, first + row, key, output);
@@ -57,20 +57,23 @@ pub(super) fn for_each_row<T>(
 }
 
 /// Every row's key, drawn into a buffer for [`key_of`].
-pub(super) fn stored_keys(client: &Client, draw: &Draw, buffers: &Buffers) -> BufferArg {
+pub(super) fn stored_keys(client: &Client, layout: &Layout, buffers: &Buffers) -> BufferArg {
     let scale = BLOCK_WORDS as u64;
     let axes =
-        draw.part.axes.iter().map(|axis| Axis { stride: axis.stride * scale, ..*axis }).collect();
+        layout.part.axes.iter().map(|axis| Axis { stride: axis.stride * scale, ..*axis }).collect();
     let part =
-        Part { first: draw.part.first * scale, run_len: draw.part.run_len * BLOCK_WORDS, axes };
-    let keys = client.empty(key_bytes(draw.part.events() as u64) as usize);
+        Part { first: layout.part.first * scale, run_len: layout.part.run_len * BLOCK_WORDS, axes };
+    let keys = client.empty(key_bytes(layout.part.events() as u64) as usize);
     let buffers = Buffers {
         inputs: Vec::new(),
         input_storages: Vec::new(),
         cursor: buffers.cursor.clone(),
         output: keys.clone(),
     };
-    Bits {}.launch(client, &Draw { part, storage: Storage::U32, ..draw.clone() }, buffers);
+    // SAFETY: the new buffer holds four words for each row.
+    unsafe {
+        Bits {}.launch(client, &Layout { part, storage: Storage::U32, ..layout.clone() }, buffers)
+    };
     whole_buffer(&keys, size_of::<u32>())
 }
 
@@ -88,10 +91,10 @@ pub(super) enum Keys {
 }
 
 impl Keys {
-    pub(super) fn arg(client: &Client, draw: &Draw, buffers: &Buffers) -> KeysArgs {
-        match EventWords::suits(draw) {
-            true => KeysArgs::Drawn(EventWords::arg(draw, buffers.cursor.as_ref())),
-            false => KeysArgs::Stored(stored_keys(client, draw, buffers)),
+    pub(super) fn arg(client: &Client, layout: &Layout, buffers: &Buffers) -> KeysArgs {
+        match EventWords::suits(layout) {
+            true => KeysArgs::Drawn(EventWords::arg(layout, buffers.cursor.as_ref())),
+            false => KeysArgs::Stored(stored_keys(client, layout, buffers)),
         }
     }
 }

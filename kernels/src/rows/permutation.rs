@@ -6,11 +6,13 @@
 
 use super::keys::{for_each_row, key_bytes, key_of, key_words, stored_keys};
 use crate::{
-    draw::{Buffers, Draw, HostInput, Routine},
     engines::{Block, TILE_WORDS},
-    host::{store, vectorised},
-    intrinsics::{mul_hi, wrapping_add, wrapping_mul},
-    launch::{Share, address_type, whole_buffer},
+    layout::{HostInput, Layout, Share, address_type, store, whole_buffer},
+    math::{
+        intrinsics::{mul_hi, wrapping_add, wrapping_mul},
+        vectorised,
+    },
+    routine::{Buffers, Routine},
 };
 use cubecl::prelude::*;
 use rayon::prelude::*;
@@ -82,7 +84,8 @@ impl Permutation {
     }
 }
 
-impl Routine for Permutation {
+// SAFETY: every row is written whole, and a launch has one item for each element.
+unsafe impl Routine for Permutation {
     fn words(&self, rows: u64) -> u128 {
         key_words(rows)
     }
@@ -91,8 +94,8 @@ impl Routine for Permutation {
         key_bytes(rows)
     }
 
-    fn run(&self, draw: &Draw, _inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
-        let size = draw.storage.size();
+    fn run(&self, layout: &Layout, _inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
+        let size = layout.storage.size();
         let fill = |(): &mut (), _, key, row: &mut [MaybeUninit<u8>]| {
             row.par_chunks_mut(TILE_WORDS * size).enumerate().with_min_len(16).for_each(
                 |(tile, output)| {
@@ -113,22 +116,23 @@ impl Routine for Permutation {
                         .iter_mut()
                         .filter(|cell| **cell >= self.len)
                         .for_each(|cell| *cell = self.at(key, *cell));
-                    store(cells, draw.storage, output);
+                    store(cells, layout.storage, output);
                 },
             );
         };
-        for_each_row(draw, output, self.len as usize, || (), fill);
+        for_each_row(layout, output, self.len as usize, || (), fill);
     }
 
-    fn launch(&self, client: &Client, draw: &Draw, buffers: Buffers) {
-        let elements = draw.part.events() * self.len as usize;
+    unsafe fn launch(&self, client: &Client, layout: &Layout, buffers: Buffers) {
+        let elements = layout.part.events() * self.len as usize;
         if elements == 0 {
             return;
         }
-        let keys = stored_keys(client, draw, &buffers);
+        let keys = stored_keys(client, layout, &buffers);
         let (cubes, dim, share) = Share::launch(client, elements);
-        let law = PermutationLaunch::new(self.len, self.column_bits, self.rows, self.double_rounds);
-        let output = whole_buffer(&buffers.output, draw.storage.size());
+        let permutation =
+            PermutationLaunch::new(self.len, self.column_bits, self.rows, self.double_rounds);
+        let output = whole_buffer(&buffers.output, layout.storage.size());
         // SAFETY: the items are the output's elements, and each row has a key.
         unsafe {
             permute::launch_unchecked(
@@ -136,11 +140,11 @@ impl Routine for Permutation {
                 cubes,
                 dim,
                 address_type(4 * elements),
-                law,
+                permutation,
                 keys,
                 share,
                 output,
-                draw.storage.elem(),
+                layout.storage.elem(),
             );
         }
     }
@@ -148,14 +152,15 @@ impl Routine for Permutation {
 
 #[cube(launch_unchecked, address_type = "dynamic")]
 fn permute<O: Numeric>(
-    law: &Permutation,
+    permutation: &Permutation,
     keys: &[u32],
     share: &Share,
     output: &mut [O],
     #[define(O)] _stored: ElemType,
 ) {
-    let len = law.len as usize;
+    let len = permutation.len as usize;
     for element in share.start()..share.end() {
-        output[element] = O::cast_from(law.at(key_of(keys, element / len), (element % len) as u32));
+        output[element] =
+            O::cast_from(permutation.at(key_of(keys, element / len), (element % len) as u32));
     }
 }

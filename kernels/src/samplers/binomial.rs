@@ -4,8 +4,7 @@
 
 use super::{poisson::*, *};
 use crate::{
-    intrinsics::{fma, sqrt},
-    math::{bounded, is_within, ln_1p_rest},
+    math::{bounded, is_within, ln_1p_rest, intrinsics::{fma, sqrt}},
 };
 
 /// The most trials that a tensor parameter may give: `f32` holds every count up to it.

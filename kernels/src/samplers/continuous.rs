@@ -2,8 +2,7 @@
 
 use super::*;
 use crate::{
-    intrinsics::{convert, fma, negated_if_odd, sqrt},
-    math::{Real, bounded, constant, cos_pi, exp, exp_m1, exp_range, ln, sin_pi},
+    math::{Real, bounded, constant, cos_pi, exp, exp_m1, exp_range, ln, sin_pi, intrinsics::{convert, fma, negated_if_odd, sqrt}},
 };
 
 /// No standard exponential value is larger.
@@ -22,9 +21,11 @@ pub(crate) fn exponential<F: Real>(words: Block) -> F {
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
 pub struct Exponential<F: Real> {
     pub mean: F,
+    /// Values saturate at this, so that none is stored as 0.
+    pub least: F,
 }
 
-scalar_fields!(Exponential<F>, ExponentialLaunch: mean);
+scalar_fields!(Exponential<F>, ExponentialLaunch: mean, least);
 
 #[cube]
 impl<F: Real> Sampler for Exponential<F> {
@@ -39,7 +40,8 @@ impl<F: Real> Sampler for Exponential<F> {
         _inputs: Inputs<F>,
         #[comptime] _lane: usize,
     ) -> Outcome<F> {
-        Outcome::<F>::sure(chi_square::<F>(words) * (this.mean * constant::<F>(0.5)))
+        let value = chi_square::<F>(words) * (this.mean * constant::<F>(0.5));
+        Outcome::<F>::sure(select(value > this.least, value, this.least))
     }
 }
 

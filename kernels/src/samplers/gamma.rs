@@ -2,8 +2,7 @@
 
 use super::*;
 use crate::{
-    intrinsics::{fma, sqrt},
-    math::{Real, bounded, constant, decay, is_within, ln_1p_rest},
+    math::{Real, bounded, constant, decay, is_within, ln_1p_rest, intrinsics::{fma, sqrt}},
 };
 
 /// The shapes that are accepted.

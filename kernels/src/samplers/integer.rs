@@ -4,7 +4,7 @@
 //! more than a factor of `1 + 2^-32`. Values are two's complement.
 
 use super::*;
-use crate::{intrinsics::wrapping_add, math::Wide};
+use crate::math::{Wide, intrinsics::wrapping_add};
 
 /// `floor(fraction / 2^64 * (last + 1))`, written so that a span of 2^32 fits.
 #[cube]

@@ -2,91 +2,40 @@
 //!
 //! They trust their arguments. The samplers of `burn-rng`'s other distributions are internal.
 
-mod alias;
-mod bernoulli;
-mod binomial;
-mod bits;
-mod continuous;
-mod dropout;
-mod gamma;
-mod geometric;
-mod integer;
-mod normal;
-mod poisson;
-mod retry;
-mod truncated_normal;
-mod uniform;
-mod value;
-
 pub use normal::Normal;
 pub use uniform::{unit_f32, unit_f64};
-#[doc(hidden)]
-pub use {
-    alias::*, bernoulli::*, binomial::*, bits::*, continuous::*, dropout::*, gamma::*,
-    geometric::*, integer::*, normal::*, poisson::*, retry::*, truncated_normal::*, uniform::*,
-    value::Value,
-};
 
-use crate::engines::Block;
+use crate::{engines::Block, math::Value};
 use cubecl::prelude::*;
-use std::fmt::Debug;
 
-/// A distribution as a pure function of a fixed number of words.
-///
-/// A *group* of [`WORDS`](Self::WORDS) words makes [`VALUES`](Self::VALUES) values.
-#[doc(hidden)]
-#[cube]
-pub trait Sampler: LaunchArg + Clone + Debug + Send + Sync {
-    /// The type that values are computed in.
-    type Value: Value;
+/// Declares a module for each family, and gathers their items in `all`.
+macro_rules! families {
+    ($($family:ident,)*) => {
+        $(mod $family;)*
 
-    /// Words in a group: 1, 2 or 4.
-    const WORDS: usize;
-    /// Values from a group: 1 or 2.
-    const VALUES: usize;
-    /// Whether [`sample`](Self::sample) may reject its words. Such a sampler makes one value a group
-    /// and accepts at least 40% of the time. [`draw`] does the retrying.
-    const REJECTS: bool = false;
-    /// How many vectors a GPU unit samples together if it rejects. Each has its own copy of the retry
-    /// loop, so more than one slows all but the smallest samplers.
-    const RETRY_LOOPS: usize = 1;
-    /// Whether it does so little for each byte that a GPU's memory sets its speed.
-    const LIGHT: bool = false;
-
-    /// Value `lane` of the group that the leading words of `words` form. Work that the lanes
-    /// share is done once, by the compiler's elimination of common subexpressions.
-    fn sample(
-        this: &Self,
-        words: Block,
-        inputs: Inputs<Self::Value>,
-        #[comptime] lane: usize,
-    ) -> Outcome<Self::Value>;
+        pub(crate) mod all {
+            $(pub use super::$family::*;)*
+        }
+    };
 }
+pub(crate) use all::*;
 
-/// Passes a sampler's parameters to a kernel, where they are run-time values.
-#[doc(hidden)]
-pub trait SamplerArg: Sampler {
-    /// This sampler as a kernel argument.
-    fn arg(&self) -> Self::RuntimeArg;
-}
-
-/// An element's entries in the tensors that a sampler reads, or zero for a tensor not given.
-#[derive(CubeType, Clone, Copy, Debug, Default)]
-#[expand(derive(Clone, Copy))]
-#[doc(hidden)]
-pub struct Inputs<V: Value> {
-    pub first: V,
-    pub second: V,
-}
-
-#[cube]
-impl<V: Value> Inputs<V> {
-    /// For a sampler that reads no tensor.
-    #[inline(always)]
-    pub fn none() -> Inputs<V> {
-        let zero = crate::intrinsics::convert::<u32, V>(0u32);
-        Inputs::<V> { first: zero, second: zero }
-    }
+families! {
+    alias,
+    bernoulli,
+    binomial,
+    bits,
+    continuous,
+    dropout,
+    gamma,
+    geometric,
+    integer,
+    normal,
+    poisson,
+    retry,
+    sampler,
+    truncated_normal,
+    uniform,
 }
 
 /// Implements [`SamplerArg`] for a sampler whose fields are scalars, given in order.

@@ -2,8 +2,7 @@
 
 use super::*;
 use crate::{
-    intrinsics::{convert, fma, negated_if_odd, sqrt},
-    math::{Real, constant, cos_pi, doublings, minus_two_ln, sin_pi},
+    math::{Real, constant, cos_pi, doublings, minus_two_ln, sin_pi, intrinsics::{convert, fma, negated_if_odd, sqrt}},
 };
 
 const WORD: f64 = (1u64 << 32) as f64;

@@ -4,8 +4,7 @@
 
 use super::*;
 use crate::{
-    intrinsics::{fma, sqrt},
-    math::{bounded, constant, exp, exp_m1, is_within, ln, ln_1p_rest},
+    math::{bounded, constant, exp, exp_m1, is_within, ln, ln_1p_rest, intrinsics::{fma, sqrt}},
 };
 use std::f64::consts::TAU;
 

@@ -2,8 +2,7 @@
 
 use super::*;
 use crate::{
-    intrinsics::fma,
-    math::{Real, bounded, constant},
+    math::{Real, bounded, constant, intrinsics::fma},
 };
 
 /// What is proposed, chosen so that about half or more is accepted.

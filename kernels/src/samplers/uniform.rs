@@ -2,8 +2,7 @@
 
 use super::*;
 use crate::{
-    intrinsics::{convert, fma},
-    math::{Real, bounded, constant},
+    math::{Real, bounded, constant, intrinsics::{convert, fma}},
 };
 
 /// The top 24 bits of a word as a fraction in [0, 1).

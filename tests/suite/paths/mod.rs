@@ -8,7 +8,7 @@ use crate::support::{
     max_error, oracle, stats, widen,
 };
 use burn::tensor::{DType, Device, Tensor};
-use burn_rng::{Distribution, prelude::*, tuning::Blueprint};
+use burn_rng::{__private::Blueprint, Distribution, prelude::*};
 use statrs::distribution::{self, ContinuousCDF};
 use std::f64::consts::PI;
 
@@ -320,4 +320,23 @@ fn an_embedding_that_is_no_covariance_is_refused_and_a_longer_one_may_serve() {
         &["`autocovariance`", "lag 5", "NaN"],
     );
     assert_refused(Stationary::new(|_| 0.0), &["`autocovariance(0)`", "0.0"]);
+}
+
+#[test]
+fn an_f64_exponent_that_rounds_to_an_end_still_gives_an_f32_path() {
+    for tested in devices().iter().filter(|tested| tested.device.supports_dtype(DType::F64)) {
+        let exponents = [[0.999_999_99, 1e-60], [1.0, f64::NAN]];
+        let noise = Fgn::per_path(Tensor::<2>::from_data(exponents, (&tested.device, DType::F64)));
+        let paths = Tensor::<3>::random_with(
+            [2, 2, 2000],
+            &noise,
+            Key::new(1),
+            (&tested.device, DType::F32),
+        );
+        let values = floats(paths);
+        assert!(values[..4000].iter().all(|x| x.is_finite()), "{:?}", tested.backend);
+        assert!(values[4000..].iter().all(|x| x.is_nan()), "{:?}", tested.backend);
+        // So close to 1, a path is nearly constant.
+        assert_close(&values[1..2000], &values[..1999], 0.05, tested.backend);
+    }
 }

@@ -27,7 +27,7 @@ use std::{
     thread::{self, JoinHandle},
 };
 
-/// Set in a server's process, to `ours`, `spy` or `plain`.
+/// Set in a server's process, to `ours`, `shared`, `spy` or `plain`.
 const SERVE: &str = "BURN_RNG_TEST_SERVE";
 
 struct Server {
@@ -75,6 +75,12 @@ fn serve(kind: &str) -> ! {
     let hosted = devices().into_iter().map(|tested| tested.device);
     let server = match kind {
         "ours" => burn_rng::remote::server(hosted).unwrap(),
+        "shared" => {
+            let mut registry = burn::server::CustomOpRegistry::<burn::backend::Flex>::default();
+            wire::register_other_pack(&mut registry);
+            burn_rng::remote::register(&mut registry);
+            RemoteServer::new(hosted).with_custom_ops(registry)
+        }
         "spy" => wire::spy(RemoteServer::new(hosted)),
         _ => RemoteServer::new(hosted),
     };

@@ -166,3 +166,23 @@ fn a_server_answers_the_saved_messages_with_the_local_values() {
         assert_eq!(format!("{:?}", send(message, &device)), format!("{expected:?}"), "{id}");
     }
 }
+
+pub fn register_other_pack(registry: &mut burn::server::CustomOpRegistry<Flex>) {
+    registry.register("other::ones", |handles, op, device| {
+        let TensorIr { id, shape, dtype, .. } = op.outputs[0].clone();
+        handles.register_float_tensor::<Flex>(&id, Flex::float_ones(shape, device, dtype.into()));
+    });
+}
+
+#[test]
+fn our_operations_join_another_packs_in_one_registry() {
+    let server = Server::start("shared", Backend::Flex);
+    let device = connect(&server.address);
+    let (id, output) = ("other::ones".to_owned(), (DType::F32, vec![2]));
+    assert_eq!(
+        send(Message { id, inputs: Vec::new(), output, scalars: Vec::new() }, &device),
+        [1.0; 2]
+    );
+    let draw = |device| floats(Tensor::<1>::random_normal([4], 0.0, 1.0, Key::new(1), device));
+    assert_eq!(draw(&device), draw(&Device::flex()));
+}

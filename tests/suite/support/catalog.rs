@@ -5,9 +5,9 @@ use burn::tensor::{
     Bool, BoolStore, DType, Device, Float, Int, Tensor, TensorData, kind::Autodiff,
 };
 use burn_rng::{
+    __private::{Blueprint, Forced},
     Distribution,
     prelude::*,
-    tuning::{Blueprint, Forced},
 };
 use std::fmt::Debug;
 

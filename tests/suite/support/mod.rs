@@ -8,7 +8,7 @@ mod sequential;
 pub mod stats;
 
 use burn::tensor::{DType, Device, Tensor, TensorData, kind::Basic};
-use burn_rng::tuning::Blueprint;
+use burn_rng::__private::Blueprint;
 use clap::ValueEnum;
 pub use device::Backend;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -43,6 +43,29 @@ impl Tested {
     }
 }
 
+/// With `BURN_RNG_DEFAULT_LIMITS` set, wgpu has only the limits that WebGPU guarantees.
+fn open(backend: Backend) -> Device {
+    #[cfg(feature = "wgpu")]
+    if backend == Backend::Wgpu && std::env::var_os("BURN_RNG_DEFAULT_LIMITS").is_some() {
+        static DEVICE: std::sync::OnceLock<Device> = std::sync::OnceLock::new();
+        return DEVICE.get_or_init(with_default_limits).clone();
+    }
+    backend.device().unwrap()
+}
+
+#[cfg(feature = "wgpu")]
+fn with_default_limits() -> Device {
+    use cubecl::wgpu::{AutoGraphicsApi, WgpuDevice, WgpuSetup, init_device, init_setup};
+
+    let setup = init_setup::<AutoGraphicsApi>(&WgpuDevice::default(), Default::default());
+    // CubeCL takes its limits from the device, but its features from the adapter.
+    let required_features = setup.device.features() - wgpu::Features::all_experimental_mask();
+    let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
+    let (device, queue) =
+        cubecl::future::block_on(setup.adapter.request_device(&descriptor)).unwrap();
+    Device::new(init_device(WgpuSetup { device, queue, ..setup }, Default::default()))
+}
+
 /// A device that is named but absent fails the test that asks for it.
 pub fn devices() -> Vec<Tested> {
     let backends: Vec<_> = match std::env::var("BURN_RNG_DEVICES") {
@@ -55,10 +78,26 @@ pub fn devices() -> Vec<Tested> {
             .filter(|backend| backend.device().is_ok())
             .collect(),
     };
-    backends
-        .into_iter()
-        .map(|backend| Tested { backend, device: backend.device().unwrap() })
-        .collect()
+    backends.into_iter().map(|backend| Tested { backend, device: open(backend) }).collect()
+}
+
+/// Runs the calling test again in a process of its own, after the shell commands `setup`. It returns
+/// false in that process, and true in the first once the other has passed.
+pub fn passed_in_own_process(setup: &str) -> bool {
+    const CHILD: &str = "BURN_RNG_TEST_CHILD";
+    if std::env::var_os(CHILD).is_some() {
+        return false;
+    }
+    let child = std::process::Command::new("sh")
+        .args(["-c", &format!("{setup}\nexec \"$0\" --exact \"$1\"")])
+        .arg(std::env::current_exe().unwrap())
+        .arg(std::thread::current().name().unwrap())
+        .env(CHILD, "1")
+        .output()
+        .unwrap();
+    let report = String::from_utf8_lossy(&child.stdout) + String::from_utf8_lossy(&child.stderr);
+    assert!(child.status.success() && report.contains("1 passed"), "{report}");
+    true
 }
 
 pub fn floats<const D: usize, K: Basic>(tensor: Tensor<D, K>) -> Vec<f64> {

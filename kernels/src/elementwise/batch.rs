@@ -1,0 +1,91 @@
+//! One tile's groups through a sampler, in a loop that the compiler vectorises.
+
+use crate::{
+    engines::{BLOCK_WORDS, Block, TILE_WORDS},
+    layout::TILE_VALUES,
+    math::vectorised,
+    samplers::{Inputs, MAX_TRIES, Sampler, retry_words},
+};
+use bytemuck::Zeroable;
+
+pub(super) struct Batch<S: Sampler> {
+    /// A block longer than a tile, for groups that straddle its end.
+    pub words: [u32; TILE_WORDS + BLOCK_WORDS],
+    pub inputs: [[S::Value; TILE_VALUES]; 2],
+    pub values: [S::Value; TILE_VALUES],
+    /// As wide as a word, so that it does not change the vector width.
+    accepted: [u32; TILE_WORDS],
+    /// Where rejected groups are gathered.
+    retries: Option<Box<Self>>,
+}
+
+impl<S: Sampler> Batch<S> {
+    pub(super) fn new() -> Self {
+        let zero = S::Value::zeroed();
+        Self {
+            words: [0; _],
+            inputs: [[zero; _]; _],
+            values: [zero; _],
+            accepted: [0; _],
+            retries: None,
+        }
+    }
+
+    pub(super) fn sample(&mut self, sampler: &S, groups: usize) {
+        vectorised(
+            #[inline(always)]
+            || {
+                // A copy shows the compiler that stores cannot change the parameters. A table is too
+                // large to copy.
+                let copy = (!std::mem::needs_drop::<S>()).then(|| sampler.clone());
+                let sampler = copy.as_ref().unwrap_or(sampler);
+                for group in 0..groups.min(TILE_WORDS / S::WORDS) {
+                    let words = Block::load(&self.words, group * S::WORDS, S::WORDS);
+                    for lane in 0..S::VALUES {
+                        let at = group * S::VALUES + lane;
+                        let inputs =
+                            Inputs { first: self.inputs[0][at], second: self.inputs[1][at] };
+                        let outcome = S::sample(sampler, words, inputs, lane);
+                        self.values[at] = outcome.value;
+                        if S::REJECTS {
+                            self.accepted[group] = outcome.accepted.into();
+                        }
+                    }
+                }
+            },
+        );
+    }
+
+    /// The tries of [`draw`](crate::samplers::draw), with the rejected groups packed together so
+    /// that they fill vectors too.
+    pub(super) fn retry(&mut self, sampler: &S, groups: usize) {
+        let mut rejected = [0; TILE_WORDS];
+        let mut count = 0;
+        for group in 0..groups {
+            rejected[count] = group as u8;
+            count += usize::from(self.accepted[group] == 0);
+        }
+        for number in 1..MAX_TRIES {
+            if count == 0 {
+                return;
+            }
+            let packed = self.retries.get_or_insert_with(|| Box::new(Self::new()));
+            for (slot, group) in
+                rejected[..count].iter().map(|&group| usize::from(group)).enumerate()
+            {
+                let words =
+                    retry_words(Block::load(&self.words, group * S::WORDS, S::WORDS), number);
+                words.store(&mut packed.words, slot * S::WORDS);
+                (packed.inputs[0][slot], packed.inputs[1][slot]) =
+                    (self.inputs[0][group], self.inputs[1][group]);
+            }
+            // Stale slots pad the last vector, which is faster than a scalar tail.
+            packed.sample(sampler, count.next_multiple_of(16));
+            for slot in 0..std::mem::take(&mut count) {
+                self.values[usize::from(rejected[slot])] = packed.values[slot];
+                rejected[count] = rejected[slot];
+                count += usize::from(packed.accepted[slot] == 0);
+            }
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Element-wise work on a CubeCL device: launches the kernel that [`choose`](super::choose) names.
+
+use super::{
+    choose::{Hardware, Kernel, Piece, SamplerShape},
+    relay,
+    segments::Segments,
+    shifted, teams, tiles,
+};
+use crate::{
+    engines::Words,
+    layout::{Alignment, Blueprint, Layout, Start, StartLaunch, address_type, cpu_cores},
+    routine::Buffers,
+    samplers::Sampler,
+};
+use cubecl::prelude::*;
+
+/// Writes the layout's events to the output from element `first_index` on.
+///
+/// # Safety
+///
+/// The output must hold that many elements, the inputs as many, and a cursor two words.
+pub(crate) unsafe fn launch<S: Sampler>(
+    sampler: &dyn Fn() -> S::RuntimeArg,
+    client: &Client,
+    layout: &Layout,
+    buffers: Buffers,
+    first_index: usize,
+) {
+    let Alignment { words, lead, phase } = Alignment::of::<S>(layout.position);
+    let properties = &client.properties().hardware;
+    let whole = Piece {
+        hardware: Hardware {
+            cpu_cores: cpu_cores(client),
+            max_vector_size: properties.max_vector_size,
+            shared_bytes: properties.max_shared_memory_size,
+        },
+        sampler: SamplerShape::of::<S>(),
+        engine: layout.position.engine,
+        blueprint: Blueprint::of(layout, client),
+        element_bytes: layout.storage.size(),
+        reads_inputs: !buffers.inputs.is_empty(),
+        lead,
+        phase,
+        part: layout.part.clone(),
+        first_index,
+    };
+    for piece in whole.split() {
+        let launch = Launch::<S> { sampler, client, layout, buffers: &buffers, words, piece };
+        let segments = |len| Segments::new(&launch.piece, len);
+        match launch.piece.kernel() {
+            Kernel::Tiles { segment } => tiles::launch(&launch, segments(segment)),
+            Kernel::Shifted { segment, tile } => shifted::launch(&launch, segments(segment), tile),
+            Kernel::Relay { units, run } => relay::launch(&launch, units, run),
+            Kernel::Teams { segment, stride } => teams::launch(&launch, segments(segment), stride),
+        }
+    }
+}
+
+/// The arguments that every kernel takes. Only [`launch`] makes one, so its promise holds.
+pub(super) struct Launch<'a, S: Sampler> {
+    pub sampler: &'a dyn Fn() -> S::RuntimeArg,
+    pub client: &'a Client,
+    pub layout: &'a Layout,
+    pub buffers: &'a Buffers,
+    pub piece: Piece,
+    words: Words,
+}
+
+impl<S: Sampler> Launch<'_, S> {
+    fn end_index(&self) -> usize {
+        self.piece.first_index + self.piece.part.events()
+    }
+
+    pub(super) fn start(&self) -> StartLaunch {
+        Start::arg(self.words, self.buffers.cursor.as_ref())
+    }
+
+    pub(super) fn address_type(&self) -> AddressType {
+        let input_size = self.buffers.input_storage(0).size();
+        let inputs = self.buffers.inputs.iter();
+        let spans = inputs.map(|input| input.handle.size() as usize / input_size);
+        address_type(spans.fold(self.end_index(), usize::max))
+    }
+
+    pub(super) fn output(&self) -> BufferArg {
+        // SAFETY: the output holds every event of the draw, by the promise of `launch`.
+        unsafe { BufferArg::from_raw_parts(self.buffers.output.clone(), self.end_index()) }
+    }
+
+    pub(super) fn elem_types(&self) -> [ElemType; 2] {
+        [self.layout.storage.elem(), self.buffers.input_storage(0).elem()]
+    }
+}

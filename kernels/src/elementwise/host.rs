@@ -1,0 +1,119 @@
+//! Element-wise draws in plain Rust.
+//!
+//! Work goes a tile at a time through three loops (engine, sampler, store) that the compiler
+//! vectorises for each instruction set. The processor's own set is chosen at run time.
+
+use super::batch::Batch;
+use crate::{
+    engines::{BLOCK_WORDS, TILE_WORDS, Words},
+    layout::{Alignment, HostInput, Layout, load, store},
+    samplers::{Sampler, block_values},
+};
+use rayon::prelude::*;
+use std::mem::MaybeUninit;
+
+/// Elements in one thread's task: long enough to pay for waking it.
+const TASK_VALUES: usize = 1 << 15;
+
+pub(super) fn fill<S: Sampler>(
+    sampler: &S,
+    layout: &Layout,
+    inputs: &[HostInput<'_>],
+    output: &mut [MaybeUninit<u8>],
+) {
+    let size = layout.storage.size();
+    assert_eq!(output.len(), layout.part.events() * size);
+    let alignment = Alignment::of::<S>(layout.position);
+    let tasks = output.par_chunks_mut(TASK_VALUES * size).enumerate();
+    tasks.for_each(|(task, mut output)| {
+        let mut tiles = Tiles::new(sampler, alignment);
+        let mut index = task * TASK_VALUES;
+        while !output.is_empty() {
+            let len = (layout.part.run_len - index % layout.part.run_len).min(output.len() / size);
+            tiles.run(layout.part.locate(index), len, inputs, index, |values| {
+                let target = output.split_off_mut(..values.len() * size);
+                store(values, layout.storage, target.expect("a run fits its task"));
+            });
+            index += len;
+        }
+    });
+}
+
+/// The buffers that one thread draws through.
+pub(crate) struct Tiles<'a, S: Sampler> {
+    sampler: &'a S,
+    alignment: Alignment,
+    batch: Batch<S>,
+}
+
+impl<'a, S: Sampler> Tiles<'a, S> {
+    const GROUPS: usize = TILE_WORDS / S::WORDS;
+
+    pub(crate) fn new(sampler: &'a S, alignment: Alignment) -> Self {
+        Self { sampler, alignment, batch: Batch::new() }
+    }
+
+    /// Hands `sink` the `len` elements from `event` on, a tile at a time. Their entries in
+    /// `inputs` start at `input_index`.
+    pub(crate) fn run(
+        &mut self,
+        event: u64,
+        len: usize,
+        inputs: &[HostInput<'_>],
+        input_index: usize,
+        mut sink: impl FnMut(&[S::Value]),
+    ) {
+        let per_block = block_values::<S>();
+        let first = u128::from(event) + self.alignment.lead as u128;
+        let block = (first / per_block as u128) as u64;
+        let mut reader = self.alignment.words.skipped(block);
+        let mut lead = (first % per_block as u128) as usize;
+        let mut done = 0;
+        while done < len {
+            let end = (lead + len - done).min(Self::GROUPS * S::VALUES);
+            read_words(
+                &mut reader,
+                end.div_ceil(per_block),
+                self.alignment.phase,
+                &mut self.batch.words,
+            );
+            for (input, tile) in inputs.iter().zip(&mut self.batch.inputs) {
+                load(input, input_index + done, &mut tile[lead..end]);
+            }
+            self.sample(end.div_ceil(S::VALUES));
+            sink(&self.batch.values[lead..end]);
+            done += end - lead;
+            lead = 0;
+        }
+    }
+
+    fn sample(&mut self, groups: usize) {
+        self.batch.sample(self.sampler, groups);
+        if S::REJECTS {
+            self.batch.retry(self.sampler, groups);
+        }
+    }
+}
+
+/// Puts at least `blocks` blocks, displaced by `phase` words, at the start of `words`.
+fn read_words(
+    reader: &mut Words,
+    blocks: usize,
+    phase: usize,
+    words: &mut [u32; TILE_WORDS + BLOCK_WORDS],
+) {
+    let mut filled = blocks * BLOCK_WORDS;
+    if filled > TILE_WORDS / 4 {
+        reader.fill_tile(words);
+        filled = TILE_WORDS;
+    } else {
+        for block in 0..blocks {
+            reader.next_block().store(words, block * BLOCK_WORDS);
+        }
+    }
+    if phase != 0 {
+        let mut ahead = *reader;
+        ahead.next_block().store(words, filled);
+        words.copy_within(phase.., 0);
+    }
+}

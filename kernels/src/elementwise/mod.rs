@@ -1,0 +1,45 @@
+//! The routine of every [`Sampler`](crate::samplers::Sampler): each element is an event.
+
+mod batch;
+mod choose;
+mod device;
+mod host;
+mod inputs;
+mod relay;
+mod sampling;
+mod segments;
+mod shifted;
+mod tabulated;
+mod teams;
+mod tiles;
+
+pub use tabulated::Tabulated;
+pub(crate) use {device::launch, host::Tiles};
+
+use crate::{
+    layout::{HostInput, Layout},
+    routine::{Buffers, Routine},
+    samplers::SamplerArg,
+};
+use cubecl::prelude::Client;
+use std::mem::MaybeUninit;
+
+// SAFETY: the host's tasks and a launch's segments each cover the layout's events exactly once.
+unsafe impl<S: SamplerArg> Routine for S {
+    fn words(&self, events: u64) -> u128 {
+        (u128::from(events) * S::WORDS as u128).div_ceil(S::VALUES as u128)
+    }
+
+    fn group_words(&self) -> u64 {
+        if S::VALUES > 1 { S::WORDS as u64 } else { 1 }
+    }
+
+    fn run(&self, layout: &Layout, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
+        host::fill(self, layout, inputs, output);
+    }
+
+    unsafe fn launch(&self, client: &Client, layout: &Layout, buffers: Buffers) {
+        // SAFETY: the caller's promise is the one that this needs.
+        unsafe { launch::<S>(&|| self.arg(), client, layout, buffers, 0) };
+    }
+}

@@ -1,0 +1,45 @@
+//! Which words make which element, which unit writes it, and in what type.
+
+mod device_storage;
+mod grid;
+mod host_storage;
+mod part;
+mod start;
+mod storage;
+
+pub use device_storage::stored;
+pub use part::{Axis, Part};
+pub use storage::{HostInput, Storage};
+pub(crate) use {device_storage::stored_scalar, grid::*, host_storage::*, part::*, start::*};
+
+use crate::engines::Position;
+use cubecl::prelude::Client;
+
+/// How a job's events lie on the stream and in the output, whatever their distribution.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// Where event 0 of the whole tensor starts.
+    pub position: Position,
+    pub part: Part,
+    pub storage: Storage,
+    /// Inferred from the device unless given.
+    pub blueprint: Option<Blueprint>,
+}
+
+/// How a launch shares the output among its units. Values do not depend on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Blueprint {
+    /// Neighbouring units write neighbouring vectors, so that a GPU's stores coalesce.
+    Interleaved,
+    /// Each unit writes one long run, so that CPU cores share no cache line.
+    Blocked,
+}
+
+impl Blueprint {
+    pub(crate) fn of(layout: &Layout, client: &Client) -> Self {
+        layout.blueprint.unwrap_or(match cpu_cores(client) {
+            Some(_) => Self::Blocked,
+            None => Self::Interleaved,
+        })
+    }
+}

@@ -1,0 +1,116 @@
+//! The reusable plan of a process: its eigenvalues, and what devices need of them.
+
+use super::{
+    fgn_autocovariance,
+    long::{LONG, Steps},
+};
+use crate::{cache::Tables, math::vectorised};
+use realfft::RealFftPlanner;
+use std::fmt;
+
+/// Half the embedding size for paths of `steps` steps: the power of two that reaches their last
+/// lag, and at least 2.
+pub fn half_size(steps: usize) -> usize {
+    steps.saturating_sub(1).max(2).next_power_of_two()
+}
+
+/// A circulant that is not a covariance matrix.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct NegativeEigenvalue {
+    pub least: f64,
+    pub greatest: f64,
+}
+
+/// The square roots of a circulant's eigenvalues.
+pub struct Embedding {
+    /// `sqrt(λ_k / 2M)` for `k` in `0..=N`.
+    amplitudes: Vec<f64>,
+    pub(super) tables: Tables,
+}
+
+impl Embedding {
+    /// Embeds the autocovariance at lags `0..=N`, for a power of two `N >= 2`. Their sum must be finite.
+    pub fn new(autocovariance: Vec<f64>) -> Result<Self, NegativeEigenvalue> {
+        let amplitudes = amplitudes(autocovariance, &mut RealFftPlanner::new())?;
+        Ok(Self { amplitudes, tables: Tables::default() })
+    }
+
+    /// The most host memory that making a long one takes: the lags, and the transform's points.
+    pub fn host_bytes(half_size: usize) -> u64 {
+        (3 * half_size * size_of::<f64>()) as u64
+    }
+
+    /// Fractional Gaussian noise with unit steps, for `hurst` in (0, 1).
+    pub fn fgn(hurst: f64, half_size: usize) -> Self {
+        Self::new(fgn_lags(hurst, half_size)).expect("fGN's circulant is positive semi-definite")
+    }
+
+    /// `N`.
+    pub fn half_size(&self) -> usize {
+        self.amplitudes.len() - 1
+    }
+
+    pub(super) fn amplitudes(&self) -> &[f64] {
+        &self.amplitudes
+    }
+}
+
+impl fmt::Debug for Embedding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Embedding({})", 2 * self.half_size())
+    }
+}
+
+pub(super) fn fgn_lags(hurst: f64, half_size: usize) -> Vec<f64> {
+    let mut lags = vec![0.0; half_size + 1];
+    vectorised(
+        #[inline(always)]
+        || {
+            for (lag, value) in lags.iter_mut().enumerate() {
+                *value = fgn_autocovariance(hurst, lag as u32);
+            }
+        },
+    );
+    lags
+}
+
+/// Turns an autocovariance into its amplitudes, in the same memory.
+pub(super) fn amplitudes(
+    mut values: Vec<f64>,
+    planner: &mut RealFftPlanner<f64>,
+) -> Result<Vec<f64>, NegativeEigenvalue> {
+    let half = values.len() - 1;
+    let row = values.iter().chain(values[1..half].iter().rev());
+    // No eigenvalue exceeds the row's absolute sum, and the transform errs by a few ε of that.
+    let rounding = 64.0 * f64::EPSILON * row.clone().map(|x| x.abs()).sum::<f64>();
+    if half < LONG {
+        let transform = planner.plan_fft_forward(2 * half);
+        let (mut row, mut spectrum) =
+            (row.copied().collect::<Vec<_>>(), transform.make_output_vec());
+        transform.process(&mut row, &mut spectrum).expect("the buffers have the plan's lengths");
+        values.iter_mut().zip(spectrum).for_each(|(value, z)| *value = z.re);
+    } else {
+        // The row is real and even, so its inverse transform is its forward one.
+        let eigenvalues = Steps::new(half, |first, quads| {
+            for (k, quad) in (first..).zip(quads) {
+                *quad = match k {
+                    0 => [values[0], values[half], values[half / 2], 0.0],
+                    _ => [values[k], 0.0, values[half - k], 0.0],
+                };
+            }
+        });
+        values.clear();
+        eigenvalues.read(half + 1, |run| values.extend_from_slice(run));
+    }
+
+    let least = values.iter().copied().fold(f64::INFINITY, f64::min);
+    if least < -rounding {
+        return Err(NegativeEigenvalue {
+            least,
+            greatest: values.into_iter().fold(least, f64::max),
+        });
+    }
+    let norm = 4.0 * half as f64;
+    values.iter_mut().for_each(|value| *value = (value.max(0.0) / norm).sqrt());
+    Ok(values)
+}

@@ -1,0 +1,69 @@
+//! What every sampler is.
+
+use super::Outcome;
+use crate::{
+    engines::{BLOCK_WORDS, Block},
+    math::{Value, intrinsics::convert},
+};
+use cubecl::prelude::*;
+use std::fmt::Debug;
+
+/// A distribution as a pure function of a fixed number of words.
+///
+/// A *group* of [`WORDS`](Self::WORDS) words makes [`VALUES`](Self::VALUES) values.
+#[cube]
+pub trait Sampler: LaunchArg + Clone + Debug + Send + Sync {
+    /// The type that values are computed in.
+    type Value: Value;
+
+    /// Words in a group: 1, 2 or 4.
+    const WORDS: usize;
+    /// Values from a group: 1 or 2.
+    const VALUES: usize;
+    /// Whether [`sample`](Self::sample) may reject its words. Such a sampler makes one value a group
+    /// and accepts at least 40% of the time. [`draw`](super::draw) does the retrying.
+    const REJECTS: bool = false;
+    /// How many vectors a GPU unit samples together if it rejects. Each has its own copy of the retry
+    /// loop, so more than one slows all but the smallest samplers.
+    const RETRY_LOOPS: usize = 1;
+    /// Whether it does so little for each byte that a GPU's memory sets its speed.
+    const LIGHT: bool = false;
+
+    /// Value `lane` of the group that the leading words of `words` form. Work that the lanes
+    /// share is done once, by the compiler's elimination of common subexpressions.
+    fn sample(
+        this: &Self,
+        words: Block,
+        inputs: Inputs<Self::Value>,
+        #[comptime] lane: usize,
+    ) -> Outcome<Self::Value>;
+}
+
+/// Passes a sampler's parameters to a kernel, where they are run-time values.
+pub trait SamplerArg: Sampler {
+    /// This sampler as a kernel argument.
+    fn arg(&self) -> Self::RuntimeArg;
+}
+
+/// An element's entries in the tensors that a sampler reads, or zero for a tensor not given.
+#[derive(CubeType, Clone, Copy, Debug, Default)]
+#[expand(derive(Clone, Copy))]
+pub struct Inputs<V: Value> {
+    pub first: V,
+    pub second: V,
+}
+
+#[cube]
+impl<V: Value> Inputs<V> {
+    /// For a sampler that reads no tensor.
+    #[inline(always)]
+    pub fn none() -> Inputs<V> {
+        let zero = convert::<u32, V>(0u32);
+        Inputs::<V> { first: zero, second: zero }
+    }
+}
+
+/// The elements that one block makes.
+pub const fn block_values<S: Sampler>() -> usize {
+    BLOCK_WORDS * S::VALUES / S::WORDS
+}

@@ -1,0 +1,102 @@
+//! A plan with its position reserved.
+
+use super::{Plan, Target, storage, wire::WireForm};
+use crate::{
+    Key, KeySource, Result,
+    keys::{Need, Origin},
+};
+use burn::backend::DispatchTensor;
+use burn_rng_kernels::__private::{Blueprint, Layout, Part, Routine};
+use std::sync::Arc;
+
+/// A draw that has passed every check and owns its words. It is all that a backend gets.
+#[derive(Clone, Debug)]
+pub(crate) struct Job {
+    pub routine: Arc<dyn Routine>,
+    #[cfg_attr(not(feature = "remote"), allow(dead_code))]
+    pub wire_form: Option<WireForm>,
+    pub layout: Layout,
+    /// Outside autodiff.
+    pub target: Target,
+    /// See [`Operands::cursor`]. A backend finds it there.
+    pub cursor: Option<DispatchTensor>,
+}
+
+/// The tensors that a job uses.
+#[derive(Clone, Debug)]
+pub(crate) struct Operands<T> {
+    /// What the routine reads.
+    pub inputs: Vec<T>,
+    /// Two words that count blocks to add to the draw's position, on CubeCL devices.
+    pub cursor: Option<T>,
+    /// A tensor of the output's shape and dtype that the caller gives up.
+    pub recycled: Option<T>,
+}
+
+impl<T> Operands<T> {
+    pub(crate) fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Operands<U> {
+        Operands {
+            inputs: self.inputs.into_iter().map(&mut convert).collect(),
+            cursor: self.cursor.map(&mut convert),
+            recycled: self.recycled.map(convert),
+        }
+    }
+}
+
+impl Job {
+    pub(crate) fn new(plan: &Plan, target: Target, source: impl KeySource) -> Result<Self> {
+        let events = checked_events(plan, &target)?;
+        let placement = source.placement()?;
+        let (part, events) = match &placement.window {
+            Some(window) => window.events(&target.shape, plan.event_axes)?,
+            None => (Part::whole(events), events as u64),
+        };
+        let need = Need { words: plan.routine.words(events), group: plan.routine.group_words() };
+        let origin = source.reserve(need, &target.device)?;
+        Ok(Self::at(origin, plan, target, part, placement.blueprint))
+    }
+
+    /// A job whose words a remote client has reserved.
+    #[cfg(feature = "remote")]
+    pub(crate) fn received(plan: &Plan, target: Target, key: Key, part: Part) -> Result<Self> {
+        let events =
+            part.axes.iter().try_fold(part.run_len, |events, axis| events.checked_mul(axis.len));
+        let fits = events == Some(checked_events(plan, &target)?);
+        crate::error::require("part", &part, fits, "as large as the tensor")?;
+        Ok(Self::at(Origin { key: key.check(0)?, cursor: None }, plan, target, part, None))
+    }
+
+    /// For an element-wise routine that ignores its words.
+    pub(crate) fn keyless(plan: &Plan, target: Target) -> Self {
+        let part = Part::whole(target.shape.num_elements());
+        Self::at(Origin { key: Key::new(0), cursor: None }, plan, target, part, None)
+    }
+
+    fn at(
+        origin: Origin,
+        plan: &Plan,
+        target: Target,
+        part: Part,
+        blueprint: Option<Blueprint>,
+    ) -> Self {
+        let storage = storage(target.dtype).expect("checked with the target");
+        Self {
+            routine: plan.routine.clone(),
+            wire_form: plan.wire_form.clone(),
+            layout: Layout { position: origin.key.into(), part, storage, blueprint },
+            target: Target { device: target.device.without_autodiff(), ..target },
+            cursor: origin.cursor,
+        }
+    }
+}
+
+/// The target's events, if there is memory to make them.
+fn checked_events(plan: &Plan, target: &Target) -> Result<usize> {
+    let events = target.shape[..target.shape.len() - plan.event_axes].iter().product();
+    let (on_device, on_host) =
+        (plan.routine.scratch_bytes(events as u64), plan.routine.host_scratch_bytes());
+    if on_device > 0 || on_host > 0 {
+        target.check_memory(on_device, on_host)?;
+    }
+    Ok(events)
+}

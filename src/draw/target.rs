@@ -1,0 +1,109 @@
+//! The tensor that a draw fills.
+
+use crate::{
+    Error, Result,
+    device::{Backend, host_can_hold},
+    error::require,
+};
+use burn::tensor::{BoolStore, DType, Device, Shape};
+use burn_rng_kernels::__private::Storage;
+
+/// The shape, dtype and device to fill.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub(crate) shape: Shape,
+    pub(crate) dtype: DType,
+    pub(crate) device: Device,
+    pub(crate) backend: Backend,
+}
+
+impl Target {
+    /// Checks that the device can hold such a tensor.
+    pub(crate) fn new(shape: Shape, dtype: DType, device: Device) -> Result<Self> {
+        let backend = Backend::of(&device)?;
+        if storage(dtype).is_none() || !backend.supports_dtype(&device, dtype) {
+            return Err(Error::unsupported(dtype, format_args!("{device:?}")));
+        }
+        Self::of_any_dtype(shape, dtype, device, backend)
+    }
+
+    /// For a tensor that Burn's own ops fill.
+    pub(crate) fn of_any_dtype(
+        shape: Shape,
+        dtype: DType,
+        device: Device,
+        backend: Backend,
+    ) -> Result<Self> {
+        // Empty axes count as one, since the other axes' strides must still fit.
+        let bytes = shape.iter().map(|&len| len.max(1)).try_fold(dtype.size(), usize::checked_mul);
+        require(
+            "shape",
+            shape.as_slice(),
+            bytes.is_some(),
+            "small enough to count its bytes in a usize",
+        )?;
+        let target = Self { shape, dtype, device, backend };
+        target.check_memory(target.bytes(), 0)?;
+        Ok(target)
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        (self.shape.num_elements() * self.dtype.size()) as u64
+    }
+
+    /// The length of the last axis, for a distribution whose events are rows.
+    pub(crate) fn row_len(&self) -> Result<usize> {
+        let rowed = "of a rank above 0, since this distribution fills the last axis";
+        self.shape
+            .last()
+            .copied()
+            .ok_or_else(|| Error::invalid("shape", self.shape.as_slice(), rowed))
+    }
+
+    /// Checks for a buffer of `on_device` bytes on a CubeCL device, or else for `on_host` bytes beside the
+    /// output. Only a server knows its own limits.
+    pub(crate) fn check_memory(&self, on_device: u64, on_host: u64) -> Result<()> {
+        let Some(client) = self.backend.client() else {
+            let bytes = self.bytes().saturating_add(on_host);
+            return if self.backend.is_remote() { Ok(()) } else { self.check_host_memory(bytes) };
+        };
+        match client.properties().memory.max_page_size {
+            limit if on_device <= limit => Ok(()),
+            limit => {
+                let device = self.device.clone().without_autodiff();
+                Err(self.too_large(
+                    on_device,
+                    format!("the {limit} bytes of {device:?}'s largest buffer"),
+                ))
+            }
+        }
+    }
+
+    /// Checks for memory that the draw needs on this machine, whatever its device.
+    pub(crate) fn check_host_memory(&self, bytes: u64) -> Result<()> {
+        match host_can_hold(bytes) {
+            true => Ok(()),
+            false => Err(self.too_large(bytes, "this machine can allocate".to_owned())),
+        }
+    }
+
+    fn too_large(&self, bytes: u64, limit: String) -> Error {
+        Error::TooLarge { shape: self.shape.to_vec(), bytes: bytes.into(), limit }
+    }
+}
+
+pub(crate) fn storage(dtype: DType) -> Option<Storage> {
+    Some(match dtype {
+        DType::F16 => Storage::F16,
+        DType::BF16 => Storage::BF16,
+        DType::F32 | DType::Flex32 => Storage::F32,
+        DType::F64 => Storage::F64,
+        DType::I8 | DType::U8 | DType::Bool(BoolStore::Native | BoolStore::U8) => Storage::U8,
+        DType::I16 | DType::U16 => Storage::U16,
+        DType::I32 => Storage::I32,
+        DType::U32 | DType::Bool(BoolStore::U32) => Storage::U32,
+        DType::I64 => Storage::I64,
+        DType::U64 => Storage::U64,
+        _ => return None,
+    })
+}

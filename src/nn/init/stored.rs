@@ -1,0 +1,91 @@
+//! The serialised form of an initialiser.
+
+use super::Initializer;
+use crate::{Error, Result, error::require};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Initializer")]
+pub(super) struct StoredInitializer {
+    version: u32,
+    #[serde(with = "Form")]
+    distribution: Initializer,
+}
+
+/// Text formats hold a variant's name and binary ones its number, so new ones go last.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Initializer")]
+#[repr(u8)]
+enum Form {
+    Keep = 0,
+    Constant {
+        value: f64,
+    } = 1,
+    Uniform {
+        low: f64,
+        high: f64,
+    } = 2,
+    Normal {
+        mean: f64,
+        std: f64,
+    } = 3,
+    TruncatedNormal {
+        mean: f64,
+        std: f64,
+        #[serde(with = "Bound::<false>")]
+        low: f64,
+        #[serde(with = "Bound::<true>")]
+        high: f64,
+    } = 4,
+    XavierUniform {
+        gain: f64,
+    } = 5,
+    XavierNormal {
+        gain: f64,
+    } = 6,
+    KaimingUniform {
+        gain: f64,
+        fan_out_only: bool,
+    } = 7,
+    KaimingNormal {
+        gain: f64,
+        fan_out_only: bool,
+    } = 8,
+    LecunUniform = 9,
+    LecunNormal = 10,
+    Orthogonal {
+        gain: f64,
+    } = 11,
+}
+
+/// A bound that is stored as absent where it is infinite, since JSON has no infinity.
+struct Bound<const UPPER: bool>;
+
+impl<const UPPER: bool> Bound<UPPER> {
+    const ABSENT: f64 = if UPPER { f64::INFINITY } else { f64::NEG_INFINITY };
+
+    fn serialize<S: Serializer>(bound: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+        (*bound != Self::ABSENT).then_some(bound).serialize(serializer)
+    }
+
+    fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+        Ok(Option::deserialize(deserializer)?.unwrap_or(Self::ABSENT))
+    }
+}
+
+impl From<Initializer> for StoredInitializer {
+    fn from(distribution: Initializer) -> Self {
+        Self { version: VERSION, distribution }
+    }
+}
+
+impl TryFrom<StoredInitializer> for Initializer {
+    type Error = Error;
+
+    fn try_from(StoredInitializer { version, distribution }: StoredInitializer) -> Result<Self> {
+        let readable = format_args!("{VERSION} for this release of burn-rng");
+        require("version", version, version == VERSION, readable).map(|_| distribution)
+    }
+}
