@@ -37,6 +37,7 @@ impl NoisyLayer {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
+    burn_rng::enable_fusion()?;
     let backend = Args::parse().device;
     let device = backend.device()?;
     let [weights, noise, data] = Key::new(42).split();

@@ -38,3 +38,6 @@ straight=$(hurst_estimator --epochs 4 --dir straight | tail -n 1)
 hurst_estimator --epochs 2 --dir resumed
 resumed=$(hurst_estimator --epochs 4 --dir resumed | tail -n 1)
 [[ $resumed == "$straight" && $straight == 'epoch 4 rmse 0.0'[0-5]* ]]
+
+# A model that has learnt nothing has a loss of 1.
+[[ $(switch_over | grep -c 'loss 0\.[0-5]') == 2 ]]

@@ -6,7 +6,7 @@ source "$(dirname "$0")/env.sh"
 
 tests=(0 1 2 3 4 8 9 10 11 12 15 100 101 102 205 206)
 raw_stream=${RAW_STREAM:-$CARGO_TARGET_DIR/release/examples/raw_stream}
-[[ -n ${RAW_STREAM:-} ]] || cargo build "${build[@]}" --example raw_stream
+[[ -n ${RAW_STREAM:-} ]] || cargo build --release "${build[@]}" --example raw_stream
 
 # Usage: battery ENGINE MODE SEED DIEHARDER_ARGUMENT...
 battery() {

@@ -98,6 +98,12 @@ pub enum Error {
         /// The device that was given.
         device: String,
     },
+    /// [`enable_fusion`](crate::enable_fusion) was called too late.
+    #[error(
+        "Burn fixed its list of fusers at the first tensor op on a fused device; \
+         call `burn_rng::enable_fusion()` before that, at the start of `main`"
+    )]
+    FusionStarted,
 }
 
 impl Error {

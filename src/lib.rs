@@ -12,6 +12,7 @@ mod keys;
 mod draw;
 
 pub mod distributions;
+mod fusion;
 
 mod backends;
 
@@ -29,6 +30,7 @@ pub mod remote;
 pub use burn_rng_kernels::Engine;
 pub use draw::Distribution;
 pub use error::{Error, Result};
+pub use fusion::enable_fusion;
 pub use keys::{Generator, Key, KeySource, Label, Shard};
 pub use noise::RandomNoise;
 pub use tensor::{RandomFloat, RandomInt, RandomTensor};
@@ -52,3 +54,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../docs/training.md")]
 mod training_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/fusion.md")]
+mod fusion_page {}

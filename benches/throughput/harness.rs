@@ -179,7 +179,8 @@ impl<'a> Case<'a> {
             Duration::from_secs_f64(times[0][ROUNDS / 2])
         );
         for ((contender, _), rate) in self.contenders.iter().zip(&rates).skip(1) {
-            print!(" | {contender} {} ({:.3}x)", billions(*rate), rates[0] / rate);
+            let time = Duration::from_secs_f64(self.len as f64 / rate);
+            print!(" | {contender} {} in {time:.1?} ({:.3}x)", billions(*rate), rates[0] / rate);
         }
         println!();
         let row =

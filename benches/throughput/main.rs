@@ -5,11 +5,13 @@ mod curand;
 #[path = "../../examples/common/device.rs"]
 mod device;
 mod draws;
+mod formulas;
 mod gradient;
 mod harness;
 mod laws;
 mod training;
 
+use burn::tensor::DType;
 use burn_rng::__private::Blueprint;
 use clap::Parser;
 use device::Backend;
@@ -26,6 +28,9 @@ struct Args {
     /// Force a launch blueprint on a CubeCL device.
     #[arg(long, ignore_case = true, value_parser = ["interleaved", "blocked"])]
     blueprint: Option<String>,
+    /// Do not call `enable_fusion`.
+    #[arg(long)]
+    unfused: bool,
     /// Run only the cases whose names contain one of these.
     filter: Vec<String>,
     /// Passed by `cargo bench`.
@@ -35,6 +40,9 @@ struct Args {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let args = Args::parse();
+    if !args.unfused {
+        burn_rng::enable_fusion()?;
+    }
     let blueprint = args.blueprint.map(|name| match name.eq_ignore_ascii_case("blocked") {
         true => Blueprint::Blocked,
         false => Blueprint::Interleaved,
@@ -47,7 +55,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     laws::tensor_parameters(&bench);
     laws::engines(&bench);
     training::dropout(&bench);
-    training::transformer_step(&bench);
+    formulas::formulas(&bench);
+    training::transformer_step(&bench, DType::F32);
+    training::transformer_step(&bench, DType::BF16);
 
     let rows = bench.into_rows();
     if rows.is_empty() {

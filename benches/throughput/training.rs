@@ -2,14 +2,15 @@
 
 use crate::{draws::sizes, gradient::loss_with_gradient, harness::Bench};
 use burn::{
-    nn::{
-        DropoutConfig,
-        transformer::{TransformerEncoder, TransformerEncoderConfig, TransformerEncoderInput},
-    },
+    module::{Module, ModuleMapper, Param},
+    nn::{DropoutConfig, transformer as theirs},
     optim::{AdamConfig, GradientsParams},
     tensor::{DType, Device, Tensor},
 };
-use burn_rng::{nn::AttentionMasks, prelude::*};
+use burn_rng::{
+    nn::{Init, transformer as ours},
+    prelude::*,
+};
 
 const P: f64 = 0.1;
 
@@ -58,38 +59,61 @@ pub fn dropout(bench: &Bench) {
     }
 }
 
+/// Casts a model's weights.
+struct Cast(DType);
+
+impl ModuleMapper for Cast {
+    fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
+        param.map(|tensor| tensor.cast(self.0).detach().require_grad())
+    }
+}
+
+fn stepping<'a, M: Module + 'a>(
+    mut model: M,
+    loss: &'a impl Fn(&M) -> Tensor<1>,
+    device: &'a Device,
+) -> impl FnMut() + 'a {
+    let mut optimizer = AdamConfig::new().init();
+    move || {
+        let gradients = GradientsParams::from_grads(loss(&model).backward(), &model);
+        model = optimizer.step(1e-5, model.clone(), gradients);
+        device.flush().unwrap();
+    }
+}
+
 /// A whole step of a BERT-base-sized encoder, with Adam. Its figure is tokens a second.
-pub fn transformer_step(bench: &Bench) {
+pub fn transformer_step(bench: &Bench, dtype: DType) {
     let [batch, len] = [16, 512];
-    let case = bench.case(format!("bert-step/f32/{batch}x{len}"), batch * len);
-    let Some(case) = case.filter(|_| bench.is_gpu()) else { return };
+    let case = bench.case(format!("bert-step/{}/{batch}x{len}", dtype.name()), batch * len);
+    let Some(case) = case.filter(|_| bench.is_gpu() && bench.device.supports_dtype(dtype)) else {
+        return;
+    };
     let device = &bench.device.clone().autodiff();
-    let input = Tensor::<3>::random_normal([batch, len, 768], 0.0, 1.0, bench.key(), device);
-    let loss = |model: &TransformerEncoder, keyed: bool| {
-        let output = match keyed {
-            true => model.forward_keyed(input.clone(), &AttentionMasks::default(), bench.key()),
-            false => model.forward(TransformerEncoderInput::new(input.clone())),
-        };
-        output.square().mean()
+    let input =
+        Tensor::<3>::random_normal([batch, len, 768], 0.0, 1.0, bench.key(), (device, dtype));
+    let with_dropout = |p| {
+        let config = theirs::TransformerEncoderConfig::new(768, 3072, 12, 12).with_dropout(p);
+        config.init(device).reinitialize(&Init::new(Key::new(0))).map(&mut Cast(dtype))
     };
-    let model = TransformerEncoderConfig::new(768, 3072, 12, 12).with_dropout(P).init(device);
-    let step = |keyed: bool| {
-        let (mut model, mut optimizer) = (model.clone(), AdamConfig::new().init());
-        let loss = &loss;
-        move || {
-            let gradients = GradientsParams::from_grads(loss(&model, keyed).backward(), &model);
-            model = optimizer.step(1e-5, model.clone(), gradients);
-            device.flush().unwrap();
-        }
+    let (builtin, plain) = (with_dropout(P), with_dropout(0.0));
+    let model = ours::TransformerEncoder::from(builtin.clone()).seed_random(bench.key());
+    let our_loss = |model: &ours::TransformerEncoder| {
+        model.forward(ours::TransformerEncoderInput::new(input.clone())).square().mean()
     };
-    case.op("ours", step(true)).op("builtin", step(false)).run();
+    let their_loss = |model: &theirs::TransformerEncoder| {
+        model.forward(theirs::TransformerEncoderInput::new(input.clone())).square().mean()
+    };
+    case.op("ours", stepping(model.clone(), &our_loss, device))
+        .op("builtin", stepping(builtin.clone(), &their_loss, device))
+        .op("no dropout", stepping(plain, &their_loss, device))
+        .run();
 
     // Use peaks where the forward pass ends, with every activation alive.
-    let [ours, builtin] = [true, false].map(|keyed| {
-        let loss = loss(&model, keyed);
+    let in_use = |loss: Tensor<1>| {
         let in_use = mebibytes_in_use(device).unwrap_or(f64::NAN);
         drop(loss.backward());
         in_use
-    });
+    };
+    let (ours, builtin) = (in_use(our_loss(&model)), in_use(their_loss(&builtin)));
     println!("  in use after the forward pass: ours {ours:.0} MiB | builtin {builtin:.0} MiB");
 }

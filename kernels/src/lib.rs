@@ -25,6 +25,7 @@ mod routine;
 mod cursor;
 mod elementwise;
 
+mod inline;
 mod paths;
 mod rows;
 
@@ -38,6 +39,7 @@ pub mod __private {
         cache::{Cache, Tables},
         cursor::CursorUpdate,
         elementwise::Tabulated,
+        inline::{Inline, InlineDraw, InlineDrawLaunch},
         layout::{Axis, Blueprint, HostInput, Layout, Part, Storage, stored},
         math::{Precision, Value, product_in_halves},
         routine::{Buffers, Nothing, Routine},

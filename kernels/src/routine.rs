@@ -2,7 +2,7 @@
 
 use crate::layout::{HostInput, Layout, Storage};
 use cubecl::{prelude::*, server::Handle};
-use std::{fmt::Debug, mem::MaybeUninit};
+use std::{any::Any, fmt::Debug, mem::MaybeUninit};
 
 /// One family of kernels, with its host twin. It fills a buffer with events: single elements, or rows
 /// whose values are coupled.
@@ -12,7 +12,7 @@ use std::{fmt::Debug, mem::MaybeUninit};
 /// Under the conditions that [`run`](Self::run) and [`launch`](Self::launch) state, both must write every
 /// byte of the output and touch nothing outside their buffers. Backends hand over uninitialised memory
 /// and then read it, and kernels check no bounds.
-pub unsafe trait Routine: Debug + Send + Sync {
+pub unsafe trait Routine: Any + Debug + Send + Sync {
     /// The words that this many events use.
     fn words(&self, events: u64) -> u128;
 

@@ -1,16 +1,15 @@
 //! Fusion: a job joins the stream as one lazy operation.
 
 use super::{Job, Operands, RngBackend};
+use crate::fusion::description::describe;
 use burn_cubecl::tensor::CubeTensor;
 use burn_fusion::{
     ExecutionError, Fusion, FusionBackend, FusionTensor,
-    custom::{
-        CustomOpIr, HandleContainer, Operation, OperationIr, OperationOutput, StreamId, TensorIr,
-    },
+    custom::{HandleContainer, Operation, OperationIr, OperationOutput, StreamId, TensorIr},
     get_client,
 };
 
-/// The key stays out of the operation's description, so every seed shares one cached plan.
+/// Runs the job by itself, unless it is [fused](crate::fusion).
 #[derive(Debug)]
 struct DrawOp<B: FusionBackend> {
     job: Job,
@@ -38,18 +37,13 @@ impl<B: FusionBackend + RngBackend<CubeTensor>> RngBackend<FusionTensor<B::Fusio
         operands: Operands<FusionTensor<B::FusionRuntime>>,
     ) -> FusionTensor<B::FusionRuntime> {
         let client = get_client::<B>(device);
-        let mut inputs = Vec::new();
-        let operands = operands.map(|tensor| {
-            let tensor = tensor.into_ir();
-            inputs.push(tensor.clone());
-            tensor
-        });
+        let operands = operands.map(FusionTensor::into_ir);
         let output = TensorIr::uninit(
             client.create_empty_handle(),
             job.target.shape.clone(),
             job.target.dtype,
         );
-        let description = CustomOpIr::new("burn_rng::draw", &inputs, std::slice::from_ref(&output));
+        let description = describe(&job, &operands, &output);
         let op = DrawOp::<B> { job, device: device.clone(), operands, output };
         client.register(StreamId::current(), OperationIr::Custom(description), op).output()
     }

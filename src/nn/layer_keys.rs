@@ -20,13 +20,16 @@ impl LayerKeys {
     #[track_caller]
     pub(super) fn next(&self, layer: &str) -> LayerKey {
         let Some(link) = &self.0 else {
-            panic!(
-                "this {layer} has no key: call `model.seed_random(key)` before training, or use `forward_with`"
-            );
+            panic!("this {layer} has no key: call `model.seed_random(key)` before training");
         };
         // The link's own path ends in the layer's private field.
         let path = link.path().rsplit_once('.').map_or("", |(layer, _)| layer);
         LayerKey(link.next_key().fold_in(path), link.window.clone())
+    }
+
+    /// [`next`](Self::next), taken only if a draw is made.
+    pub(super) fn lazy(&self, layer: &'static str) -> LazyKey<'_> {
+        LazyKey(self, layer)
     }
 }
 
@@ -82,5 +85,20 @@ impl Source for LayerKey {
 
     fn reserve(self, need: Need, device: &Device) -> Result<Origin> {
         self.0.reserve(need, device)
+    }
+}
+
+pub(super) struct LazyKey<'a>(&'a LayerKeys, &'static str);
+
+impl KeySource for LazyKey<'_> {}
+
+impl Source for LazyKey<'_> {
+    fn placement(&self) -> Result<Placement> {
+        let window = self.0.0.as_ref().and_then(|link| link.window.clone());
+        Ok(Placement { window, ..Placement::default() })
+    }
+
+    fn reserve(self, need: Need, device: &Device) -> Result<Origin> {
+        self.0.next(self.1).reserve(need, device)
     }
 }

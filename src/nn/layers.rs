@@ -8,14 +8,14 @@ use crate::{
 use burn::{
     config::{Config, config_to_json},
     module::{Content, DisplaySettings, Flag, Module, ModuleDisplay, Param},
-    tensor::Tensor,
+    tensor::{Device, Tensor},
 };
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// Burn's rule for its own dropout.
-pub(super) fn is_training<const D: usize>(flag: &Param<Flag>, input: &Tensor<D>) -> bool {
-    flag.is_enabled() && input.device().is_autodiff()
+pub(super) fn is_training(flag: &Param<Flag>, device: &Device) -> bool {
+    flag.is_enabled() && device.is_autodiff()
 }
 
 /// Shows a layer's mode only where it is not the ordinary one.
@@ -146,7 +146,21 @@ impl Dropout {
     }
 
     fn acts_on<const D: usize>(&self, input: &Tensor<D>) -> bool {
-        self.always_on || is_training(&self.training, input)
+        self.always_on || is_training(&self.training, &input.device())
+    }
+}
+
+/// Keeps the probability and whether it is frozen. It has no keys until its model is seeded.
+impl From<burn::nn::Dropout> for Dropout {
+    fn from(theirs: burn::nn::Dropout) -> Self {
+        Self { training: theirs.training, ..DropoutConfig::new(theirs.prob).init() }
+    }
+}
+
+/// Keeps the probability and whether it is frozen. Burn's has no `shared_axes` or `always_on`.
+impl From<Dropout> for burn::nn::Dropout {
+    fn from(ours: Dropout) -> Self {
+        Self { prob: ours.prob, training: ours.training }
     }
 }
 
@@ -239,7 +253,7 @@ impl GaussianNoise {
     }
 
     fn acts_on<const D: usize>(&self, input: &Tensor<D>) -> bool {
-        self.always_on || is_training(&self.training, input)
+        self.always_on || is_training(&self.training, &input.device())
     }
 }
 

@@ -1,5 +1,7 @@
 //! Randomness inside models: a stream of keys, dropout and noise layers, and initialisation.
 //!
+//! Each of Burn's layers that draws while it runs has a counterpart here, at the same path.
+//!
 //! ```
 //! use burn::{module::Module, nn::{Linear, LinearConfig}, tensor::{Device, Tensor}};
 //! use burn_rng::{nn::{Dropout, DropoutConfig, Init, KeyStream}, prelude::*};
@@ -23,17 +25,21 @@
 //! assert_eq!(model.dropout.forward(model.linear.forward(x)).dims(), [2, 4]);
 //! ```
 
+pub mod activation;
+pub mod attention;
+mod counterpart;
 mod init;
 mod key_stream;
+mod keyed;
 mod layer_keys;
 mod layers;
 mod module;
 mod position;
 mod relink;
-mod transformer;
+pub mod transformer;
 
 pub use init::{Fans, Init, Initializer};
 pub use key_stream::KeyStream;
+pub use keyed::{AttentionMasks, KeyedAttention, KeyedEncoder, KeyedFeedForward};
 pub use layers::{Dropout, DropoutConfig, GaussianNoise, GaussianNoiseConfig};
 pub use module::{MicroBatches, RandomModule};
-pub use transformer::{AttentionMasks, KeyedAttention, KeyedEncoder, KeyedFeedForward};

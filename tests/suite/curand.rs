@@ -30,6 +30,7 @@ WORDS(mrg32k3a, curandStateMRG32k3a_t)
 #[ignore = "needs a CUDA device and nvcc"]
 fn long_runs_equal_curands() {
     const COUNT: usize = 1 << 20;
+    burn_rng::enable_fusion().unwrap();
     let device = Backend::Cuda.device().unwrap();
     let dir = tempfile::tempdir().unwrap();
     std::fs::write(dir.path().join("words.cu"), SOURCE).unwrap();

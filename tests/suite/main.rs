@@ -5,11 +5,13 @@ mod support;
 mod categorical;
 mod contract;
 mod copies;
+mod counterparts;
 #[cfg(feature = "cuda")]
 mod curand;
 mod discrete;
 mod dropout;
 mod errors;
+mod fusion;
 mod golden;
 mod graphs;
 mod init;

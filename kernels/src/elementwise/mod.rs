@@ -14,7 +14,7 @@ mod teams;
 mod tiles;
 
 pub use tabulated::Tabulated;
-pub(crate) use {device::launch, host::Tiles};
+pub(crate) use {device::launch, host::Tiles, sampling::sample_one};
 
 use crate::{
     layout::{HostInput, Layout},

@@ -9,7 +9,7 @@ use cubecl::prelude::*;
 
 /// Value number `element` of the words from `first_word` on.
 #[cube]
-pub(super) fn sample_one<S: Sampler>(
+pub(crate) fn sample_one<S: Sampler>(
     sampler: &S,
     words: &[u32],
     inputs: Inputs<S::Value>,

@@ -68,7 +68,7 @@ impl<F: Real + FftNum> Steps<F> {
         }
         points.par_chunks_exact_mut(columns).enumerate().for_each(|(row, points)| {
             for (column, point) in points.iter_mut().enumerate() {
-                *point = *point * roots.get::<F>(2 * row * column);
+                *point *= roots.get::<F>(2 * row * column);
             }
             across.process(points);
         });
@@ -78,6 +78,8 @@ impl<F: Real + FftNum> Steps<F> {
     /// Hands `sink` the first `count` steps in order, a run at a time.
     pub(super) fn read(&self, count: usize, mut sink: impl FnMut(&mut [F])) {
         let columns = self.0.len() / ROWS;
+        // Up to 512 KiB, which is too much for a worker's stack.
+        #[allow(clippy::useless_vec)]
         let mut run = vec![F::rounded(0.0); 2 * BAND * ROWS];
         for done in (0..count).step_by(run.len()) {
             for (row, points) in self.0.chunks_exact(columns).enumerate() {

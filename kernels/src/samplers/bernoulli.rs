@@ -6,9 +6,9 @@ use crate::math::{bounded, is_within};
 /// 1 with a probability that is a multiple of 2^-32, else 0. One word a value.
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
 pub struct Bernoulli {
-    threshold: u32,
+    pub(crate) threshold: u32,
     /// 1 for certainty, whose threshold of 2^32 does not fit.
-    certain: u32,
+    pub(crate) certain: u32,
 }
 
 impl Bernoulli {

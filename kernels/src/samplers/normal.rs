@@ -78,8 +78,8 @@ pub(crate) fn angle<F: Real>(words: Block) -> F {
 /// a signed fraction, gives an angle within a quarter turn of zero. The cosine comes first.
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
 pub struct Normal<F: Real> {
-    mean: F,
-    std: F,
+    pub(crate) mean: F,
+    pub(crate) std: F,
 }
 
 #[cube]

@@ -36,12 +36,12 @@ pub(crate) fn unit<F: Real>(words: Block) -> F {
 /// The map from [0, 1) onto a range.
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
 pub struct Interval<F: Real> {
-    start: F,
-    width: F,
+    pub(crate) start: F,
+    pub(crate) width: F,
     /// 2 where the width would overflow and has been halved, else 1.
-    scale: F,
-    least: F,
-    greatest: F,
+    pub(crate) scale: F,
+    pub(crate) least: F,
+    pub(crate) greatest: F,
 }
 
 impl<F: Real> Interval<F> {

@@ -77,6 +77,7 @@ const _: fn(f64, f64) -> Result<LogNormal> = LogNormal::new;
 const _: fn(f64, f64) -> Result<Normal> = Normal::new;
 const _: fn(f64) -> Result<Poisson> = Poisson::new;
 const _: fn(Tensor<1>) -> Poisson = Poisson::per_element::<1>;
+#[allow(clippy::type_complexity)]
 const _: fn(fn(usize) -> f64) -> Result<Stationary> = Stationary::new;
 const _: fn(f64) -> Result<StudentT> = StudentT::new;
 const _: fn(f64, f64, f64, f64) -> Result<TruncatedNormal> = TruncatedNormal::new;

@@ -68,7 +68,20 @@ fn with_default_limits() -> Device {
 
 /// A device that is named but absent fails the test that asks for it.
 pub fn devices() -> Vec<Tested> {
-    let backends: Vec<_> = match std::env::var("BURN_RNG_DEVICES") {
+    burn_rng::enable_fusion().unwrap();
+    backends().into_iter().map(|backend| Tested { backend, device: open(backend) }).collect()
+}
+
+/// The devices for whole layers. Autotuning their matmuls takes many minutes on a software device, so
+/// `.ci/slow` runs them there.
+pub fn devices_for_layers() -> Vec<Tested> {
+    let slow = std::env::var_os("BURN_RNG_SLOW").is_some();
+    let quick = |tested: &Tested| !matches!(tested.backend, Backend::Cpu | Backend::Wgpu);
+    devices().into_iter().filter(|tested| slow || quick(tested)).collect()
+}
+
+pub fn backends() -> Vec<Backend> {
+    match std::env::var("BURN_RNG_DEVICES") {
         Ok(names) => {
             names.split(',').map(|name| Backend::from_str(name.trim(), true).unwrap()).collect()
         }
@@ -77,12 +90,12 @@ pub fn devices() -> Vec<Tested> {
             .copied()
             .filter(|backend| backend.device().is_ok())
             .collect(),
-    };
-    backends.into_iter().map(|backend| Tested { backend, device: open(backend) }).collect()
+    }
 }
 
 /// Runs the calling test again in a process of its own, after the shell commands `setup`. It returns
 /// false in that process, and true in the first once the other has passed.
+#[allow(dead_code)] // Its callers depend on the platform and the features.
 pub fn passed_in_own_process(setup: &str) -> bool {
     const CHILD: &str = "BURN_RNG_TEST_CHILD";
     if std::env::var_os(CHILD).is_some() {

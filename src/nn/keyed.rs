@@ -32,6 +32,18 @@ pub struct AttentionMasks {
     pub attn: Option<Tensor<3, Bool>>,
 }
 
+impl AttentionMasks {
+    /// Gives them to one of Burn's inputs, through its two builders.
+    pub(super) fn onto<I>(
+        self,
+        input: I,
+        mask_pad: fn(I, Tensor<2, Bool>) -> I,
+        mask_attn: fn(I, Tensor<3, Bool>) -> I,
+    ) -> I {
+        self.attn.into_iter().fold(self.pad.into_iter().fold(input, mask_pad), mask_attn)
+    }
+}
+
 /// [`MultiHeadAttention`] with keyed dropout.
 ///
 /// ```
@@ -104,7 +116,7 @@ fn check_arithmetic<const D: usize>(x: &Tensor<D>) {
 
 #[track_caller]
 fn drop_out<const D: usize>(layer: &Dropout, x: Tensor<D>, source: impl KeySource) -> Tensor<D> {
-    if is_training(&layer.training, &x) { x.random_dropout(layer.prob, source) } else { x }
+    if is_training(&layer.training, &x.device()) { x.random_dropout(layer.prob, source) } else { x }
 }
 
 impl KeyedAttention for MultiHeadAttention {
@@ -147,22 +159,25 @@ fn scores(
     pad.into_iter().chain(attn).fold(scores, |scores, mask| scores.mask_fill(mask, mha.min_float))
 }
 
-/// Self-attention's context. Our dropout cannot fuse with the softmax's division, so where it acts
-/// the division moves from the weights to the far smaller context. That could overflow in f16.
-fn attend(
+/// Attention's context. Where dropout acts, the softmax's division moves from the weights to the far
+/// smaller context, which saves as much as the dropout costs. That could overflow in f16.
+pub(super) fn attend(
     mha: &MultiHeadAttention,
     x: Tensor<3>,
+    memory: Tensor<3>,
     masks: &AttentionMasks,
     source: impl KeySource,
 ) -> Tensor<3> {
-    let drops = mha.dropout.prob > 0.0 && is_training(&mha.dropout.training, &x);
+    let drops = mha.dropout.prob > 0.0 && is_training(&mha.dropout.training, &x.device());
     if !drops || mha.quiet_softmax || x.dtype() == DType::F16 {
-        return mha.forward_keyed(x.clone(), x.clone(), x, masks, source).context;
+        return mha.forward_keyed(x, memory.clone(), memory, masks, source).context;
     }
-    let scores = scores(mha, x.clone(), x.clone(), masks);
+    check_arithmetic(&x);
+    let scores = scores(mha, x, memory.clone(), masks);
     let weights = (scores.clone() - scores.detach().max_dim(3)).exp();
     let totals = weights.clone().sum_dim(3);
-    let sums = weights.random_dropout(mha.dropout.prob, source).matmul(heads(mha, x, &mha.value));
+    let sums =
+        weights.random_dropout(mha.dropout.prob, source).matmul(heads(mha, memory, &mha.value));
     join_heads(mha, sums / totals)
 }
 
@@ -207,7 +222,7 @@ fn encode(
     for layer in layers {
         // Burn's layer gives `norm_2` to attention when norms come first, and `norm_1` otherwise.
         let input = if layer.norm_first { layer.norm_2.forward(x.clone()) } else { x.clone() };
-        let attended = attend(&layer.mha, input, masks, &mut words);
+        let attended = attend(&layer.mha, input.clone(), input, masks, &mut words);
         x = x + drop_out(&layer.dropout, attended, &mut words);
 
         let normed = layer.norm_1.forward(x.clone());

@@ -1,0 +1,43 @@
+//! Trains one small diffusion model twice: with Burn's generator, and switched over to burn-rng.
+//!
+//! `diff before.rs after.rs` is the whole change to the model.
+
+mod after;
+mod before;
+#[path = "../common/device.rs"]
+mod device;
+mod training;
+
+use burn::tensor::Distribution;
+use burn_rng::prelude::*;
+use clap::Parser;
+use device::Backend;
+use std::{error::Error, num::NonZeroU32};
+use training::{train, waves};
+
+#[derive(Parser)]
+struct Args {
+    #[arg(long, value_enum, ignore_case = true, default_value = "flex")]
+    device: Backend,
+    #[arg(long, default_value = "60")]
+    steps: NonZeroU32,
+    /// A model and a batch that keep a GPU busy.
+    #[arg(long)]
+    large: bool,
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    burn_rng::enable_fusion()?;
+    let args = Args::parse();
+    let (device, steps) = (&args.device.device()?.autodiff(), args.steps.get());
+    let [width, batch, len] = if args.large { [256, 64, 512] } else { [32, 8, 32] };
+    let clean = &waves(batch, len, device);
+
+    train("Burn", before::model(width, device), clean, steps, |x| {
+        x.random_like(Distribution::Normal(0.0, 1.0))
+    })?;
+    let mut rng = Generator::new(1);
+    train("burn-rng", after::model(width, device), clean, steps, |x| {
+        x.random_normal_like(0.0, 1.0, &mut rng)
+    })
+}

@@ -1,0 +1,186 @@
+//! Picks the ops that share a kernel with a draw.
+//!
+//! Burn's own fuser traces them. It knows no draw, so it is given a *stand-in* with the same tensors,
+//! which the kernel then replaces.
+
+use super::operation::{FusedDraws, Step, Total, Trace};
+use crate::{Error, Result};
+use burn::tensor::{DType, Shape};
+use burn_cubecl::{
+    CubeDevice,
+    fusion::{self, CubeFuser, CubeOptimization, OptimizationProvider, RegistryError},
+};
+use burn_cubecl_fusion::engine::{
+    codegen::ir::FuseOp,
+    fuser::TraceOperationFuser,
+    settings::{FuseSettings, RefLayoutSetting},
+};
+use burn_fusion::{FuserProperties, FuserStatus, OperationFuser};
+use burn_ir::{
+    BaseOperationIr, BinaryOpIr, CastOpIr, CreationOpIr, CustomOpIr, NumericOperationIr,
+    OperationIr, ReduceOpIr, TensorId, TensorIr, TensorStatus,
+};
+use burn_rng_kernels::__private::Inline;
+
+/// What Burn scores for a read or a write saved. It also beats Burn's fusers where they would tie.
+const DRAW_SCORE: u64 = 100;
+
+pub(super) fn register() -> Result<()> {
+    // Burn reports a running service before a duplicate, so a second call must not ask it.
+    static REGISTERED: std::sync::OnceLock<Result<(), RegistryError>> = std::sync::OnceLock::new();
+    REGISTERED.get_or_init(|| fusion::register(Provider)).clone().map_err(|_| Error::FusionStarted)
+}
+
+struct Provider;
+
+impl OptimizationProvider for Provider {
+    type Operation = FusedDraws;
+
+    fn fuser(&self, device: &CubeDevice) -> CubeFuser {
+        // A draw needs each element's logical index, so the kernel may not follow a permuted input.
+        let settings =
+            FuseSettings { ref_layout: RefLayoutSetting::OnlyContiguous, ..Default::default() };
+        // One binding is kept for a total's partial sums.
+        let bindings = device.client().properties().hardware.max_bindings - 1;
+        CubeFuser::new(DrawFuser::new(device.clone(), TraceOperationFuser::new(bindings, settings)))
+    }
+}
+
+#[derive(Clone)]
+struct DrawFuser {
+    device: CubeDevice,
+    burn: TraceOperationFuser,
+    steps: Vec<Step>,
+    total: Option<Total>,
+    /// That of every draw. A broadcast would repeat a smaller one, so the kernel's may not outgrow it.
+    shape: Option<Shape>,
+    made: Vec<TensorId>,
+    /// Whether a draw feeds another op or is fed by one. A lone draw has faster kernels.
+    joined: bool,
+}
+
+impl DrawFuser {
+    fn new(device: CubeDevice, burn: TraceOperationFuser) -> Self {
+        let (steps, made) = (Vec::new(), Vec::new());
+        Self { device, burn, steps, total: None, shape: None, made, joined: false }
+    }
+
+    /// Hands `op` to Burn's fuser, and gives what that made of it. A refusal changes nothing.
+    fn trace(&mut self, op: &OperationIr, shape: &Shape) -> Option<FuseOp> {
+        let mut burn = self.burn.clone();
+        burn.fuse(op);
+        let mut block =
+            (burn.len() > self.burn.len()).then(|| burn.clone().finish())?.blocks.pop()?;
+        let traced = block.ops.pop().filter(|_| block.shape_ref == *shape)?;
+        self.burn = burn;
+        Some(traced)
+    }
+
+    fn fuse_draw(&mut self, draw: &CustomOpIr) -> Option<()> {
+        let out = draw.outputs[0].clone();
+        let shape = self.shape.clone().unwrap_or_else(|| out.shape.clone());
+        (shape == out.shape).then_some(())?;
+        let stand_in = match draw.inputs.as_slice() {
+            [] => OperationIr::BaseFloat(BaseOperationIr::Zeros(CreationOpIr { out })),
+            [input] => cast(input, out),
+            [lhs, rhs, ..] => {
+                let (lhs, rhs) = (lhs.clone(), rhs.clone());
+                OperationIr::NumericFloat(
+                    out.dtype,
+                    NumericOperationIr::Add(BinaryOpIr { lhs, rhs, out }),
+                )
+            }
+        };
+        let stand_in = self.trace(&stand_in, &shape)?;
+        self.joined |= draw.inputs.iter().any(|input| self.made.contains(&input.id));
+        self.steps.push(Step { draw: draw.clone(), stand_in });
+        self.shape = Some(shape);
+        Some(())
+    }
+
+    /// A sum or a mean of everything ends the kernel.
+    fn fuse_total(&mut self, reduce: &ReduceOpIr, mean: bool, shape: &Shape) -> Option<()> {
+        (reduce.input.shape == *shape && self.made.contains(&reduce.input.id)).then_some(())?;
+        // Marked as consumed, so that Burn keeps it in a register.
+        let terms =
+            TensorIr { id: reduce.out.id, status: TensorStatus::ReadWrite, ..reduce.input.clone() };
+        let stand_in = self.trace(&cast(&reduce.input, terms), shape)?;
+        self.total = Some(Total { out: reduce.out.id, mean, stand_in });
+        self.burn.close();
+        Some(())
+    }
+
+    fn try_fuse(&mut self, op: &OperationIr) -> Option<()> {
+        use {NumericOperationIr::*, OperationIr::*};
+
+        match (op, self.shape.clone()) {
+            (Custom(draw), _) if Inline::is_name(&draw.id) => self.fuse_draw(draw),
+            (NumericFloat(DType::F32, Sum(reduce)), Some(shape)) => {
+                self.fuse_total(reduce, false, &shape)
+            }
+            (NumericFloat(DType::F32, Mean(reduce)), Some(shape)) => {
+                self.fuse_total(reduce, true, &shape)
+            }
+            (_, Some(shape)) => self.trace(op, &shape).map(drop),
+            (_, None) => {
+                self.burn.fuse(op);
+                self.is_open().then_some(())
+            }
+        }
+    }
+
+    fn is_open(&self) -> bool {
+        matches!(self.burn.status(), FuserStatus::Open)
+    }
+}
+
+fn cast(input: &TensorIr, out: TensorIr) -> OperationIr {
+    OperationIr::BaseFloat(BaseOperationIr::Cast(CastOpIr { input: input.clone(), out }))
+}
+
+impl OperationFuser<CubeOptimization> for DrawFuser {
+    fn fuse(&mut self, op: &OperationIr) {
+        if !self.is_open() || self.try_fuse(op).is_none() {
+            return self.burn.close();
+        }
+        if !matches!(op, OperationIr::Drop(_)) {
+            let drawn = |input: &TensorIr| {
+                self.steps.iter().any(|step| step.draw.outputs[0].id == input.id)
+            };
+            self.joined |= op.inputs().any(drawn);
+            self.made.extend(op.outputs().map(|output| output.id));
+        }
+    }
+
+    fn finish(&mut self) -> CubeOptimization {
+        let trace =
+            Trace::new(self.burn.finish(), self.steps.clone(), self.total.clone(), self.len());
+        CubeOptimization::new(FusedDraws::new(self.device.clone(), trace))
+    }
+
+    fn reset(&mut self) {
+        self.burn.reset();
+        *self = Self::new(self.device.clone(), self.burn.clone());
+    }
+
+    fn status(&self) -> FuserStatus {
+        self.burn.status()
+    }
+
+    fn properties(&self) -> FuserProperties {
+        match self.joined {
+            true => {
+                FuserProperties { ready: true, score: self.burn.properties().score + DRAW_SCORE }
+            }
+            false => FuserProperties { ready: false, score: 0 },
+        }
+    }
+
+    fn len(&self) -> usize {
+        self.burn.len()
+    }
+
+    fn clone_dyn(&self) -> Box<dyn OperationFuser<CubeOptimization>> {
+        Box::new(self.clone())
+    }
+}

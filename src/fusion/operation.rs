@@ -1,0 +1,196 @@
+//! A fused block as Burn caches and runs it. It holds no key: each run finds those in its context.
+
+use super::{
+    description,
+    kernel::{self, Program, Stage},
+};
+use burn::{
+    backend::ops::FloatTensorOps,
+    tensor::{DType, Shape},
+};
+use burn_cubecl::{
+    CubeBackend, CubeDevice,
+    fusion::{CubeFusionHandle, FallbackOperation, FusedOperation},
+    ops::numeric::empty_device_contiguous_dtype,
+    tensor::CubeTensor,
+};
+use burn_cubecl_fusion::engine::{
+    codegen::ir::{FuseBlockConfig, FuseOp, GlobalArgsLaunch},
+    launch::{
+        FuseTraceLauncher,
+        runner::{TraceRunner, Vectorization},
+    },
+    trace::FuseTrace,
+};
+use burn_fusion::stream::{Context, ScalarId};
+use burn_ir::{CustomOpIr, ScalarIr, TensorId};
+use burn_rng_kernels::__private::InlineDraw;
+use cubecl::prelude::Client;
+use serde::{Deserialize, Serialize};
+use std::convert::Infallible;
+
+/// Partial sums of a total: enough units to fill a large GPU.
+const PARTIAL_SUMS: usize = 1 << 18;
+/// The fewest elements for each partial sum, where there are that many.
+const TERMS_A_SUM: usize = 8;
+
+/// A draw, and the op that holds its place in Burn's trace.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Step {
+    pub draw: CustomOpIr,
+    pub stand_in: FuseOp,
+}
+
+/// The sum or mean of a register over all elements.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Total {
+    pub out: TensorId,
+    pub mean: bool,
+    pub stand_in: FuseOp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Trace {
+    burn: FuseTrace,
+    steps: Vec<Step>,
+    total: Option<Total>,
+    ops: usize,
+}
+
+impl Trace {
+    pub(super) fn new(
+        mut burn: FuseTrace,
+        steps: Vec<Step>,
+        total: Option<Total>,
+        ops: usize,
+    ) -> Self {
+        if let Some(total) = &total {
+            // Burn skips a kernel that seems to write nothing.
+            burn.blocks[0].writes.insert(total.out, vec![total.stand_in.clone()]);
+        }
+        Self { burn, steps, total, ops }
+    }
+}
+
+pub(super) struct FusedDraws {
+    device: CubeDevice,
+    client: Client,
+    trace: Trace,
+}
+
+impl FusedDraws {
+    pub(super) fn new(device: CubeDevice, trace: Trace) -> Self {
+        Self { client: device.client(), device, trace }
+    }
+}
+
+impl FusedOperation for FusedDraws {
+    const NAME: &'static str = "burn_rng::FusedDraws";
+    type State = Trace;
+
+    fn num_ops_fused(&self) -> usize {
+        self.trace.ops
+    }
+
+    fn max_relative_shape_id(&self) -> Option<usize> {
+        self.trace.burn.max_relative_shape_id()
+    }
+
+    fn run(
+        &mut self,
+        context: &mut Context<CubeFusionHandle>,
+        _fallback: &dyn Fn(usize) -> Box<dyn FallbackOperation>,
+    ) {
+        let Self { device, client, trace } = &*self;
+        let elements = context.tensors[&trace.steps[0].draw.outputs[0].id].shape.num_elements();
+        let draws = trace.steps.iter().map(|step| current_draw(&step.draw, context)).collect();
+        let sums = trace.total.as_ref().map(|_| {
+            let shape = Shape::new([elements.div_ceil(TERMS_A_SUM).min(PARTIAL_SUMS)]);
+            empty_device_contiguous_dtype(client.clone(), device.clone(), shape, DType::F32)
+        });
+        let runner = Runner { trace, draws, elements, sums };
+        FuseTraceLauncher::new(&trace.burn, &runner)
+            .launch(client, device, context)
+            .expect("a block always has a reference shape");
+        if let Some((total, sums)) = trace.total.as_ref().zip(runner.sums) {
+            let id = context.tensors[&total.out].id;
+            context.handles.register_handle(id, CubeBackend::float_sum(sums).into());
+        }
+    }
+
+    fn to_state(&self) -> Trace {
+        self.trace.clone()
+    }
+
+    fn from_state(device: &CubeDevice, trace: Trace) -> Self {
+        Self::new(device.clone(), trace)
+    }
+}
+
+/// In a cached op, each scalar is the number of a slot in the context.
+fn current_draw(op: &CustomOpIr, context: &Context<CubeFusionHandle>) -> InlineDraw {
+    let slots = op.scalars.iter().map(|slot| ScalarId { value: slot.elem() });
+    let scalars: Vec<ScalarIr> = slots.map(|slot| context.scalars[&slot]).collect();
+    description::draw(&op.id, &scalars)
+}
+
+struct Runner<'a> {
+    trace: &'a Trace,
+    draws: Vec<InlineDraw>,
+    elements: usize,
+    sums: Option<CubeTensor>,
+}
+
+impl Runner<'_> {
+    /// Cuts Burn's ops at each stand-in.
+    fn program(&self, config: &FuseBlockConfig) -> Program {
+        let chunk = self.draws.iter().map(InlineDraw::block_values).fold(config.width, usize::max);
+        let mut rest = config.clone();
+        let stages = self.trace.steps.iter().zip(&self.draws).map(|(step, draw)| {
+            let at =
+                rest.ops.iter().position(|op| *op == step.stand_in).expect("Burn keeps its ops");
+            let ops = rest.ops.drain(..=at).take(at).collect();
+            let (mut inputs, out) = registers(&step.stand_in);
+            inputs.truncate(step.draw.inputs.len());
+            let before = FuseBlockConfig { ops, ..config.clone() };
+            Stage { before, inputs, out, blocks: chunk / draw.block_values() }
+        });
+        let stages = stages.collect();
+        let summed = self.trace.total.as_ref().map(|total| registers(&total.stand_in).1);
+        Program { stages, rest, chunk, summed }
+    }
+}
+
+/// What a stand-in reads and writes.
+fn registers(stand_in: &FuseOp) -> (Vec<kernel::Register>, kernel::Register) {
+    match stand_in.clone() {
+        FuseOp::Assign(op) => (vec![op.input], op.out),
+        FuseOp::Add(op) => (vec![op.lhs, op.rhs], op.out),
+        _ => unreachable!("a stand-in assigns or adds"),
+    }
+}
+
+impl Vectorization for Runner<'_> {}
+
+impl TraceRunner for Runner<'_> {
+    type Error = Infallible;
+
+    fn run<'a>(
+        &'a self,
+        client: &'a Client,
+        inputs: GlobalArgsLaunch,
+        outputs: GlobalArgsLaunch,
+        configs: &'a [FuseBlockConfig],
+    ) -> Result<(), Infallible> {
+        let mean = self.trace.total.as_ref().is_some_and(|total| total.mean);
+        let weight = if mean { 1.0 / self.elements as f32 } else { 1.0 };
+        let (program, sums) =
+            (self.program(&configs[0]), self.sums.as_ref().map(|sums| (sums, weight)));
+        // SAFETY: the fuser made the block's shape that of the draws, which has this many elements, and
+        // Burn's launcher gave the tensors for that block.
+        unsafe {
+            kernel::launch(client, (inputs, outputs), &self.draws, self.elements, sums, program)
+        };
+        Ok(())
+    }
+}

@@ -1,0 +1,84 @@
+//! What fusion compiles and when it can be switched on. Each test needs a process of its own.
+
+use super::fusing;
+use crate::support::{Backend, assert_refused, backends, devices, floats, passed_in_own_process};
+use burn::tensor::{Device, Tensor};
+use burn_rng::prelude::*;
+use std::time::Duration;
+
+#[test]
+fn enabling_it_after_the_first_op_is_refused_with_the_reason() {
+    if passed_in_own_process("") {
+        return;
+    }
+    let fused: Vec<_> =
+        backends().into_iter().filter(|&backend| backend != Backend::Flex).collect();
+    for backend in &fused {
+        assert_eq!(floats(Tensor::<1>::ones([1], &backend.device().unwrap()) + 1.0), [2.0]);
+    }
+    match fused.is_empty() {
+        true => burn_rng::enable_fusion().unwrap(),
+        false => assert_refused(burn_rng::enable_fusion(), &["enable_fusion()", "start of `main`"]),
+    }
+}
+
+/// The kernels that `work` compiles, by the first lines of their entries in CubeCL's log.
+fn compiled_by(device: &Device, marker_rank: &mut usize, work: impl FnOnce()) -> Vec<String> {
+    let entries = || -> Vec<String> {
+        let log =
+            std::fs::read_to_string(std::env::var("CUBECL_DEBUG_LOG").unwrap()).unwrap_or_default();
+        let entries = log.split("[START_KERNEL_COMPILATION]").skip(1);
+        entries
+            .map(|entry| {
+                entry.trim().lines().next().unwrap_or_default().to_lowercase().replace('_', "")
+            })
+            .collect()
+    };
+    let before = entries().len();
+    work();
+    // The log is written by another thread, so a kernel that is sure to be new marks the end.
+    *marker_rank += 1;
+    let marker = (0..*marker_rank).fold(Tensor::<1>::zeros([1], device), |x, _| x + 1.0);
+    assert_eq!(floats(marker), [*marker_rank as f64]);
+    for _ in 0..600 {
+        let mut new = entries().split_off(before);
+        if new.pop_if(|last| last.contains("elemwisefuse")).is_some() {
+            return new;
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    panic!("the marker is not in the log: {:?}", entries());
+}
+
+#[test]
+fn a_formula_is_one_kernel_whatever_its_keys_and_parameters() {
+    let folder = tempfile::tempdir().unwrap();
+    if passed_in_own_process(&format!("export CUBECL_DEBUG_LOG='{}/log'", folder.path().display()))
+    {
+        return;
+    }
+    for tested in devices().into_iter().filter(|tested| tested.backend != Backend::Flex) {
+        let (device, marker) = (&tested.device, &mut 1);
+        let x = Tensor::<2>::from_data([[0.5; 8]; 4], device);
+        let formula = |seed: u64| {
+            let (key, scale) = (Key::new(seed).with_offset(4 * seed), seed as f64);
+            let noise = Tensor::random_normal([4, 8], scale, scale, fusing(key), device);
+            let noisy = x.clone() * 0.8 + noise.clone() * 0.6;
+            let dropped = x.clone() + noisy.random_dropout(0.1 * scale, fusing(key.fold_in(0)));
+            // The noise is used afterwards too, so it must be stored, by that same kernel.
+            drop((floats(dropped), floats(noise)));
+        };
+        let first = compiled_by(device, marker, || formula(1));
+        assert!(
+            matches!(&first[..], [only] if only.contains("drawandcompute")),
+            "{tested:?} {first:?}"
+        );
+        assert_eq!(compiled_by(device, marker, || (2..6).for_each(formula)), [""; 0], "{tested:?}");
+
+        let normal = || Tensor::<2>::random_normal([4, 8], 0.0, 1.0, fusing(Key::new(0)), device);
+        let lone = compiled_by(device, marker, || drop(floats(normal())));
+        assert!(matches!(&lone[..], [only] if only.contains("drawinteams")), "{tested:?} {lone:?}");
+        let total = compiled_by(device, marker, || drop(floats(normal().exp().mean())));
+        assert!(total[0].contains("drawandsum"), "{tested:?} {total:?}");
+    }
+}
