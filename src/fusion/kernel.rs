@@ -11,6 +11,11 @@ use burn_cubecl_fusion::engine::codegen::{
 use burn_rng_kernels::{__private::InlineDraw, engines::BLOCK_WORDS};
 use cubecl::{calculate_cube_count_elemwise, prelude::*};
 
+/// Units that keep a large GPU busy. They take more chunks each only once there are these.
+pub(super) const BUSY_UNITS: usize = 1 << 18;
+/// Several chunks a unit share the set-up of Philox's keys and of Burn's divisions by strides.
+const MOST_TURNS: usize = 4;
+
 /// All that the kernel's code depends on, besides its samplers.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Program {
@@ -55,11 +60,14 @@ pub(super) unsafe fn launch(
     let mut args = SequenceArg::new();
     draws.iter().for_each(|draw| args.push(draw.arg()));
     let vectors = elements / program.rest.width;
-    let units = sums.map_or(elements.div_ceil(program.chunk), |(sums, _)| sums.meta.num_elements());
-    let dim = CubeDim::new(client, units);
+    let chunks = elements.div_ceil(program.chunk);
+    let knob = |name| std::env::var(name).ok().map(|v: String| v.parse::<usize>().unwrap()); // KNOB
+    let turns = (chunks / BUSY_UNITS).clamp(1, knob("TURNS").unwrap_or(MOST_TURNS));
+    let units = sums.map_or(chunks.div_ceil(turns), |(sums, _)| sums.meta.num_elements());
+    let dim = knob("DIM").map_or(CubeDim::new(client, units), |d| CubeDim::new_1d(d as u32));
     let cubes = calculate_cube_count_elemwise(client, units, dim);
     // A drawn tensor need not be stored, and units run past its end.
-    let address_type = AddressType::from_len(elements.saturating_add(elements / 2))
+    let address_type = AddressType::from_len(elements.saturating_mul(3))
         .max(inputs.required_address_type())
         .max(outputs.required_address_type());
     // SAFETY: units touch only the first `vectors` vectors, which the caller's promise covers, and only
@@ -75,6 +83,7 @@ pub(super) unsafe fn launch(
                 outputs,
                 args,
                 vectors,
+                units,
                 program,
             ),
             Some((sums, weight)) => {
@@ -104,11 +113,11 @@ fn draw_and_compute(
     outputs: &mut GlobalArgs,
     draws: &Sequence<InlineDraw>,
     vectors: usize,
+    units: usize,
     #[comptime] program: Program,
 ) {
-    let mut locals = init_locals(inputs, outputs, &comptime!(program.rest.clone()));
-    if ABSOLUTE_POS * comptime!(program.chunk / program.rest.width) < vectors {
-        take_chunk(inputs, outputs, &mut locals, draws, ABSOLUTE_POS, vectors, &program);
+    if ABSOLUTE_POS < units {
+        take_chunks(inputs, outputs, draws, vectors, units, &program);
     }
 }
 
@@ -124,19 +133,32 @@ fn draw_and_sum(
     weight: f32,
     #[comptime] program: Program,
 ) {
-    let mut locals = init_locals(inputs, outputs, &comptime!(program.rest.clone()));
     if ABSOLUTE_POS < units {
-        let mut sum = 0.0f32;
-        let mut chunk = ABSOLUTE_POS;
-        while chunk * comptime!(program.chunk / program.rest.width) < vectors {
-            sum += take_chunk(inputs, outputs, &mut locals, draws, chunk, vectors, &program);
-            chunk += units;
-        }
-        sums[ABSOLUTE_POS] = sum * weight;
+        sums[ABSOLUTE_POS] = take_chunks(inputs, outputs, draws, vectors, units, &program) * weight;
     }
 }
 
-/// Runs the program on a chunk, whose first vector must exist. Gives its sum, or 0 if nothing is summed.
+/// Runs the program on this unit's chunks. Gives their sum, or 0 if nothing is summed.
+#[cube]
+fn take_chunks(
+    inputs: &GlobalArgs,
+    outputs: &mut GlobalArgs,
+    draws: &Sequence<InlineDraw>,
+    vectors: usize,
+    units: usize,
+    #[comptime] program: &Program,
+) -> f32 {
+    let mut locals = init_locals(inputs, outputs, comptime!(&program.rest));
+    let mut sum = 0.0f32;
+    let mut chunk = ABSOLUTE_POS;
+    while chunk * comptime!(program.chunk / program.rest.width) < vectors {
+        sum += take_chunk(inputs, outputs, &mut locals, draws, chunk, vectors, program);
+        chunk += units;
+    }
+    sum
+}
+
+/// Runs the program on a chunk, whose first vector must exist.
 #[cube]
 fn take_chunk(
     inputs: &GlobalArgs,

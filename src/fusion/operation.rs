@@ -2,7 +2,7 @@
 
 use super::{
     description,
-    kernel::{self, Program, Stage},
+    kernel::{self, BUSY_UNITS, Program, Stage},
 };
 use burn::{
     backend::ops::FloatTensorOps,
@@ -29,8 +29,6 @@ use cubecl::prelude::Client;
 use serde::{Deserialize, Serialize};
 use std::convert::Infallible;
 
-/// Partial sums of a total: enough units to fill a large GPU.
-const PARTIAL_SUMS: usize = 1 << 18;
 /// The fewest elements for each partial sum, where there are that many.
 const TERMS_A_SUM: usize = 8;
 
@@ -105,7 +103,7 @@ impl FusedOperation for FusedDraws {
         let elements = context.tensors[&trace.steps[0].draw.outputs[0].id].shape.num_elements();
         let draws = trace.steps.iter().map(|step| current_draw(&step.draw, context)).collect();
         let sums = trace.total.as_ref().map(|_| {
-            let shape = Shape::new([elements.div_ceil(TERMS_A_SUM).min(PARTIAL_SUMS)]);
+            let shape = Shape::new([elements.div_ceil(TERMS_A_SUM).min(BUSY_UNITS)]);
             empty_device_contiguous_dtype(client.clone(), device.clone(), shape, DType::F32)
         });
         let runner = Runner { trace, draws, elements, sums };

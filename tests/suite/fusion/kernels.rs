@@ -1,7 +1,9 @@
 //! What fusion compiles and when it can be switched on. Each test needs a process of its own.
 
 use super::fusing;
-use crate::support::{Backend, assert_refused, backends, devices, floats, passed_in_own_process};
+use crate::support::{
+    Backend, Tested, assert_refused, backends, devices, floats, passed_in_own_process,
+};
 use burn::tensor::{Device, Tensor};
 use burn_rng::prelude::*;
 use std::time::Duration;
@@ -57,7 +59,9 @@ fn a_formula_is_one_kernel_whatever_its_keys_and_parameters() {
     {
         return;
     }
-    for tested in devices().into_iter().filter(|tested| tested.backend != Backend::Flex) {
+    // The CPU runtime does not log what it compiles.
+    let logs = |tested: &Tested| !matches!(tested.backend, Backend::Flex | Backend::Cpu);
+    for tested in devices().into_iter().filter(logs) {
         let (device, marker) = (&tested.device, &mut 1);
         let x = Tensor::<2>::from_data([[0.5; 8]; 4], device);
         let formula = |seed: u64| {
