@@ -60,6 +60,8 @@ def candidates(name: str, dtype: torch.dtype, shape: list[int]) -> list[Op]:
     if name in ("uniform", "normal", "log_normal", "exponential"):
         in_place = getattr(filled(0), f"{name}_")
         return [(lambda: in_place(0.0, 1.0)) if name == "log_normal" else in_place]
+    if name == "torch-cuda-normal":
+        return [filled(0).normal_]
     if name == "truncated_normal":
         out = filled(0)
         return [lambda: torch.nn.init.trunc_normal_(out)]
@@ -68,12 +70,18 @@ def candidates(name: str, dtype: torch.dtype, shape: list[int]) -> list[Op]:
         if name == "dropout":
             return [lambda: torch.nn.functional.dropout(x, 0.1)]
         return [lambda: torch.autograd.grad(torch.nn.functional.dropout(x, 0.1), x, gradient)]
-    if name in ("poisson-per-element", "gamma"):
+    if name in ("poisson-per-element", "gamma-per-element"):
         parameter = filled(50)
-        return [lambda: (torch._standard_gamma if name == "gamma" else torch.poisson)(parameter)]
+        return [lambda: (torch._standard_gamma if name.startswith("gamma") else torch.poisson)(parameter)]
     if name == "categorical":
         logits = filled(0).normal_()
         return [lambda: torch.multinomial(logits.softmax(-1), 1)]
+    if name == "weighted_permutation":
+        weights = torch.rand(shape[1], device="cuda")
+        return [lambda: torch.multinomial(weights, shape[0])]
+    if name == "orthogonal":
+        out = filled(0)
+        return [lambda: torch.nn.init.orthogonal_(out)]
     if name == "permutation":
         return [partial(torch.randperm, shape[0], device="cuda", dtype=kind) for kind in (torch.int32, torch.int64)]
     return []
@@ -88,7 +96,8 @@ def main() -> None:
         shape = [int(length) for length in size.split("x")]
         ops = candidates(name, DTYPES.get(dtype, torch.float32), shape)
         if ops:
-            rate = torch.Size(shape).numel() / min(map(seconds, ops))
+            values = shape[1] if name == "weighted_permutation" else torch.Size(shape).numel()
+            rate = values / min(map(seconds, ops))
             rows.append({"case": ours["case"], "contender": "torch", "per_second": rate})
             ratio = ours["per_second"] / rate
             print(f"{ours['case']:34} ours {ours['per_second'] / 1e9:8.3f} | torch {rate / 1e9:.3f} ({ratio:.2f}x)")

@@ -28,6 +28,15 @@ refused '`std`' normal mean=0 std=-1
 refused '`hurst` is missing' fgn
 refused '`weights` are all 0' categorical weights=0,0
 refused 'exactly one' categorical weights=1 logits=1
+refused 'no `permutation`' permutation --engine torch-cuda
+
+# Usage: ends_with TYPE VALUE ARGUMENT...
+ends_with() {
+  sample "${@:3}" --seed 42 --out torch.npy
+  [[ $(tail -c 4 torch.npy | od -An -t "$1") == *" $2"* ]]
+}
+ends_with f4 0.915 uniform low=0 high=1 --shape 2 --engine Torch-CPU
+ends_with f4 -0.172 normal mean=0 std=1 --shape 3 --engine torch-cuda
 
 for mode in single seeds split fold-in; do
   bytes=$(raw_stream --mode "$mode" 2>error | head -c 3000000 | wc -c)

@@ -26,6 +26,7 @@ pub mod graph;
 pub mod nn;
 #[cfg(feature = "remote")]
 pub mod remote;
+pub mod torch;
 
 pub use burn_rng_kernels::Engine;
 pub use draw::Distribution;
@@ -39,7 +40,7 @@ pub use tensor::{RandomFloat, RandomInt, RandomTensor};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::keys::Forced;
-    pub use burn_rng_kernels::__private::Blueprint;
+    pub use burn_rng_kernels::__private::{Blueprint, hold_to_avx2};
 }
 
 /// Keys, distributions and the traits that put `random_*` methods on tensors.

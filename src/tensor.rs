@@ -8,10 +8,7 @@ use crate::{
     draw::{Distribution, Job, Plan, Target},
     error::{or_panic, require},
 };
-use burn::tensor::{
-    DType, Device, Float, Int, Shape, Tensor, TensorCreationOptions,
-    kind::{Autodiff, Kind},
-};
+use burn::tensor::{Float, Int, Shape, Tensor, TensorCreationOptions, kind::Autodiff};
 
 /// Draws from any [`Distribution`], for float, int and bool tensors.
 ///
@@ -239,8 +236,8 @@ impl<const D: usize, K: Autodiff> RandomTensor<K> for Tensor<D, K> {
         if shape.len() != D {
             return Err(Error::invalid("shape", shape.as_slice(), format_args!("of rank {D}")));
         }
-        let dtype = resolve_dtype(K::KIND, dtype.or(distribution.default_dtype()), &device)?;
-        let target = Target::new(shape, dtype, device.clone())?;
+        let dtype = dtype.or(distribution.default_dtype());
+        let target = Target::of_kind(K::KIND, shape, dtype, device.clone())?;
         let plan = Plan::of(distribution, &target)?;
         let drawn = backends::run(Job::new(&plan, target, source)?, plan.inputs, None);
         Ok(adopt(Self::from_dispatch(drawn), &device))
@@ -284,18 +281,5 @@ impl<const D: usize, K: Autodiff> RandomTensor<K> for Tensor<D, K> {
             &target.device,
         )?;
         Ok(self.select(axis, order))
-    }
-}
-
-fn resolve_dtype(kind: Kind, wanted: Option<DType>, device: &Device) -> Result<DType> {
-    let settings = device.settings();
-    match (kind, wanted) {
-        (Kind::Float, None) => Ok(settings.float_dtype.into()),
-        (Kind::Int, None) => Ok(settings.int_dtype.into()),
-        // As in Burn, the device alone decides how bools are stored.
-        (Kind::Bool, None | Some(DType::Bool(_))) => Ok(settings.bool_dtype.into()),
-        (Kind::Float, Some(dtype)) if dtype.is_float() => Ok(dtype),
-        (Kind::Int, Some(dtype)) if dtype.is_int() || dtype.is_uint() => Ok(dtype),
-        (kind, Some(dtype)) => Err(Error::unsupported(dtype, format_args!("{kind:?} tensors"))),
     }
 }

@@ -4,7 +4,7 @@ use crate::{
     device::Backend,
     harness::{Batch, Bench},
 };
-use burn::tensor::{DType, Distribution as Builtin, Float, Int, Tensor};
+use burn::tensor::{DType, Device, Distribution as Builtin, Float, Int, Tensor};
 use burn_rng::{Distribution, prelude::*};
 
 /// cuRAND's contender, on CUDA.
@@ -60,13 +60,21 @@ fn floats(bench: &Bench, name: &str, law: &impl Distribution<Float>, builtin: Bu
             case =
                 case.op("pcg32", move || draw(len, bench.key().with_engine(Engine::Pcg32), dtype));
         }
+        if dtype.size() == 2 {
+            case = case.op("ours-f32", move || draw(len, bench.key(), DType::F32));
+        }
+        if dtype == DType::F32 && bench.backend == Backend::Cpu {
+            let mut on_flex = Tensor::<1>::zeros([len], &Device::flex());
+            case = case.op("flex-refill", move || on_flex.random_refill(law, bench.key()));
+        }
         case.run();
     }
 
-    let len = main.max(other);
-    if let Some(case) = bench.case(format!("refill-{name}/f32/{len}"), len) {
+    for len in [main, other].into_iter().filter(|&len| len >= 1 << 20) {
+        let Some(case) = bench.case(format!("refill-{name}/f32/{len}"), len) else { continue };
         let mut tensor = draw(len, bench.key(), DType::F32);
         case.op("ours", move || tensor.random_refill(law, bench.source(bench.key())))
+            .op("new-tensor", move || draw(len, bench.key(), DType::F32))
             .op("builtin", move || Tensor::<1>::random([len], builtin, device))
             .run();
     }

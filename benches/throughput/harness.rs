@@ -77,11 +77,17 @@ impl Bench {
         Forced(key, self.blueprint)
     }
 
+    pub fn is_flex(&self) -> bool {
+        self.backend == Backend::Flex
+    }
+
+    pub fn wants(&self, name: &str) -> bool {
+        self.filter.is_empty() || self.filter.iter().any(|part| name.contains(&part.to_lowercase()))
+    }
+
     /// Starts a case of `len` values, if the filter wants it.
     pub fn case(&self, name: String, len: usize) -> Option<Case<'_>> {
-        let wanted = self.filter.is_empty()
-            || self.filter.iter().any(|part| name.contains(&part.to_lowercase()));
-        wanted.then_some(Case {
+        self.wants(&name).then_some(Case {
             bench: self,
             name,
             len,

@@ -1,36 +1,39 @@
 //! The cases of the other distributions and engines.
 
 use crate::{
-    device::Backend,
     draws::{curand, sizes},
     harness::{Batch, Bench},
 };
-use burn::tensor::{DType, Float, Int, Tensor, activation::softmax, kind::Autodiff};
+use burn::tensor::{DType, Float, Int, Tensor, kind::Autodiff};
 use burn_rng::{Distribution, prelude::*};
-use rand::{SeedableRng, rngs::StdRng};
+use rand::{SeedableRng, rngs::SmallRng};
+use rayon::prelude::*;
 use std::hint::black_box;
 
-/// A `rand_distr` loop into a new vector, on Flex.
-fn host_loop<'a, T>(
+/// On Flex, `rand_distr` with `rand`'s fastest generator and as many threads as we have, into a kept vector.
+fn host_loop<'a, T: Clone + Default + Send + 'a>(
     bench: &Bench,
     len: usize,
-    law: impl rand_distr::Distribution<T> + 'a,
+    law: impl rand_distr::Distribution<T> + Sync + 'a,
 ) -> Option<Batch<'a>> {
-    let mut rng = StdRng::seed_from_u64(0);
-    let batch = move |repetitions: usize| {
-        for _ in 0..repetitions {
-            black_box((0..len).map(|_| law.sample(&mut rng)).collect::<Vec<T>>());
+    let mut values = bench.is_flex().then(|| vec![T::default(); len])?;
+    Some(Box::new(move |repetitions| {
+        for repetition in 0..repetitions {
+            values.par_chunks_mut(1 << 15).enumerate().for_each(|(task, values)| {
+                let mut rng = SmallRng::seed_from_u64((repetition * len + task) as u64);
+                values.fill_with(|| law.sample(&mut rng));
+            });
+            black_box(&values);
         }
-    };
-    (bench.backend == Backend::Flex).then(|| Box::new(batch) as Batch)
+    }))
 }
 
-fn law<K: Autodiff, T>(
+fn law<K: Autodiff, T: Clone + Default + Send>(
     bench: &Bench,
     name: &str,
     dtype: DType,
     ours: impl Distribution<K>,
-    peer: impl rand_distr::Distribution<T>,
+    peer: impl rand_distr::Distribution<T> + Sync,
 ) {
     let [len, _] = sizes(bench);
     let Some(case) = bench.case(format!("{name}/{}/{len}", dtype.name()), len) else { return };
@@ -128,28 +131,14 @@ pub fn tensor_parameters(bench: &Bench) {
         let law = Poisson::per_element(Tensor::<1>::full([len], 50.0, device));
         case.op("ours", move || Tensor::<1>::random_with([len], &law, source(), device)).run();
     }
-    for rows in [256, 1] {
-        let Some(case) = bench.case(format!("categorical/f32/{rows}x131072"), rows * 131_072)
-        else {
-            continue;
-        };
-        let logits = Tensor::<2>::random_normal([rows, 131_072], 0.0, 1.0, bench.key(), device);
-        let law = Categorical::from_logits(logits.clone());
-        case.with_output(rows)
-            .op("ours", move || Tensor::<2, Int>::random_with([rows, 1], &law, source(), device))
-            .op("builtin", move || softmax(logits.clone(), 1).categorical(1))
-            .run();
-    }
-    let len = 1 << 24;
-    if let Some(case) = bench.case(format!("permutation/i32/{len}"), len) {
-        case.op("ours", move || {
-            Tensor::<1, Int>::random_with([len], &Permutation, source(), (device, DType::I32))
-        })
-        .run();
+    if let Some(case) = bench.case(format!("gamma-per-element/f32/{len}"), len) {
+        let scale = Tensor::<1>::ones([1], device);
+        let law = Gamma::per_element(Tensor::<1>::full([len], 50.0, device), scale);
+        case.op("ours", move || Tensor::<1>::random_with([len], &law, source(), device)).run();
     }
 }
 
-/// cuRAND's other two engines, and each from far into its stream.
+/// cuRAND's other two engines, and each from far into its stream and from inside a block.
 pub fn engines(bench: &Bench) {
     for engine in [Engine::Xorwow, Engine::Mrg32k3a] {
         engine_case(bench, engine, "uniform", Uniform::new(0.0, 1.0).unwrap());
@@ -172,6 +161,8 @@ fn engine_case(bench: &Bench, engine: Engine, name: &str, law: impl Distribution
     };
     case.op("ours", from(0))
         .op("offset-2^50", from(1 << 50))
+        .op("offset-1", from(1))
+        .op("offset-2", from(2))
         .peer("curand", curand(bench, engine, name, DType::F32, len))
         .run();
 }

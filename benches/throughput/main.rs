@@ -1,14 +1,17 @@
 //! Times the public API beside Burn's built-in RNG, a plain fill and, on CUDA, cuRAND.
 
+mod coupled;
 #[cfg(feature = "cuda")]
 mod curand;
 #[path = "../../examples/common/device.rs"]
 mod device;
 mod draws;
+mod first_call;
 mod formulas;
 mod gradient;
 mod harness;
 mod laws;
+mod torch;
 mod training;
 
 use burn::tensor::DType;
@@ -31,6 +34,9 @@ struct Args {
     /// Do not call `enable_fusion`.
     #[arg(long)]
     unfused: bool,
+    /// Leave AVX-512 unused on Flex.
+    #[arg(long)]
+    avx2: bool,
     /// Run only the cases whose names contain one of these.
     filter: Vec<String>,
     /// Passed by `cargo bench`.
@@ -43,24 +49,33 @@ fn main() -> Result<(), Box<dyn Error>> {
     if !args.unfused {
         burn_rng::enable_fusion()?;
     }
+    if args.avx2 {
+        burn_rng::__private::hold_to_avx2();
+    }
     let blueprint = args.blueprint.map(|name| match name.eq_ignore_ascii_case("blocked") {
         true => Blueprint::Blocked,
         false => Blueprint::Interleaved,
     });
     let bench = Bench::new(args.device, blueprint, args.filter)?;
+    first_call::first_calls(&bench);
     draws::uniform_and_normal(&bench);
     draws::integers(&bench);
     draws::paths(&bench);
     laws::scalar_parameters(&bench);
     laws::tensor_parameters(&bench);
+    coupled::classes(&bench);
+    coupled::permutations(&bench);
+    coupled::orthogonal(&bench);
     laws::engines(&bench);
+    torch::generators(&bench);
     training::dropout(&bench);
     formulas::formulas(&bench);
     training::transformer_step(&bench, DType::F32);
     training::transformer_step(&bench, DType::BF16);
 
+    let timed_first_calls = bench.wants("first-call");
     let rows = bench.into_rows();
-    if rows.is_empty() {
+    if rows.is_empty() && !timed_first_calls {
         return Err("no case matches the filter".into());
     }
     if let Some(path) = args.json {

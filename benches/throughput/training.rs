@@ -1,6 +1,6 @@
 //! The cases of dropout, alone and in a training step.
 
-use crate::{draws::sizes, gradient::loss_with_gradient, harness::Bench};
+use crate::{device::Backend, draws::sizes, gradient::loss_with_gradient, harness::Bench};
 use burn::{
     module::{Module, ModuleMapper, Param},
     nn::{DropoutConfig, transformer as theirs},
@@ -29,10 +29,15 @@ pub fn dropout(bench: &Bench) {
         let case = bench.case(format!("dropout/{}/{len}", dtype.name()), len);
         let Some(case) = case.filter(|_| device.supports_dtype(dtype)) else { continue };
         let x = &input(dtype);
-        case.op("ours", || ours(x.clone()))
+        let mut case = case
+            .op("ours", || ours(x.clone()))
             .op("builtin", || builtin.forward(x.clone()))
-            .op("copy", || -x.clone())
-            .run();
+            .op("copy", || -x.clone());
+        if bench.backend == Backend::Cpu {
+            let on_flex = Tensor::<1>::from_data(x.to_data(), (&Device::flex(), dtype));
+            case = case.op("flex", move || ours(on_flex.clone()));
+        }
+        case.run();
     }
 
     let Some(case) = bench.case(format!("dropout-backward/f32/{len}"), len) else { return };

@@ -15,7 +15,10 @@ pub const HELP: &str = "Distributions and their parameters:
   cauchy loc scale                gamma shape scale        beta alpha beta
   student_t df                    poisson rate             binomial n p
   geometric p                     permutation              dirichlet alpha=A,B,...
-  categorical logits=A,B,... or weights=A,B,... [temperature] [replace=false]";
+  short_permutation               orthogonal [gain]
+  categorical logits=A,B,... or weights=A,B,... [temperature] [replace=false]
+  weighted_permutation logits=A,B,... or weights=A,B,...
+PyTorch's engines have uniform, normal and randint, and torch-cpu has permutation.";
 
 pub struct Draw {
     pub shape: Vec<usize>,
@@ -27,7 +30,7 @@ pub struct Draw {
 impl Draw {
     pub fn named(&self, name: &str, mut given: Parameters) -> Result<TensorData> {
         let p = &mut given;
-        match name.trim().to_lowercase().replace('-', "_").as_str() {
+        match name {
             "bits" => self.draw::<Int>(&Bits, p, DType::U32),
             "uniform" => self.floats(&Uniform::new(p.get("low")?, p.get("high")?)?, p),
             "normal" => self.floats(&Normal::new(p.get("mean")?, p.get("std")?)?, p),
@@ -72,6 +75,16 @@ impl Draw {
             "binomial" => self.counts(&Binomial::new(p.get("n")?, p.get("p")?)?, p),
             "geometric" => self.counts(&Geometric::new(p.get("p")?)?, p),
             "permutation" => self.ints(&Permutation, p),
+            "short_permutation" => self.ints(&ShortPermutation, p),
+            "weighted_permutation" => {
+                let (by_weight, by_logit) =
+                    (WeightedPermutation::from_weights, WeightedPermutation::from_logits);
+                self.ints(&self.classes(p, by_weight, by_logit)?, p)
+            }
+            "orthogonal" if self.shape.len() < 2 => {
+                Err("`--shape` needs two axes for a matrix".into())
+            }
+            "orthogonal" => self.floats(&Orthogonal::new(p.optional("gain")?.unwrap_or(1.0))?, p),
             "dirichlet" => {
                 let alpha = self.tensor(
                     "alpha",
@@ -86,29 +99,38 @@ impl Draw {
         }
     }
 
-    fn categorical(&self, given: &mut Parameters) -> Result<Categorical> {
+    fn classes<T>(
+        &self,
+        given: &mut Parameters,
+        from_weights: fn(Tensor<1>) -> T,
+        from_logits: fn(Tensor<1>) -> T,
+    ) -> Result<T> {
         let (weights, logits) =
             (given.optional::<String>("weights")?, given.optional::<String>("logits")?);
         let none_possible =
             |name, text, never| Result::Ok(list::<f32>(name, text)?.iter().all(|&x| x == never));
-        let law = match (&weights, &logits) {
+        Ok(match (&weights, &logits) {
             (Some(text), None) if none_possible("weights", text, 0.0)? => {
                 return Err("`weights` are all 0".into());
             }
             (None, Some(text)) if none_possible("logits", text, f32::NEG_INFINITY)? => {
                 return Err("`logits` are all -inf".into());
             }
-            (Some(text), None) => Categorical::from_weights(self.tensor(
+            (Some(text), None) => from_weights(self.tensor(
                 "weights",
                 text,
                 |x| (0.0..=1e28).contains(&x),
                 "in [0, 1e28]",
             )?),
             (None, Some(text)) => {
-                Categorical::from_logits(self.tensor("logits", text, |x| !x.is_nan(), "numbers")?)
+                from_logits(self.tensor("logits", text, |x| !x.is_nan(), "numbers")?)
             }
             _ => return Err("give exactly one of `weights` and `logits`".into()),
-        };
+        })
+    }
+
+    fn categorical(&self, given: &mut Parameters) -> Result<Categorical> {
+        let law = self.classes(given, Categorical::from_weights, Categorical::from_logits)?;
         let law = given
             .optional("temperature")?
             .into_iter()
@@ -136,11 +158,19 @@ impl Draw {
     }
 
     fn ints(&self, law: &impl Distribution<Int>, given: &Parameters) -> Result<TensorData> {
-        self.draw::<Int>(
-            law,
-            given,
-            if self.device.supports_dtype(DType::I64) { DType::I64 } else { DType::I32 },
-        )
+        self.draw::<Int>(law, given, self.widest_int())
+    }
+
+    pub fn widest_int(&self) -> DType {
+        if self.device.supports_dtype(DType::I64) { DType::I64 } else { DType::I32 }
+    }
+
+    /// The elements on some of the shape's axes.
+    pub fn count(&self, axes: &[usize]) -> Result<usize> {
+        let count = axes.iter().try_fold(1usize, |count, &len| count.checked_mul(len));
+        count.ok_or_else(|| {
+            format!("`shape` {:?} has too many elements to count", self.shape).into()
+        })
     }
 
     fn counts(
@@ -155,7 +185,7 @@ impl Draw {
         }
     }
 
-    /// Values depend only on the row-major index and the last axis, so two axes serve any shape.
+    /// Values depend only on the row-major index and the last two axes, so three axes serve any shape.
     fn draw<K: Autodiff>(
         &self,
         law: &impl Distribution<K>,
@@ -164,10 +194,10 @@ impl Draw {
     ) -> Result<TensorData> {
         given.finish()?;
         let (&len, leading) = self.shape.split_last().expect("a list has at least one item");
-        let rows = leading.iter().try_fold(1usize, |rows, &len| rows.checked_mul(len));
-        let rows =
-            rows.ok_or_else(|| format!("`shape` {:?} has too many elements to count", self.shape))?;
+        let (&height, leading) = leading.split_last().unwrap_or((&1, &[]));
+        let rows = self.count(leading)?;
         let options = (&self.device, self.dtype.unwrap_or(default));
-        Ok(Tensor::<2, K>::try_random_with([rows, len], law, self.key, options)?.try_into_data()?)
+        Ok(Tensor::<3, K>::try_random_with([rows, height, len], law, self.key, options)?
+            .try_into_data()?)
     }
 }

@@ -6,6 +6,7 @@ mod device;
 mod engine;
 mod laws;
 mod parameters;
+mod torch;
 
 use burn::tensor::{DType, Element, TensorData};
 use burn_rng::prelude::*;
@@ -34,14 +35,32 @@ struct Args {
     /// In 32-bit words.
     #[arg(long, default_value_t = 0)]
     offset: u64,
-    #[arg(long, value_parser = engine::parse, default_value = "philox")]
-    engine: Engine,
+    /// One of this crate's, or torch-cpu or torch-cuda (an H100) for PyTorch's numbers.
+    #[arg(long, value_parser = parse_engine, default_value = "philox")]
+    engine: AnyEngine,
     /// By default f32 for floats, u32 for bits, and i64 (or i32 where the device has none) for other
     /// integers. bf16 is written as f32.
     #[arg(long, value_parser = parse_dtype)]
     dtype: Option<DType>,
     #[arg(long, value_enum, ignore_case = true, default_value = "flex")]
     device: device::Backend,
+}
+
+#[derive(Clone, Copy)]
+enum AnyEngine {
+    Ours(Engine),
+    TorchCpu,
+    TorchCuda,
+}
+
+fn parse_engine(name: &str) -> std::result::Result<AnyEngine, String> {
+    match name.trim().to_lowercase().replace('_', "-").as_str() {
+        "torch-cpu" => Ok(AnyEngine::TorchCpu),
+        "torch-cuda" => Ok(AnyEngine::TorchCuda),
+        _ => engine::parse(name)
+            .map(AnyEngine::Ours)
+            .map_err(|ours| ours + ", torch-cpu, torch-cuda"),
+    }
 }
 
 fn parse_dtype(name: &str) -> std::result::Result<DType, String> {
@@ -79,14 +98,19 @@ fn run(args: Args) -> Result<()> {
     let shape: Vec<usize> = parameters::list("--shape", &args.shape)?;
     let draw = laws::Draw {
         shape: shape.clone(),
-        key: Key::new(args.seed)
-            .with_engine(args.engine)
-            .with_stream(args.stream)
-            .with_offset(args.offset),
+        key: Key::new(args.seed).with_stream(args.stream).with_offset(args.offset),
         dtype: args.dtype,
         device: args.device.device()?,
     };
-    let data = draw.named(&args.name, parameters::Parameters::new(&args.parameters)?)?;
+    let name = args.name.trim().to_lowercase().replace('-', "_");
+    let given = parameters::Parameters::new(&args.parameters)?;
+    let data = match args.engine {
+        AnyEngine::Ours(engine) => {
+            laws::Draw { key: draw.key.with_engine(engine), ..draw }.named(&name, given)
+        }
+        AnyEngine::TorchCpu => torch::on_cpu(&draw, &name, given),
+        AnyEngine::TorchCuda => torch::on_cuda(&draw, &name, given),
+    }?;
     let file = match data.dtype() {
         DType::F32 | DType::BF16 => npy::<f32>(&data, &shape),
         DType::F64 => npy::<f64>(&data, &shape),

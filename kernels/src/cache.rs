@@ -52,7 +52,7 @@ pub(crate) enum Table {
     HostTransform(ElemType, usize),
     HostAmplitudes(ElemType),
     Amplitudes(ServiceId, ElemType, usize),
-    Twiddles(ServiceId, ElemType, Vec<usize>),
+    Twiddles(ServiceId, ElemType, Vec<usize>, bool),
 }
 
 /// A distribution's tables.

@@ -26,8 +26,10 @@ mod cursor;
 mod elementwise;
 
 mod inline;
+mod orthogonal;
 mod paths;
 mod rows;
+mod torch;
 
 pub use engines::{Engine, Position};
 pub use math::{Real, Wide};
@@ -41,7 +43,8 @@ pub mod __private {
         elementwise::Tabulated,
         inline::{Inline, InlineDraw, InlineDrawLaunch},
         layout::{Axis, Blueprint, HostInput, Layout, Part, Storage, stored},
-        math::{Precision, Value, product_in_halves},
+        math::{Precision, Value, hold_to_avx2, product_in_halves},
+        orthogonal::Orthogonal,
         routine::{Buffers, Nothing, Routine},
     };
 
@@ -55,5 +58,9 @@ pub mod __private {
 
     pub mod samplers {
         pub use crate::samplers::all::*;
+    }
+
+    pub mod torch {
+        pub use crate::torch::*;
     }
 }

@@ -57,6 +57,12 @@ pub struct Buffers {
 }
 
 impl Buffers {
+    /// For a step that draws from the same stream into scratch memory.
+    pub(crate) fn filling(&self, scratch: &Handle) -> Self {
+        let (cursor, output) = (self.cursor.clone(), scratch.clone());
+        Self { inputs: Vec::new(), input_storages: Vec::new(), cursor, output }
+    }
+
     /// The storage of input `number`, or some storage if there is no such input.
     pub(crate) fn input_storage(&self, number: usize) -> Storage {
         self.input_storages.get(number).copied().unwrap_or(Storage::F32)

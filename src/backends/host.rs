@@ -30,8 +30,22 @@ fn generate_as<T: bytemuck::Pod + Send + Sync>(job: &Job, inputs: &[HostInput<'_
             values.as_mut_ptr().cast::<MaybeUninit<u8>>(),
             len * size_of::<T>(),
         );
+        #[cfg(target_os = "linux")]
+        ask_for_huge_pages(output);
         job.routine.run(&job.layout, inputs, output);
         values.set_len(len);
     }
     Bytes::from_elems(values)
+}
+
+/// Faulting a new buffer in by small pages costs several times the draw. A kernel may refuse, which is harmless.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(buffer: &mut [MaybeUninit<u8>]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let lead = buffer.as_ptr().align_offset(HUGE_PAGE);
+    let len = buffer.len().saturating_sub(lead) / HUGE_PAGE * HUGE_PAGE;
+    if len > 0 {
+        // SAFETY: the pages lie inside the buffer, and this advice leaves their contents as they are.
+        unsafe { libc::madvise(buffer[lead..].as_mut_ptr().cast(), len, libc::MADV_HUGEPAGE) };
+    }
 }

@@ -1,7 +1,7 @@
 //! Classes from logits or weights.
 
-use super::{parameter::TensorParameter, with_real};
-use crate::{Error, Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::{Decode, Encode, Received, WireForm}}};
+use super::{dtype::check_classes, parameter::TensorParameter, with_real};
+use crate::{Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::{Decode, Encode, Received, WireForm}}};
 use burn::{backend::TensorMetadata, tensor::{DType, Int, Tensor}};
 use burn_rng_kernels::__private::rows;
 use std::marker::PhantomData;
@@ -67,7 +67,8 @@ impl Categorical {
         }
     }
 
-    /// Draws each class at most once a row. One device thread makes a row's draws, in turn.
+    /// Draws each class at most once a row. One device thread makes a row's draws in turn, so for
+    /// many draws [`WeightedPermutation`](super::WeightedPermutation) is far faster.
     #[must_use]
     pub fn without_replacement(self) -> Self {
         Self { replace: false, ..self }
@@ -101,9 +102,7 @@ impl Distribution<Int> for Categorical {}
 
 impl Planner for Categorical {
     fn plan(&self, target: &Target) -> Result<Plan> {
-        if !matches!(target.dtype, DType::I32 | DType::I64) {
-            return Err(Error::unsupported(target.dtype, "classes, which are I32 or I64"));
-        }
+        check_classes(target.dtype)?;
         let (classes, draws) =
             (self.entries.shape().last().copied().unwrap_or(0), target.row_len()?);
         require("classes", classes, (1..=1 << 31).contains(&classes), "from 1 to 2^31")?;

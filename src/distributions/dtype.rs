@@ -1,6 +1,6 @@
 //! What each dtype can hold.
 
-use crate::{Result, error::require};
+use crate::{Error, Result, error::require};
 use burn::tensor::DType;
 use half::{bf16, f16};
 use std::ops::RangeInclusive;
@@ -55,6 +55,14 @@ pub(super) fn round_up(x: f64, dtype: DType) -> f64 {
 /// The greatest value of the dtype that is not above `x`.
 pub(super) fn round_down(x: f64, dtype: DType) -> f64 {
     0.0 - round_up(-x, dtype)
+}
+
+/// Classes need a sign, since -1 stands for none.
+pub(super) fn check_classes(dtype: DType) -> Result<()> {
+    match dtype {
+        DType::I32 | DType::I64 => Ok(()),
+        _ => Err(Error::unsupported(dtype, "classes, which are I32 or I64")),
+    }
 }
 
 pub(super) fn int_range(dtype: DType) -> RangeInclusive<i128> {

@@ -12,9 +12,13 @@ mod dtype;
 mod parameter;
 mod paths;
 mod perturbation;
+mod torch_call;
 
 pub use crate::draw::Distribution;
-pub(crate) use perturbation::Perturbation;
+pub(crate) use {
+    perturbation::Perturbation,
+    torch_call::{Call, CudaCall, check_threads},
+};
 
 use crate::{
     Result,
@@ -40,6 +44,7 @@ macro_rules! distributions {
         #[cfg_attr(not(feature = "remote"), allow(dead_code))]
         pub(crate) const DECODERS: &[Decoder] = &[
             (Perturbation::NAMES, Perturbation::plan_received),
+            (CudaCall::NAMES, CudaCall::plan_received),
             $($(($type::NAMES, $type::plan_received),)+)*
         ];
     };
@@ -56,12 +61,14 @@ distributions! {
     gamma: Beta, Gamma;
     geometric: Geometric;
     normal: Normal;
-    permutation: Permutation;
+    orthogonal: Orthogonal;
+    permutation: Permutation, ShortPermutation;
     poisson: Poisson;
     stationary: Stationary;
     truncated_normal: TruncatedNormal;
     uniform: Uniform;
     uniform_int: UniformInt;
+    weighted_permutation: WeightedPermutation;
 }
 
 /// Evaluates `$plan` with `$real` naming the precision that `$dtype` is computed in.
@@ -76,4 +83,4 @@ macro_rules! with_real {
         }
     };
 }
-use with_real;
+pub(crate) use with_real;

@@ -52,6 +52,11 @@ impl Plan {
         Self { event_axes: 1, ..Self::elements(routine) }
     }
 
+    /// Every matrix on the last two axes is an event.
+    pub(crate) fn matrices(routine: impl Routine + 'static) -> Self {
+        Self { event_axes: 2, ..Self::elements(routine) }
+    }
+
     pub(crate) fn reading(self, inputs: Vec<DispatchTensor>) -> Self {
         Self { inputs, ..self }
     }

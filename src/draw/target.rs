@@ -5,7 +5,7 @@ use crate::{
     device::{Backend, host_can_hold},
     error::require,
 };
-use burn::tensor::{BoolStore, DType, Device, Shape};
+use burn::tensor::{BoolStore, DType, Device, Shape, kind::Kind};
 use burn_rng_kernels::__private::Storage;
 
 /// The shape, dtype and device to fill.
@@ -25,6 +25,28 @@ impl Target {
             return Err(Error::unsupported(dtype, format_args!("{device:?}")));
         }
         Self::of_any_dtype(shape, dtype, device, backend)
+    }
+
+    /// For a tensor of this kind, in the device's own dtype unless one is wanted.
+    pub(crate) fn of_kind(
+        kind: Kind,
+        shape: Shape,
+        wanted: Option<DType>,
+        device: Device,
+    ) -> Result<Self> {
+        let settings = device.settings();
+        let dtype = match (kind, wanted) {
+            (Kind::Float, None) => settings.float_dtype.into(),
+            (Kind::Int, None) => settings.int_dtype.into(),
+            // As in Burn, the device alone decides how bools are stored.
+            (Kind::Bool, None | Some(DType::Bool(_))) => settings.bool_dtype.into(),
+            (Kind::Float, Some(dtype)) if dtype.is_float() => dtype,
+            (Kind::Int, Some(dtype)) if dtype.is_int() || dtype.is_uint() => dtype,
+            (kind, Some(dtype)) => {
+                return Err(Error::unsupported(dtype, format_args!("{kind:?} tensors")));
+            }
+        };
+        Self::new(shape, dtype, device)
     }
 
     /// For a tensor that Burn's own ops fill.

@@ -125,8 +125,9 @@ impl Window {
             format_args!("such that shape {shape:?} lies inside {whole:?}"),
         )?;
         let rank = shape.len() - event_axes;
+        let axes = if event_axes > 1 { "last two axes" } else { "last axis" };
         let uncut =
-            format_args!("as long as {whole:?} on the last axis, whose values are drawn together");
+            format_args!("as long as {whole:?} on the {axes}, whose values are drawn together");
         require("shape", shape, shape[rank..] == whole[rank..], uncut)?;
 
         let mut part = Part::whole(1);

@@ -39,6 +39,7 @@ mod relink;
 pub mod transformer;
 
 pub use init::{Fans, Init, Initializer};
+pub(crate) use init::{Parameter, survey};
 pub use key_stream::KeyStream;
 pub use keyed::{AttentionMasks, KeyedAttention, KeyedEncoder, KeyedFeedForward};
 pub use layers::{Dropout, DropoutConfig, GaussianNoise, GaussianNoiseConfig};

@@ -1,11 +1,12 @@
 //! The stream contract, for every element-wise op.
 
+use crate::golden::tensor_ops;
 use crate::support::{
     assert_close,
     catalog::{self, Call, assert_same},
-    devices, floats, oracle, seeded_runner, widen,
+    devices, floats, oracle, passed_in_own_process, seeded_runner, widen,
 };
-use burn::tensor::{Device, Tensor};
+use burn::tensor::{Device, Int, Tensor};
 use burn_rng::prelude::*;
 use proptest::prelude::*;
 
@@ -111,4 +112,66 @@ fn a_long_draw_that_rejects_gives_the_hosts_values() {
             case.assert_matches_host(Call::flat((1 << 23) + 3001, key), &tested);
         }
     }
+}
+
+/// Long enough for a GPU's units to hand their blocks to each other.
+#[test]
+fn a_stepping_engine_gives_the_hosts_values_from_inside_a_block() {
+    let starts =
+        [("bits/u32", 3), ("unit/f16", 1), ("normal/f32", 1), ("normal/f64", 3), ("int/i32", 1)];
+    for tested in devices() {
+        for case in catalog::layouts(&tested) {
+            for &(_, offset) in starts.iter().filter(|(name, _)| *name == case.name) {
+                let key = Key::new(9).with_engine(Engine::Xorwow).with_offset(offset);
+                case.assert_matches_host(Call::flat((1 << 21) + 5, key), &tested);
+            }
+        }
+    }
+}
+
+/// A kernel leaves the carry out unless its blocks cross a multiple of 2^32.
+#[test]
+fn draws_that_end_around_a_carry_of_the_counter_give_the_hosts_values() {
+    for tested in devices() {
+        for start in [(1 << 34) - 1024, (1 << 34) - 1020, (1 << 34) - 1040] {
+            let key = Key::new(9).with_offset(start);
+            let draws = |device: &Device| {
+                let shard = key.with_offset(0).shard([1 << 25, 1024], [(1 << 24) - 1, 0]);
+                let classes = Categorical::from_logits(Tensor::<1>::zeros([16], device));
+                [
+                    floats(Tensor::<2>::random_normal([1, 1024], 0.0, 1.0, key, device)),
+                    floats(Tensor::<2>::random_normal([2, 1024], 0.0, 1.0, shard, device)),
+                    floats(Tensor::<2>::random_with(
+                        [4, 100],
+                        &Fgn::new(0.7).unwrap(),
+                        key,
+                        device,
+                    )),
+                    floats(Tensor::<2, Int>::random_with([256, 4], &classes, key, device)),
+                ]
+                .concat()
+            };
+            assert_close(
+                &draws(&tested.device),
+                &draws(&Device::flex()),
+                1e-5,
+                (tested.backend, start),
+            );
+        }
+    }
+}
+
+#[test]
+fn avx2_alone_gives_the_values_of_the_widest_instructions() {
+    if passed_in_own_process("") {
+        return;
+    }
+    let draws = || {
+        let plain =
+            |case: &catalog::Case| case.draw(Call::flat(4096, Key::new(1)), &Device::flex());
+        (catalog::all().iter().map(plain).collect::<Vec<_>>(), tensor_ops(&Device::flex()))
+    };
+    let widest = draws();
+    burn_rng::__private::hold_to_avx2();
+    assert!(draws() == widest);
 }

@@ -38,11 +38,14 @@ fn element_wise_values_are_pinned() {
 }
 
 /// One draw from each op that reads tensors or makes rows.
-pub fn tensor_ops(device: &Device) -> [(&'static str, TensorData); 11] {
+pub fn tensor_ops(device: &Device) -> [(&'static str, TensorData); 15] {
     let key = Key::new(42);
     let ramp = |last: f32| Tensor::<1, Int>::arange(1..65, device).float() * (last / 64.0);
     let float = |law: &dyn Fn([usize; 2]) -> Tensor<2>| law([16, 64]).into_data();
     let classes = |law: Categorical| {
+        Tensor::<2, Int>::random_with([16, 8], &law, key, (device, DType::I32)).into_data()
+    };
+    let order = |law: WeightedPermutation| {
         Tensor::<2, Int>::random_with([16, 8], &law, key, (device, DType::I32)).into_data()
     };
     let ids = Tensor::<1, Int>::arange(-8..8, device);
@@ -88,6 +91,17 @@ pub fn tensor_ops(device: &Device) -> [(&'static str, TensorData); 11] {
         ("logits", classes(Categorical::from_logits(ramp(4.0)).with_temperature(0.7).unwrap())),
         ("weights_distinct", classes(Categorical::from_weights(ramp(4.0)).without_replacement())),
         ("logits_by_id", classes(Categorical::from_logits(ramp(4.0)).with_row_ids(ids))),
+        (
+            "short_permutation",
+            Tensor::<2, Int>::random_with([16, 10], &ShortPermutation, key, (device, DType::I32))
+                .into_data(),
+        ),
+        ("order_by_weights", order(WeightedPermutation::from_weights(ramp(4.0)))),
+        ("order_by_logits", order(WeightedPermutation::from_logits(ramp(4.0)))),
+        (
+            "orthogonal",
+            float(&|shape| Tensor::random_with(shape, &Orthogonal::new(2.0).unwrap(), key, device)),
+        ),
     ]
 }
 

@@ -22,6 +22,7 @@ mod learner;
 mod memory;
 mod modules;
 mod normal;
+mod orthogonal;
 #[cfg(feature = "cube")]
 mod own_kernel;
 mod parameters;
@@ -32,6 +33,8 @@ mod remote;
 mod rows;
 mod shards;
 mod tensors;
+mod torch;
 mod transformer;
 mod uniform;
+mod weighted_permutation;
 mod words;

@@ -7,7 +7,13 @@ use crate::support::{Backend, assert_close, devices, floats};
 use burn::backend::DispatchDevice;
 use burn::tensor::Tensor;
 use burn_rng::prelude::*;
-use burn_rng_kernels::__private::product_in_halves;
+use burn_rng_kernels::{
+    __private::{
+        product_in_halves,
+        samplers::{chi_square, radius},
+    },
+    engines::Block,
+};
 use cubecl::prelude::*;
 
 #[cube(launch)]
@@ -36,6 +42,35 @@ fn products_are_right_without_64_bit_integers() {
             let expected = pairs.map(|[a, b]| (u64::from(a) * u64::from(b)).to_le_bytes()).concat();
             assert_eq!(client.read_one(words).unwrap()[..], expected, "{:?}", tested.backend);
         }
+    }
+}
+
+/// Each unit counts the radii that differ among its share of the words' 30 leading bits.
+#[cube(launch)]
+fn count_inexact_radii(counts: &mut [u32], share: u32) {
+    let mut count = 0u32;
+    for step in 0..share {
+        let word = (ABSOLUTE_POS as u32 * share + step) << 2;
+        let words = Block::new(word, word, word, word);
+        count += u32::cast_from(radius::<f32>(words) != f32::sqrt(chi_square::<f32>(words)));
+    }
+    counts[ABSOLUTE_POS] = count;
+}
+
+/// Only CUDA has a root of our own.
+#[test]
+fn a_normals_radius_is_the_exact_root_for_every_word() {
+    for tested in devices().into_iter().filter(|tested| tested.backend == Backend::Cuda) {
+        let DispatchDevice::Cube(device) = tested.device.as_dispatch() else {
+            panic!("{tested:?}")
+        };
+        let (client, units) = (device.client(), 1 << 18);
+        let counts = client.create_from_slice(&vec![0xff; 4 * units]);
+        // SAFETY: the buffer holds a count for each unit.
+        let buffer = unsafe { BufferArg::from_raw_parts(counts.clone(), units) };
+        let (cubes, dim) = (CubeCount::Static(1 << 10, 1, 1), CubeDim::new_1d(1 << 8));
+        count_inexact_radii::launch(&client, cubes, dim, buffer, 1 << 12);
+        assert!(client.read_one(counts).unwrap().iter().all(|&byte| byte == 0));
     }
 }
 

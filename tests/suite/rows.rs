@@ -1,14 +1,24 @@
 //! Permutations and Dirichlet vectors.
 
-use crate::support::{assert_close, assert_refused, catalog::assert_same, devices, floats, stats};
+use crate::support::{
+    assert_close, assert_refused, catalog::assert_same, devices, floats, oracle, stats,
+};
 use burn::tensor::{DType, Device, Int, Tensor};
-use burn_rng::prelude::*;
+use burn_rng::{Distribution, prelude::*};
 use statrs::distribution::{self as exact, ContinuousCDF};
 
-fn permutations(count: usize, len: usize, key: Key, device: &Device) -> Vec<usize> {
-    let tensor =
-        Tensor::<2, Int>::random_with([count, len], &Permutation, key, (device, DType::I32));
+fn rows_of(
+    kind: &impl Distribution<Int>,
+    shape: [usize; 2],
+    key: Key,
+    device: &Device,
+) -> Vec<usize> {
+    let tensor = Tensor::<2, Int>::random_with(shape, kind, key, (device, DType::I32));
     tensor.into_data().iter::<i32>().map(|x| x as usize).collect()
+}
+
+fn permutations(count: usize, len: usize, key: Key, device: &Device) -> Vec<usize> {
+    rows_of(&Permutation, [count, len], key, device)
 }
 
 fn cycles(permutation: &[usize]) -> usize {
@@ -54,12 +64,39 @@ fn all_orders_of_a_few_items_are_equally_likely() {
                 rank * (len - at) + order[at..].iter().filter(|&&x| x < order[at]).count()
             })
         };
-        stats::flat(
-            permutations(240_000, len, Key::new(2), &Device::flex()).chunks(len).map(rank),
-            orders,
-        )
-        .unwrap();
+        let (shape, key, device) = ([240_000, len], Key::new(2), &Device::flex());
+        for rows in [
+            rows_of(&Permutation, shape, key, device),
+            rows_of(&ShortPermutation, shape, key, device),
+        ] {
+            stats::flat(rows.chunks(len).map(rank), orders).unwrap();
+        }
     }
+}
+
+#[test]
+fn short_permutations_are_shuffles_by_their_rows_words_on_every_device() {
+    for ([count, len], offset) in [([3, 0], 0), ([3, 1], 0), ([2000, 11], 3), ([70, 4096], 8)] {
+        let key = Key::new(1).with_offset(offset);
+        let shuffled = |row: &[u32]| {
+            let [seed, stream] = [0, 2].map(|at| u64::from(row[at]) | u64::from(row[at + 1]) << 32);
+            let words = oracle::words(Key::new(seed).with_stream(stream), 2 * len);
+            let mut order: Vec<_> = (0..len).collect();
+            for (at, pair) in words.chunks(2).enumerate() {
+                let fraction = u128::from(pair[0]) | u128::from(pair[1]) << 32;
+                order.swap(at, ((fraction * (at as u128 + 1)) >> 64) as usize);
+            }
+            order
+        };
+        let expected: Vec<_> = oracle::words(key, 4 * count).chunks(4).flat_map(shuffled).collect();
+        for tested in devices() {
+            let drawn = rows_of(&ShortPermutation, [count, len], key, &tested.device);
+            assert_same(&drawn, &expected, (tested.backend, len));
+        }
+    }
+    let long =
+        Tensor::<1, Int>::try_random_with([4097], &ShortPermutation, Key::new(1), &Device::flex());
+    assert_refused(long, &["`n`", "4096", "`Permutation`"]);
 }
 
 #[test]

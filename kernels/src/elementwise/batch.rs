@@ -8,19 +8,21 @@ use crate::{
 };
 use bytemuck::Zeroable;
 
-pub(super) struct Batch<S: Sampler> {
-    /// A block longer than a tile, for groups that straddle its end.
-    pub words: [u32; TILE_WORDS + BLOCK_WORDS],
+/// Each array starts a cache line, so that no vector straddles two.
+#[repr(C, align(64))]
+pub(crate) struct Batch<S: Sampler> {
     pub inputs: [[S::Value; TILE_VALUES]; 2],
     pub values: [S::Value; TILE_VALUES],
     /// As wide as a word, so that it does not change the vector width.
     accepted: [u32; TILE_WORDS],
+    /// A block longer than a tile, for groups that straddle its end.
+    pub words: [u32; TILE_WORDS + BLOCK_WORDS],
     /// Where rejected groups are gathered.
     retries: Option<Box<Self>>,
 }
 
 impl<S: Sampler> Batch<S> {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let zero = S::Value::zeroed();
         Self {
             words: [0; _],
@@ -31,7 +33,7 @@ impl<S: Sampler> Batch<S> {
         }
     }
 
-    pub(super) fn sample(&mut self, sampler: &S, groups: usize) {
+    pub(crate) fn sample(&mut self, sampler: &S, groups: usize) {
         vectorised(
             #[inline(always)]
             || {
@@ -39,21 +41,43 @@ impl<S: Sampler> Batch<S> {
                 // large to copy.
                 let copy = (!std::mem::needs_drop::<S>()).then(|| sampler.clone());
                 let sampler = copy.as_ref().unwrap_or(sampler);
-                for group in 0..groups.min(TILE_WORDS / S::WORDS) {
-                    let words = Block::load(&self.words, group * S::WORDS, S::WORDS);
-                    for lane in 0..S::VALUES {
-                        let at = group * S::VALUES + lane;
-                        let inputs =
-                            Inputs { first: self.inputs[0][at], second: self.inputs[1][at] };
-                        let outcome = S::sample(sampler, words, inputs, lane);
-                        self.values[at] = outcome.value;
-                        if S::REJECTS {
-                            self.accepted[group] = outcome.accepted.into();
-                        }
+                let groups = 0..groups.min(TILE_WORDS / S::WORDS);
+                // This fold is for the compiler. It then loads whole groups, where it would gather some
+                // words and end in a scalar loop, and it works on several vectors at once.
+                let mut folded = 0;
+                for group in groups.clone() {
+                    folded ^=
+                        (0..S::WORDS).fold(0, |all, at| all ^ self.words[group * S::WORDS + at]);
+                    if !S::LOOPS(self.inputs_at(group)) {
+                        self.sample_group(sampler, group);
+                    }
+                }
+                std::hint::black_box(folded);
+                for group in groups {
+                    if S::LOOPS(self.inputs_at(group)) {
+                        self.sample_group(sampler, group);
                     }
                 }
             },
         );
+    }
+
+    #[inline(always)]
+    fn inputs_at(&self, at: usize) -> Inputs<S::Value> {
+        Inputs { first: self.inputs[0][at], second: self.inputs[1][at] }
+    }
+
+    #[inline(always)]
+    fn sample_group(&mut self, sampler: &S, group: usize) {
+        let words = Block::load(&self.words, group * S::WORDS, S::WORDS);
+        for lane in 0..S::VALUES {
+            let at = group * S::VALUES + lane;
+            let outcome = S::sample(sampler, words, self.inputs_at(at), lane);
+            self.values[at] = outcome.value;
+            if S::REJECTS {
+                self.accepted[group] = outcome.accepted.into();
+            }
+        }
     }
 
     /// The tries of [`draw`](crate::samplers::draw), with the rejected groups packed together so

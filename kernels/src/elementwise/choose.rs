@@ -77,7 +77,7 @@ pub(super) struct Piece {
 pub(super) enum Kernel {
     Tiles { segment: usize },
     Shifted { segment: usize, tile: Tile },
-    Relay { units: usize, run: usize },
+    Relay { run: usize, handover: Handover },
     Teams { segment: usize, stride: Stride },
 }
 
@@ -110,6 +110,27 @@ impl Tile {
     /// The elements that a tile stores.
     pub(super) fn len(self) -> usize {
         (self.turns * TILE_UNITS - OVERLAP) * self.chunk
+    }
+}
+
+/// How a cube of the relay kernel shares its blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Handover {
+    pub units: usize,
+    /// See [`Stride`], for this and the next.
+    pub lead: usize,
+    pub phase: usize,
+}
+
+impl Handover {
+    /// A lead and a phase each reach into one more block.
+    pub(super) fn extra_blocks(self) -> usize {
+        usize::from(self.lead != 0) + usize::from(self.phase != 0)
+    }
+
+    /// A unit's blocks in shared memory. An odd number spreads the units over the banks.
+    pub(super) fn slots(self) -> usize {
+        (HANDED + self.extra_blocks()) | 1
     }
 }
 
@@ -170,14 +191,14 @@ impl Piece {
 
     fn relay(&self) -> Option<Kernel> {
         let suits = self.hardware.cpu_cores.is_none()
-            && self.vector_lead() == Some(0)
-            && self.phase == 0
             && self.part.axes.is_empty()
             && self.part.run_len >= SPLIT_LEN / 2;
-        let fitting = self.hardware.shared_bytes / ((HANDED + 1) * size_of::<Block>());
+        let lead = self.vector_lead().filter(|_| suits)?;
+        let handover = Handover { units: CUBE_UNITS / 2, lead, phase: self.phase };
+        let fitting = self.hardware.shared_bytes / (handover.slots() * size_of::<Block>());
         let blocks = self.part.run_len / self.sampler.block_values;
-        suits.then(|| Kernel::Relay {
-            units: 1 << fitting.min(CUBE_UNITS / 2).ilog2(),
+        Some(Kernel::Relay {
+            handover: Handover { units: 1 << fitting.min(handover.units).ilog2(), ..handover },
             // A power of two leaves the fewest set bits in a seek.
             run: blocks.div_ceil(RELAY_RUNS).next_power_of_two().max(HANDED),
         })

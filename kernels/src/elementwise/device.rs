@@ -8,11 +8,15 @@ use super::{
 };
 use crate::{
     engines::Words,
-    layout::{Alignment, Blueprint, Layout, Start, StartLaunch, address_type, cpu_cores},
+    layout::{
+        Alignment, Blueprint, Layout, Part, Start, StartLaunch, Storage, address_type, cpu_cores,
+    },
+    math::Real,
     routine::Buffers,
-    samplers::Sampler,
+    samplers::{Normal, Sampler, SamplerArg, block_values},
 };
-use cubecl::prelude::*;
+use cubecl::{prelude::*, server::Handle};
+use std::ops::Range;
 
 /// Writes the layout's events to the output from element `first_index` on.
 ///
@@ -50,9 +54,40 @@ pub(crate) unsafe fn launch<S: Sampler>(
         match launch.piece.kernel() {
             Kernel::Tiles { segment } => tiles::launch(&launch, segments(segment)),
             Kernel::Shifted { segment, tile } => shifted::launch(&launch, segments(segment), tile),
-            Kernel::Relay { units, run } => relay::launch(&launch, units, run),
+            Kernel::Relay { run, handover } => relay::launch(&launch, run, handover),
             Kernel::Teams { segment, stride } => teams::launch(&launch, segments(segment), stride),
         }
+    }
+}
+
+/// Draws the standard normals of some of the layout's events, which have `size` each.
+///
+/// # Safety
+///
+/// `normals` must hold that many values of `F`, and a cursor two words.
+pub(crate) unsafe fn launch_normals<F: Real>(
+    client: &Client,
+    layout: &Layout,
+    buffers: &Buffers,
+    events: &Range<usize>,
+    size: usize,
+    normals: &Handle,
+) {
+    let (part, mut event) = (&layout.part, events.start);
+    while event < events.end {
+        let run = (part.run_len - event % part.run_len).min(events.end - event);
+        let layout = Layout {
+            part: Part { first: part.locate(event) * size as u64, ..Part::whole(run * size) },
+            storage: if size_of::<F>() == 4 { Storage::F32 } else { Storage::F64 },
+            ..layout.clone()
+        };
+        let (standard, first_index) =
+            (|| Normal::<F>::standard().arg(), (event - events.start) * size);
+        // SAFETY: the run's normals lie inside the buffer, by the caller's promise.
+        unsafe {
+            launch::<Normal<F>>(&standard, client, &layout, buffers.filling(normals), first_index)
+        };
+        event += run;
     }
 }
 
@@ -72,7 +107,9 @@ impl<S: Sampler> Launch<'_, S> {
     }
 
     pub(super) fn start(&self) -> StartLaunch {
-        Start::arg(self.words, self.buffers.cursor.as_ref())
+        // The last block may be begun, and a lead and a phase each reach into one more.
+        let blocks = self.piece.part.end() / block_values::<S>() as u64 + 3;
+        Start::arg(self.words, blocks, self.buffers.cursor.as_ref())
     }
 
     pub(super) fn address_type(&self) -> AddressType {

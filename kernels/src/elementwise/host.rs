@@ -87,6 +87,16 @@ impl<'a, S: Sampler> Tiles<'a, S> {
         }
     }
 
+    /// Fills `values` from `event` on, for a sampler that reads no tensor.
+    pub(crate) fn fill(&mut self, event: u64, mut values: &mut [S::Value]) {
+        self.run(event, values.len(), &[], 0, |drawn| {
+            values
+                .split_off_mut(..drawn.len())
+                .expect("as many as asked for")
+                .copy_from_slice(drawn);
+        });
+    }
+
     fn sample(&mut self, groups: usize) {
         self.batch.sample(self.sampler, groups);
         if S::REJECTS {

@@ -14,7 +14,12 @@ mod teams;
 mod tiles;
 
 pub use tabulated::Tabulated;
-pub(crate) use {device::launch, host::Tiles, sampling::sample_one};
+pub(crate) use {
+    batch::Batch,
+    device::{launch, launch_normals},
+    host::Tiles,
+    sampling::sample_one,
+};
 
 use crate::{
     layout::{HostInput, Layout},

@@ -5,26 +5,26 @@
 //! still coalesce.
 
 use super::{
-    choose::HANDED,
+    choose::{HANDED, Handover},
     device::Launch,
     inputs::{self, InputViews},
     sampling::sample_vector,
 };
 use crate::{
-    engines::{BLOCK_WORDS, Block},
+    engines::BLOCK_WORDS,
     layout::{Start, stored},
     math::Wide,
     samplers::{Sampler, block_values},
 };
 use cubecl::{calculate_cube_count_elemwise, prelude::*};
 
-/// Each of a cube's `units` units steps through `run` blocks.
-pub(super) fn launch<S: Sampler>(launch: &Launch<'_, S>, units: usize, run: usize) {
+/// Each unit steps through `run` blocks.
+pub(super) fn launch<S: Sampler>(launch: &Launch<'_, S>, run: usize, handover: Handover) {
     let (piece, per_block) = (&launch.piece, block_values::<S>());
     let blocks = piece.part.run_len / per_block;
     let first_block = (piece.part.first + piece.lead as u64) / per_block as u64;
     let store_size = piece.vector_size().min(per_block);
-    let dim = CubeDim::new_1d(units as u32);
+    let dim = CubeDim::new_1d(handover.units as u32);
     // SAFETY: only blocks below `blocks` are read from the inputs or stored, and tile indices are
     // below its length. Every unit of a cube reaches every barrier.
     unsafe {
@@ -40,7 +40,7 @@ pub(super) fn launch<S: Sampler>(launch: &Launch<'_, S>, units: usize, run: usiz
             (launch.sampler)(),
             inputs::arg(&launch.buffers.inputs),
             launch.output(),
-            units,
+            handover,
             launch.elem_types(),
         );
     }
@@ -62,38 +62,48 @@ fn draw_in_relay<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
     sampler: &S,
     tensors: &InputViews<I, Load>,
     output: &mut [Vector<O, Store>],
-    #[comptime] units: usize,
+    #[comptime] handover: Handover,
     #[define(O, I)] _types: [ElemType; 2],
 ) {
     let store_size = Store::value().comptime();
     let vectors = comptime!(block_values::<S>() / store_size);
     let unit = UNIT_POS as usize;
-    // One spare slot a unit spreads the rows over the banks.
-    let mut tile = Shared::<[Vector<u32, Const<4>>]>::new_slice(comptime!(units * (HANDED + 1)));
+    let units = comptime!(handover.units);
+    let slots = comptime!(handover.slots());
+    let extra = comptime!(handover.extra_blocks());
+    let mut tile = Shared::<[Vector<u32, Const<4>>]>::new_slice(comptime!(units * slots));
     let mut reader = start.seek(runs.first_block.plus(Wide::from_index(ABSOLUTE_POS * runs.len)));
-    let mut words = Array::<u32>::new(BLOCK_WORDS);
+    let mut words = Array::<u32>::new(comptime!((1 + extra) * BLOCK_WORDS));
+    for slot in 0..extra {
+        tile[unit * slots + HANDED + slot] = reader.next_block().vector();
+    }
 
     for done in range_stepped(0usize, runs.len, HANDED) {
+        // The blocks that the last turn only reached into are this turn's first.
+        #[unroll]
+        for slot in 0..extra {
+            tile[unit * slots + slot] = tile[unit * slots + HANDED + slot];
+        }
         for slot in 0..HANDED {
-            tile[unit * (HANDED + 1) + slot] = reader.next_block().vector();
+            tile[unit * slots + extra + slot] = reader.next_block().vector();
         }
         sync_cube();
         for turn in 0..HANDED {
             let owner = turn * comptime!(units / HANDED) + unit / HANDED;
             let block = (CUBE_POS * units + owner) * runs.len + done + unit % HANDED;
             if block < runs.blocks {
-                let handed = tile[owner * (HANDED + 1) + unit % HANDED];
-                Block::new(
-                    handed.extract(0usize),
-                    handed.extract(1usize),
-                    handed.extract(2usize),
-                    handed.extract(3usize),
-                )
-                .store(words.as_mut_slice(), 0usize);
+                #[unroll]
+                for next in 0..1 + extra {
+                    let handed = tile[owner * slots + unit % HANDED + next];
+                    #[unroll]
+                    for word in 0..BLOCK_WORDS {
+                        words[next * BLOCK_WORDS + word] = handed.extract(word);
+                    }
+                }
                 #[unroll]
                 for vector in 0..vectors {
                     let index = runs.first_index / store_size + block * vectors + vector;
-                    let place = comptime!((0, vector * store_size));
+                    let place = comptime!((handover.phase, handover.lead + vector * store_size));
                     let values = sample_vector::<S, I, Store, Load>(
                         sampler,
                         words.as_slice(),

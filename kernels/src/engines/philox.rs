@@ -48,27 +48,54 @@ pub struct Philox {
     pub(super) seed: Wide,
     pub(super) stream: Wide,
     pub(super) block: Wide,
+    /// Whether the block number's high word may change. If not, a kernel computes what depends on it once.
+    #[cube(comptime)]
+    carries: bool,
 }
 
 impl Philox {
     pub(super) fn new(seed: u64, stream: u64) -> Self {
-        Self { seed: seed.into(), stream: stream.into(), block: 0.into() }
+        Self { seed: seed.into(), stream: stream.into(), block: 0.into(), carries: true }
     }
 
     pub(super) fn arg(self) -> PhiloxLaunch {
-        PhiloxLaunch::new(self.seed.arg(), self.stream.arg(), self.block.arg())
+        PhiloxLaunch::new(self.seed.arg(), self.stream.arg(), self.block.arg(), self.carries)
+    }
+
+    /// For a kernel that reads fewer than `blocks` blocks from here.
+    pub(super) fn within(self, blocks: u64) -> Self {
+        Self { carries: u64::from(self.block.low).saturating_add(blocks) > 1 << 32, ..self }
     }
 }
 
 #[cube]
 impl Philox {
     pub(super) fn fork(&self) -> Philox {
-        Philox { seed: self.seed, stream: self.stream, block: self.block }
+        Philox {
+            seed: self.seed,
+            stream: self.stream,
+            block: self.block,
+            carries: comptime!(self.carries),
+        }
     }
 
     #[inline(always)]
     pub(super) fn skipped(&self, blocks: Wide) -> Philox {
-        Philox { seed: self.seed, stream: self.stream, block: self.block.plus(blocks) }
+        Philox {
+            seed: self.seed,
+            stream: self.stream,
+            block: self.later(blocks),
+            carries: comptime!(self.carries),
+        }
+    }
+
+    #[inline(always)]
+    fn later(&self, blocks: Wide) -> Wide {
+        if comptime!(self.carries) {
+            self.block.plus(blocks)
+        } else {
+            Wide::new(wrapping_add(self.block.low, blocks.low), self.block.high)
+        }
     }
 
     #[inline(always)]
@@ -82,7 +109,7 @@ impl Philox {
 
     #[inline(always)]
     pub(super) fn advance(&mut self, #[comptime] blocks: u32) {
-        self.block = self.block.plus(Wide::constant(blocks as u64));
+        self.block = self.later(Wide::constant(blocks as u64));
     }
 
     /// Whether the next tile's counters differ only in their lowest word.

@@ -9,6 +9,7 @@ use super::{
     BLOCK_WORDS, Philox, TILE_BLOCKS, TILE_WORDS,
     philox::{MULTIPLIER_A, MULTIPLIER_C, ROUNDS, chain_count, round_key},
 };
+use crate::math::may_use_avx512;
 use std::{arch::x86_64::*, array::from_fn};
 
 /// Writes the next tile, unless the processor or the position does not suit.
@@ -18,7 +19,7 @@ pub(super) fn fill_tile(engine: &mut Philox, tile: &mut [u32]) -> bool {
     }
     // SAFETY: each function's instruction set has just been detected.
     unsafe {
-        match is_x86_feature_detected!("avx512f") {
+        match is_x86_feature_detected!("avx512f") && may_use_avx512() {
             true => avx512(engine, tile),
             false => avx2(engine, tile),
         }
@@ -40,7 +41,7 @@ macro_rules! unroll_rounds {
 
 macro_rules! tile {
     ($name:ident, $feature:literal, $lanes:literal, $register:ty, $splat:ident, $add:ident, $xor:ident,
-     $multiply:ident, $shuffle:ident, $shuffle_two:ident, $unpack_low:ident, $unpack_high:ident) => {
+     $multiply:ident, $shift:ident, $shuffle_two:ident, $unpack_low:ident, $unpack_high:ident) => {
         #[target_feature(enable = $feature)]
         fn $name(engine: &Philox, tile: &mut [u32]) {
             use pulp::cast;
@@ -50,7 +51,7 @@ macro_rules! tile {
             // The high and the low halves of each lane's product, in swapped order.
             let product = |x: $register, by: u32| -> [$register; 2] {
                 let even = cast($multiply(x, splat(by)));
-                let odd = cast($multiply($shuffle::<0xf5>(x), splat(by)));
+                let odd = cast($multiply($shift::<32>(x), splat(by)));
                 [cast($shuffle_two::<0xdd>(even, odd)), cast($shuffle_two::<0x88>(even, odd))]
             };
             // Dealt so that transposing within fours leaves the blocks in order.
@@ -99,7 +100,7 @@ tile!(
     _mm256_add_epi32,
     _mm256_xor_si256,
     _mm256_mul_epu32,
-    _mm256_shuffle_epi32,
+    _mm256_srli_epi64,
     _mm256_shuffle_ps,
     _mm256_unpacklo_epi32,
     _mm256_unpackhi_epi32
@@ -113,7 +114,7 @@ tile!(
     _mm512_add_epi32,
     _mm512_xor_si512,
     _mm512_mul_epu32,
-    _mm512_shuffle_epi32,
+    _mm512_srli_epi64,
     _mm512_shuffle_ps,
     _mm512_unpacklo_epi32,
     _mm512_unpackhi_epi32

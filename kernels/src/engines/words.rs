@@ -41,6 +41,11 @@ impl Words {
         }
     }
 
+    /// A reader for a kernel that reads fewer than `blocks` blocks from here, which can be faster.
+    pub(crate) fn within(self, blocks: u64) -> Self {
+        if let Self::Philox(engine) = self { Self::Philox(engine.within(blocks)) } else { self }
+    }
+
     /// This reader as a kernel argument.
     pub fn arg(self) -> WordsArgs {
         match self {

@@ -47,6 +47,11 @@ impl Part {
         self.runs() * self.run_len
     }
 
+    /// The index in the whole tensor that follows this part's last event.
+    pub(crate) fn end(&self) -> u64 {
+        self.events().checked_sub(1).map_or(self.first, |last| self.locate(last) + 1)
+    }
+
     /// The index in the whole tensor of this part's event `index`.
     pub(crate) fn locate(&self, index: usize) -> u64 {
         self.first + (index % self.run_len) as u64 + Axis::locate(&self.axes, index / self.run_len)

@@ -43,7 +43,9 @@ pub(crate) struct Start {
 }
 
 impl Start {
-    pub(crate) fn arg(words: Words, cursor: Option<&Handle>) -> StartLaunch {
+    /// For a kernel that reads fewer than `blocks` blocks from `words` on.
+    pub(crate) fn arg(words: Words, blocks: u64, cursor: Option<&Handle>) -> StartLaunch {
+        let words = if cursor.is_none() { words.within(blocks) } else { words };
         // SAFETY: a cursor holds two words, by the contract of `Buffers`.
         let cursor = cursor.map(|handle| unsafe { BufferArg::from_raw_parts(handle.clone(), 2) });
         StartLaunch::new(words.arg(), cursor.into())
@@ -78,8 +80,10 @@ impl EventWords {
             && layout.position.offset.is_multiple_of(BLOCK_WORDS as u64)
     }
 
-    pub(crate) fn arg(layout: &Layout, cursor: Option<&Handle>) -> EventWordsLaunch {
-        let start = Start::arg(Words::new(layout.position), cursor);
+    /// An event has `blocks` blocks.
+    pub(crate) fn arg(layout: &Layout, blocks: usize, cursor: Option<&Handle>) -> EventWordsLaunch {
+        let blocks = layout.part.end().saturating_mul(blocks as u64);
+        let start = Start::arg(Words::new(layout.position), blocks, cursor);
         EventWordsLaunch::new(start, PartMap::arg(&layout.part, 0))
     }
 }

@@ -68,6 +68,30 @@ mod device {
     }
 
     #[cube]
+    pub fn moderate_sqrt(x: f32) -> f32 {
+        intrinsic!(|scope| {
+            #[cfg(feature = "cuda")]
+            if let Some(inverse) = crate::math::cuda_root::approximate_inverse(scope, x) {
+                return refined_sqrt::expand(scope, x, inverse);
+            }
+            sqrt::expand::<f32>(scope, x)
+        })
+    }
+
+    /// One Newton step. It is what CUDA's exact root does, less the branch for extreme arguments.
+    #[cfg(feature = "cuda")]
+    #[cube]
+    fn refined_sqrt(x: f32, inverse: f32) -> f32 {
+        let root = x * inverse;
+        native::fma(native::fma(-root, root, x), inverse * 0.5, root)
+    }
+
+    #[cube]
+    pub fn whole_part(x: f32) -> i32 {
+        x as i32
+    }
+
+    #[cube]
     pub fn convert<S: Value, T: Value>(x: S) -> T {
         T::cast_from(x)
     }
@@ -123,6 +147,20 @@ pub(crate) fn fma<F: Real>(a: F, b: F, c: F) -> F {
 #[inline(always)]
 pub(crate) fn sqrt<F: Real>(x: F) -> F {
     x.host_sqrt()
+}
+
+/// The correctly rounded root of `x` in [2^-35, 128), which is all that a normal's radius needs.
+#[inline(always)]
+pub(crate) fn moderate_sqrt(x: f32) -> f32 {
+    x.sqrt()
+}
+
+/// `x as i32`, for `x` within ±2^30. Rust's cast saturates, which keeps a loop out of AVX2's vectors.
+#[inline(always)]
+pub(crate) fn whole_part(x: f32) -> i32 {
+    const MOST: f32 = (1 << 30) as f32;
+    // SAFETY: `bounded` gives a number in its range, even for NaN, and an `i32` holds that range.
+    unsafe { super::bounded(x, -MOST, MOST).to_int_unchecked() }
 }
 
 /// `x as T`, which Rust does not allow between generic types.

@@ -5,18 +5,17 @@
 
 pub(crate) mod intrinsics;
 
+#[cfg(feature = "cuda")]
+mod cuda_root;
 mod elementary;
 mod real;
+mod simd;
 mod value;
 mod wide;
 
 pub(crate) use elementary::*;
 pub use real::{Precision, Real};
+pub use simd::hold_to_avx2;
+pub(crate) use simd::*;
 pub use value::Value;
 pub use wide::{Wide, product_in_halves};
-
-/// Runs `work`, which must be `#[inline(always)]`, compiled for this processor.
-#[inline(always)]
-pub(crate) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(work)
-}

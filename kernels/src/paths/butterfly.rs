@@ -54,7 +54,7 @@ impl<F: Real, N: Size> Complex<F, N> {
     }
 
     /// Multiplies by `e^(2πi k / n)`.
-    fn turned(self, #[comptime] k: usize, #[comptime] n: usize) -> Complex<F, N> {
+    pub(super) fn turned(self, #[comptime] k: usize, #[comptime] n: usize) -> Complex<F, N> {
         if comptime!(k == 0) {
             self
         } else if comptime!(4 * k == n) {
@@ -117,14 +117,19 @@ fn transform_strided<F: Real, N: Size>(
 /// The twiddles of a Stockham transform with these radices, stage after stage. A stage that joins
 /// transforms of length `done` has, for each `r` in `1..radix`, a row of `done` real parts of
 /// `e^(2πi r j / (done * radix))` and a row of imaginary parts. The first stage has none.
-pub(super) fn twiddle_table<F: Real>(radices: &[usize]) -> Vec<F> {
+/// If `paired`, the two rows are interleaved.
+pub(super) fn twiddle_table<F: Real>(radices: &[usize], paired: bool) -> Vec<F> {
     let mut table = Vec::new();
     let mut done = radices[0];
     for &radix in &radices[1..] {
         for r in 1..radix {
             let angles = (0..done).map(|j| TAU * (r * j) as f64 / (done * radix) as f64);
-            table.extend(angles.clone().map(|angle| F::rounded(angle.cos())));
-            table.extend(angles.map(|angle| F::rounded(angle.sin())));
+            let roots = angles.map(|angle| [angle.cos(), angle.sin()].map(F::rounded));
+            if paired {
+                table.extend(roots.flatten());
+            } else {
+                table.extend(roots.clone().map(|[re, _]| re).chain(roots.map(|[_, im]| im)));
+            }
         }
         done *= radix;
     }

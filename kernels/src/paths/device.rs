@@ -11,13 +11,11 @@ use super::{
 };
 use crate::{
     cache::Table,
-    elementwise,
-    layout::{
-        Blueprint, EventWords, Layout, Part, Share, Storage, address_type, cpu_cores, whole_buffer,
-    },
+    elementwise::launch_normals,
+    layout::{Blueprint, EventWords, Layout, Share, address_type, cpu_cores, whole_buffer},
     math::Real,
     routine::Buffers,
-    samplers::{Normal, SamplerArg},
+    samplers::{Normal, block_values},
 };
 use cubecl::{
     calculate_cube_count_elemwise, prelude::*, server::Handle,
@@ -48,7 +46,8 @@ pub(super) fn launch<F: Real>(
         Route::Shared(passes) if plain && passes.len() == 1 => usize::MAX,
         // These have one scratch buffer.
         Route::Shared(passes) if plain && passes.len() == 2 && !paths.summed => {
-            (4 * BATCH_BYTES).min(client.properties().memory.max_page_size as usize)
+            super::route::knob("BATCH", 4 * BATCH_BYTES)
+                .min(client.properties().memory.max_page_size as usize)
         }
         _ => BATCH_BYTES,
     };
@@ -157,39 +156,16 @@ impl<F: Real> Launcher<'_, F> {
     }
 
     fn normals(&self, batch: &Range<usize>) -> NormalsArgs<F> {
+        let (size, cursor) = (2 * self.paths.half_size(), self.buffers.cursor.as_ref());
         if self.draws_inline {
-            return NormalsArgs::Drawn(EventWords::arg(self.layout, self.buffers.cursor.as_ref()));
+            let blocks = size / block_values::<Normal<F>>();
+            return NormalsArgs::Drawn(EventWords::arg(self.layout, blocks, cursor));
         }
-        let (part, size) = (&self.layout.part, 2 * self.paths.half_size());
         let normals = self.scratch(self.capacity * size);
-        let mut path = batch.start;
-        while path < batch.end {
-            let run = (part.run_len - path % part.run_len).min(batch.end - path);
-            let layout = Layout {
-                part: Part { first: part.locate(path) * size as u64, ..Part::whole(run * size) },
-                storage: if size_of::<F>() == 4 { Storage::F32 } else { Storage::F64 },
-                ..self.layout.clone()
-            };
-            let buffers = Buffers {
-                inputs: Vec::new(),
-                input_storages: Vec::new(),
-                output: normals.clone(),
-                ..self.buffers.clone()
-            };
-            let standard = || Normal::<F>::standard().arg();
-            let first_index = (path - batch.start) * size;
-            // SAFETY: the scratch holds `size` normals for each path of the batch.
-            unsafe {
-                elementwise::launch::<Normal<F>>(
-                    &standard,
-                    self.client,
-                    &layout,
-                    buffers,
-                    first_index,
-                )
-            };
-            path += run;
-        }
+        // SAFETY: the scratch holds `size` normals for each path of the batch.
+        unsafe {
+            launch_normals::<F>(self.client, self.layout, self.buffers, batch, size, &normals)
+        };
         NormalsArgs::Stored(self.buffer(&normals))
     }
 
@@ -225,7 +201,7 @@ impl<F: Real> Launcher<'_, F> {
                 count * pass.width() * pass.column_units(),
                 dim,
             );
-            (cubes, dim, self.twiddles(&radices(pass.len, MAX_RADIX)))
+            (cubes, dim, self.twiddles(&radices(pass.len, MAX_RADIX), true))
         };
         let first = passes[0];
         let (cubes, dim, twiddles) = setup(first);
@@ -306,7 +282,7 @@ impl<F: Real> Launcher<'_, F> {
             cpu_cores(client).map_or(1, |_| register.min(half / MAX_RADIX).clamp(1, MAX_RADIX));
         let (cubes, dim, share) = Share::launch(client, count);
         let scratch = self.scratch(Share::units(client, count) * 4 * half);
-        let twiddles = self.twiddles(&radices(half, lanes::LANE_RADIX));
+        let twiddles = self.twiddles(&radices(half, lanes::LANE_RADIX), false);
         // SAFETY: a unit that has a path stays in its own `4 * half` values of scratch, twiddles are
         // sized from the same radices, and `Rows` checks each step.
         unsafe {
@@ -329,11 +305,18 @@ impl<F: Real> Launcher<'_, F> {
         }
     }
 
-    fn twiddles(&self, radices: &[usize]) -> BufferArg {
-        let name =
-            Table::Twiddles(self.client.service_id(), F::elem_type_native(), radices.to_vec());
+    fn twiddles(&self, radices: &[usize], paired: bool) -> BufferArg {
+        let name = Table::Twiddles(
+            self.client.service_id(),
+            F::elem_type_native(),
+            radices.to_vec(),
+            paired,
+        );
         self.buffer(
-            &self.paths.tables().uploaded(name, self.client, || twiddle_table::<F>(radices)),
+            &self
+                .paths
+                .tables()
+                .uploaded(name, self.client, || twiddle_table::<F>(radices, paired)),
         )
     }
 

@@ -1,7 +1,7 @@
 //! The reusable plan of a process: its eigenvalues, and what devices need of them.
 
 use super::{
-    fgn_autocovariance,
+    covariance::fgn_lags,
     long::{LONG, Steps},
 };
 use crate::{cache::Tables, math::vectorised};
@@ -61,32 +61,19 @@ impl fmt::Debug for Embedding {
     }
 }
 
-pub(super) fn fgn_lags(hurst: f64, half_size: usize) -> Vec<f64> {
-    let mut lags = vec![0.0; half_size + 1];
-    vectorised(
-        #[inline(always)]
-        || {
-            for (lag, value) in lags.iter_mut().enumerate() {
-                *value = fgn_autocovariance(hurst, lag as u32);
-            }
-        },
-    );
-    lags
-}
-
 /// Turns an autocovariance into its amplitudes, in the same memory.
 pub(super) fn amplitudes(
     mut values: Vec<f64>,
     planner: &mut RealFftPlanner<f64>,
 ) -> Result<Vec<f64>, NegativeEigenvalue> {
     let half = values.len() - 1;
-    let row = values.iter().chain(values[1..half].iter().rev());
     // No eigenvalue exceeds the row's absolute sum, and the transform errs by a few ε of that.
-    let rounding = 64.0 * f64::EPSILON * row.clone().map(|x| x.abs()).sum::<f64>();
+    let rounding = 64.0 * f64::EPSILON * (absolute_sum(&values) + absolute_sum(&values[1..half]));
     if half < LONG {
         let transform = planner.plan_fft_forward(2 * half);
-        let (mut row, mut spectrum) =
-            (row.copied().collect::<Vec<_>>(), transform.make_output_vec());
+        let (mut row, mut spectrum) = (Vec::with_capacity(2 * half), transform.make_output_vec());
+        row.extend_from_slice(&values);
+        row.extend(values[1..half].iter().rev());
         transform.process(&mut row, &mut spectrum).expect("the buffers have the plan's lengths");
         values.iter_mut().zip(spectrum).for_each(|(value, z)| *value = z.re);
     } else {
@@ -103,14 +90,30 @@ pub(super) fn amplitudes(
         eigenvalues.read(half + 1, |run| values.extend_from_slice(run));
     }
 
-    let least = values.iter().copied().fold(f64::INFINITY, f64::min);
-    if least < -rounding {
-        return Err(NegativeEigenvalue {
-            least,
-            greatest: values.into_iter().fold(least, f64::max),
-        });
+    vectorised(
+        #[inline(always)]
+        || {
+            // Without an early exit, this loop fills vectors.
+            if values.iter().fold(false, |negative, &value| negative | (value < -rounding)) {
+                let least = values.iter().copied().fold(f64::INFINITY, f64::min);
+                let greatest = values.into_iter().fold(least, f64::max);
+                return Err(NegativeEigenvalue { least, greatest });
+            }
+            // A power of two, so the product is the exact quotient.
+            let share = 0.25 / half as f64;
+            for value in &mut values {
+                *value = (value.max(0.0) * share).sqrt();
+            }
+            Ok(values)
+        },
+    )
+}
+
+/// Several partial sums do not wait for each other.
+fn absolute_sum(values: &[f64]) -> f64 {
+    let mut sums = [0.0; 8];
+    for values in values.chunks(sums.len()) {
+        sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value.abs());
     }
-    let norm = 4.0 * half as f64;
-    values.iter_mut().for_each(|value| *value = (value.max(0.0) / norm).sqrt());
-    Ok(values)
+    sums.iter().sum()
 }

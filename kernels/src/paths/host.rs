@@ -2,7 +2,8 @@
 
 use super::{
     Paths, Spectrum,
-    embedding::{Embedding, amplitudes, fgn_lags},
+    covariance::fgn_lags,
+    embedding::{Embedding, amplitudes},
     long::{LONG, Steps},
 };
 use crate::{
@@ -60,7 +61,7 @@ pub(super) fn run<F: Real + FftNum>(
     let task_paths = TASK_NORMALS.div_ceil(size).max(layout.part.events().div_ceil(most_tasks));
     let rows = output.par_chunks_mut(row_bytes).enumerate().with_min_len(task_paths);
     rows.for_each_init(buffers, |(tiles, planner, (spectrum, values, scratch)), (path, row)| {
-        draw_normals(tiles, layout.part.locate(path) * size as u64, values);
+        tiles.fill(layout.part.locate(path) * size as u64, values);
         let (amplitudes, scale) = shared.clone().unwrap_or_else(|| {
             let (exact, scale) = exact_amplitudes(paths, inputs, path, planner);
             (rounded(&exact), scale)
@@ -89,7 +90,7 @@ fn run_long<F: Real + FftNum>(
         let (amplitudes, scale) = exact_amplitudes(paths, inputs, path, &mut RealFftPlanner::new());
         let first_normal = layout.part.locate(path) * 2 * half as u64;
         let steps = Steps::<F>::new(half, |first, quads| {
-            draw_normals(&mut tiles, first_normal + 4 * first as u64, quads.as_flattened_mut());
+            tiles.fill(first_normal + 4 * first as u64, quads.as_flattened_mut());
             for (k, quad) in (first..).zip(quads) {
                 let (near, far) = match k {
                     0 => {
@@ -122,12 +123,6 @@ pub(super) fn thread_bytes<F: Real>(paths: &Paths<F>) -> usize {
         (false, true) => 2 * half * 3 * size_of::<F>(),
         (false, false) => 2 * half * (3 * size_of::<F>() + 4 * size_of::<f64>()),
     }
-}
-
-fn draw_normals<F: Real>(tiles: &mut Tiles<'_, Normal<F>>, first: u64, mut normals: &mut [F]) {
-    tiles.run(first, normals.len(), &[], 0, |drawn| {
-        normals.split_off_mut(..drawn.len()).expect("as many as asked for").copy_from_slice(drawn);
-    });
 }
 
 /// A path's amplitudes, and a factor on them.

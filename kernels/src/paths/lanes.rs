@@ -8,7 +8,7 @@ use super::{
     butterfly::{Complex, MAX_RADIX, Point, transform, twiddle},
     route::radices,
     sink::Rows,
-    source::{Source, mirror},
+    source::{Source, mirror, quad_root},
 };
 use crate::{layout::Share, math::Real};
 use cubecl::prelude::*;
@@ -64,7 +64,7 @@ fn scatter<F: Real, N: Size>(
     #[comptime] half: usize,
 ) {
     let points = scratch.with_vector_size_mut::<Const<1>>();
-    let inputs = source.inputs(path, k, half);
+    let inputs = source.inputs(path, k, quad_root::<F>(k, half), half);
     points[base + k] = inputs.near.re;
     points[base + half + k] = inputs.near.im;
     points[base + mirror(k, half)] = inputs.far.re;

@@ -5,13 +5,15 @@
 //! path is one kernel that moves nothing but its output.
 
 use super::{
-    butterfly::{MAX_RADIX, Point, root_of_unity, transform, twiddle},
+    butterfly::{MAX_RADIX, Point, root_of_unity, transform},
     route::Pass,
     sink::{Rows, Stored},
-    source::{Source, mirror},
+    source::{Source, mirror, quad_root},
 };
 use crate::math::{Real, constant};
 use cubecl::prelude::*;
+
+const FINE_ROOTS: usize = 4;
 
 type Pair<F> = Vector<F, Const<2>>;
 
@@ -73,7 +75,7 @@ fn unpack<F: Real>(pair: Pair<F>) -> Point<F> {
 #[cube(launch_unchecked, address_type = "dynamic")]
 pub(super) fn fused_pass<F: Real, O: Numeric, N: Size>(
     source: &Source<F>,
-    twiddles: &[Vector<F, Const<1>>],
+    twiddles: &[Pair<F>],
     rows: &Rows,
     output: &mut [Vector<O, N>],
     #[comptime] pass: Pass,
@@ -84,10 +86,12 @@ pub(super) fn fused_pass<F: Real, O: Numeric, N: Size>(
     let path = CUBE_POS * pass.columns + seat.column;
     // Units past the last path repeat it, since they must reach the barriers.
     let drawn = min(path, rows.count - 1);
+    let first_root = quad_root::<F>(seat.lane, pass.half);
     #[unroll]
     for q in 0..pass.unit_points() / 2 {
         let k = seat.row(q);
-        let inputs = source.inputs(drawn, k, pass.half);
+        let inputs =
+            source.inputs(drawn, k, first_root.turned(q, 2 * pass.unit_points()), pass.half);
         tile[seat.slot(k)] = pack::<F>(inputs.near);
         tile[seat.slot(mirror(k, pass.half))] = pack::<F>(inputs.far);
     }
@@ -111,7 +115,7 @@ pub(super) fn fused_pass<F: Real, O: Numeric, N: Size>(
 #[cube(launch_unchecked, address_type = "dynamic")]
 pub(super) fn first_pass<F: Real>(
     source: &Source<F>,
-    twiddles: &[Vector<F, Const<1>>],
+    twiddles: &[Pair<F>],
     paths: usize,
     output: &mut [Pair<F>],
     #[comptime] pass: Pass,
@@ -126,10 +130,12 @@ pub(super) fn first_pass<F: Real>(
     let j = first_pair + seat.column / 2;
     let column = select(seat.column % 2 == 0, j, mirror(j, width));
     let partner = select(j == 0, seat.column, seat.column ^ 1);
+    let first_root = quad_root::<F>(column + seat.lane * width, pass.half);
     #[unroll]
     for q in 0..pass.unit_points() / 2 {
         let k = column + seat.row(q) * width;
-        let inputs = source.inputs(min(path, paths - 1), k, pass.half);
+        let root = first_root.turned(q, 2 * pass.unit_points());
+        let inputs = source.inputs(min(path, paths - 1), k, root, pass.half);
         tile[seat.slot(seat.row(q))] = pack::<F>(inputs.near);
         tile[slot(partner, mirror(k, pass.half) / width, pass)] = pack::<F>(inputs.far);
     }
@@ -148,7 +154,7 @@ pub(super) fn first_pass<F: Real>(
 #[cube(launch_unchecked, address_type = "dynamic")]
 pub(super) fn middle_pass<F: Real>(
     input: &[Pair<F>],
-    twiddles: &[Vector<F, Const<1>>],
+    twiddles: &[Pair<F>],
     paths: usize,
     output: &mut [Pair<F>],
     #[comptime] pass: Pass,
@@ -170,7 +176,7 @@ pub(super) fn middle_pass<F: Real>(
 #[cube(launch_unchecked, address_type = "dynamic")]
 pub(super) fn last_pass<F: Real, O: Numeric, N: Size>(
     input: &[Pair<F>],
-    twiddles: &[Vector<F, Const<1>>],
+    twiddles: &[Pair<F>],
     rows: &Rows,
     output: &mut [Vector<O, N>],
     #[comptime] pass: Pass,
@@ -193,7 +199,7 @@ pub(super) fn last_pass<F: Real, O: Numeric, N: Size>(
 #[cube]
 fn join_columns<F: Real>(
     input: &[Pair<F>],
-    twiddles: &[Vector<F, Const<1>>],
+    twiddles: &[Pair<F>],
     seat: &Seat,
     column: usize,
     #[comptime] pass: Pass,
@@ -201,9 +207,21 @@ fn join_columns<F: Real>(
     let mut tile = Shared::<[Pair<F>]>::new_slice(pass.columns * pass.column_slots());
     let first = column / pass.width() * pass.half + column % pass.width();
     let mut points = Sequence::<Point<F>>::new();
+    // A root is a coarse one times a fine one, which is cheaper than its own polynomials.
+    let (turns, size) = (column % pass.done, comptime!(pass.done * pass.len));
+    let mut fine = Sequence::<Point<F>>::new();
+    #[unroll]
+    for q in 1..FINE_ROOTS {
+        fine.push(root_of_unity::<F>(comptime!(q * pass.column_units()) * turns, size));
+    }
     #[unroll]
     for q in 0..pass.unit_points() {
-        let root = root_of_unity::<F>(seat.row(q) * (column % pass.done), pass.done * pass.len);
+        let coarse = root_of_unity::<F>(seat.row(q / FINE_ROOTS * FINE_ROOTS) * turns, size);
+        let root = if comptime!(q % FINE_ROOTS == 0) {
+            coarse
+        } else {
+            coarse.times(fine[comptime!(q % FINE_ROOTS - 1)])
+        };
         points.push(unpack::<F>(input[first + seat.row(q) * pass.width()]).times(root));
     }
     stages::<F>(points, &mut tile, twiddles, seat, 1usize, pass)
@@ -230,7 +248,7 @@ fn gather<F: Real>(
 fn stages<F: Real>(
     points: Sequence<Point<F>>,
     tile: &mut Shared<[Pair<F>]>,
-    twiddles: &[Vector<F, Const<1>>],
+    twiddles: &[Pair<F>],
     seat: &Seat,
     #[comptime] done: usize,
     #[comptime] pass: Pass,
@@ -247,12 +265,9 @@ fn stages<F: Real>(
             if comptime!(done == 1 || r == 0) {
                 inputs.push(point);
             } else {
-                inputs.push(point.times(twiddle::<F, Const<1>>(
-                    twiddles,
-                    seat.row(b) % done,
-                    r,
-                    done,
-                )));
+                // Earlier stages' rows add up to `done` less the first stage's radix.
+                let twiddle = twiddles[comptime!(r * done - MAX_RADIX) + seat.row(b) % done];
+                inputs.push(point.times(unpack::<F>(twiddle)));
             }
         }
         butterflies.push(transform::<F, Const<1>>(&inputs));

@@ -78,19 +78,31 @@ pub(super) fn mirror(k: usize, #[comptime] half: usize) -> usize {
     select(k == 0, half / 2, half - k)
 }
 
+/// `i e^(πi k / half)`, for `k` up to `half / 2`.
+#[cube]
+pub(super) fn quad_root<F: Real>(k: usize, #[comptime] half: usize) -> Point<F> {
+    let angle = convert::<i32, F>(k as i32) * constant::<F>(1.0 / half as f64);
+    Point::<F>::splat(-sin_pi::<F>(angle), cos_pi::<F>(angle))
+}
+
 #[cube]
 impl<F: Real> Source<F> {
-    /// Packs the real transform's even and odd outputs into one complex transform.
-    pub(super) fn inputs(&self, path: usize, k: usize, #[comptime] half: usize) -> Mirrored<F> {
+    /// Packs the real transform's even and odd outputs into one complex transform. `root` is [`quad_root`].
+    pub(super) fn inputs(
+        &self,
+        path: usize,
+        k: usize,
+        root: Point<F>,
+        #[comptime] half: usize,
+    ) -> Mirrored<F> {
         let quad = match &self.entries {
             Entries::Noise(noise) => noise.quad(self.first_path, path, k, half),
             Entries::Covariance(covariance) => covariance.quad(self.first_path + path, k, half),
         };
         let near = Point::<F>::splat(quad.a, quad.b);
         let far = Point::<F>::splat(quad.c, -quad.d);
-        let angle = convert::<i32, F>(k as i32) * constant::<F>(1.0 / half as f64);
         let sum = near.plus(far);
-        let odd = near.minus(far).times(Point::<F>::splat(-sin_pi::<F>(angle), cos_pi::<F>(angle)));
+        let odd = near.minus(far).times(root);
         Mirrored::<F> {
             near: choose::<F>(
                 k == 0,
@@ -115,23 +127,30 @@ impl<F: Real> Noise<F> {
     }
 
     fn quad(&self, first_path: usize, path: usize, k: usize, #[comptime] half: usize) -> Quad<F> {
-        let normals = match &self.normals {
-            Normals::Drawn(drawn) => drawn_quad::<F>(drawn, first_path + path, k, half),
+        let row = path * self.amplitude_stride;
+        let near = self.amplitude(row, k, half);
+        // Quad 0's first two entries have an amplitude each, and each carries the variance of both parts.
+        let near_std = self.scale * select(k == 0, constant::<F>(SQRT_2), near);
+        let far_std = self.scale * self.amplitude(row, mirror(k, half), half);
+        let quad = match &self.normals {
+            Normals::Drawn(drawn) => {
+                drawn_quad::<F>(drawn, first_path + path, k, near_std, far_std, half)
+            }
             Normals::Stored(stored) => {
                 let at = path * 2 * half + 4 * k;
-                Quad::<F> { a: stored[at], b: stored[at + 1], c: stored[at + 2], d: stored[at + 3] }
+                Quad::<F> {
+                    a: stored[at] * near_std,
+                    b: stored[at + 1] * near_std,
+                    c: stored[at + 2] * far_std,
+                    d: stored[at + 3] * far_std,
+                }
             }
         };
-        let row = path * self.amplitude_stride;
-        // A real entry carries the variance of both parts.
-        let edge = self.scale * select(k == 0, constant::<F>(SQRT_2), constant::<F>(1.0));
-        let near = self.amplitude(row, k, half);
-        let mirrored = self.amplitude(row, mirror(k, half), half) * self.scale;
         Quad::<F> {
-            a: normals.a * near * edge,
-            b: normals.b * select(k == 0, self.amplitudes[row + half], near) * edge,
-            c: normals.c * mirrored,
-            d: normals.d * mirrored,
+            a: select(k == 0, quad.a * near, quad.a),
+            b: select(k == 0, quad.b * self.amplitudes[row + half], quad.b),
+            c: quad.c,
+            d: quad.d,
         }
     }
 }
@@ -141,18 +160,22 @@ fn drawn_quad<F: Real>(
     paths: &EventWords,
     path: usize,
     k: usize,
+    near_std: F,
+    far_std: F,
     #[comptime] half: usize,
 ) -> Quad<F> {
     let blocks = comptime!(2 * Normal::<F>::WORDS / BLOCK_WORDS);
     let mut reader = paths.seek(path, k * blocks, comptime!(half / 2 * blocks));
     let near = reader.next_block();
     let far = if comptime!(blocks == 1) { near.second_half() } else { reader.next_block() };
-    let normal = Normal::<F>::standard();
+    // Adding -0 changes nothing, so compilers leave the sum out.
+    let near_normal = Normal::<F>::new(constant::<F>(-0.0), near_std);
+    let far_normal = Normal::<F>::new(constant::<F>(-0.0), far_std);
     Quad::<F> {
-        a: normal.value(near, 0usize),
-        b: normal.value(near, 1usize),
-        c: normal.value(far, 0usize),
-        d: normal.value(far, 1usize),
+        a: near_normal.value(near, 0usize),
+        b: near_normal.value(near, 1usize),
+        c: far_normal.value(far, 0usize),
+        d: far_normal.value(far, 1usize),
     }
 }
 

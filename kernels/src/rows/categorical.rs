@@ -204,6 +204,8 @@ unsafe impl<P: Real> Routine for Categorical<P> {
                     entry_type,
                 );
             }
+            let key_layout = self.key_layout(layout);
+            let keys = Keys::args(client, &key_layout, &buffers);
             let turn = if self.replace { self.draws } else { TURN_DRAWS };
             for first in (0..self.draws).step_by(turn) {
                 let (cubes, dim, share) =
@@ -214,7 +216,7 @@ unsafe impl<P: Real> Routine for Categorical<P> {
                     dim,
                     addresses,
                     self.forest(&buffers, nodes),
-                    Keys::arg(client, &self.key_layout(layout), &buffers),
+                    keys(),
                     view(&buffers, self.id_input(), self.identified).into(),
                     share,
                     self.draws,

@@ -131,7 +131,7 @@ impl Heat {
 
     /// `node`'s weight, in units of the weight that `peak` stands for.
     #[inline(always)]
-    fn weight<P: Real>(self, node: Node<P>, peak: P, #[comptime] logits: bool) -> f32 {
+    pub(super) fn weight<P: Real>(self, node: Node<P>, peak: P, #[comptime] logits: bool) -> f32 {
         // Halving first keeps the difference finite.
         let drop = fma::<P>(node.peak, constant::<P>(0.5), peak * constant::<P>(-0.5));
         let zero = constant::<P>(0.0);

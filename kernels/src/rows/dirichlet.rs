@@ -35,7 +35,7 @@ impl<F> Dirichlet<F> {
         layout: &Layout,
         buffers: &Buffers,
     ) -> GammasLaunch<I> {
-        let keys = Keys::arg(client, layout, buffers);
+        let keys = Keys::args(client, layout, buffers)();
         GammasLaunch::new(linear_view(buffers.inputs[0].clone()), keys, self.len)
     }
 

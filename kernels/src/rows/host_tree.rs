@@ -9,7 +9,7 @@ use crate::{
     layout::{HostInput, Storage, load, store},
     math::{Real, constant, vectorised},
 };
-use std::mem::MaybeUninit;
+use std::{array::from_fn, mem::MaybeUninit};
 
 /// Level 1 nodes built from one load of entries.
 const BUILT_TOGETHER: usize = 32;
@@ -45,30 +45,54 @@ impl<'a, P: Real> HostTree<'a, P> {
         for (level, &width) in routine.widths().iter().enumerate().skip(1) {
             let mut nodes = vec![Node::empty(); width];
             for (group, nodes) in nodes.chunks_mut(BUILT_TOGETHER).enumerate() {
-                let mut families = [[constant(0.0); 2 * FAN]; BUILT_TOGETHER];
-                for (number, family) in families[..nodes.len()].iter_mut().enumerate() {
-                    *family = tree.children(level - 1, group * BUILT_TOGETHER + number);
-                }
                 vectorised(
                     #[inline(always)]
-                    || {
-                        let pairs = nodes.iter_mut().zip(&families);
-                        // Two loops, so that each vectorises.
-                        if routine.logits {
-                            for (node, family) in pairs {
-                                *node = heat.parent(family, true);
-                            }
-                        } else {
-                            for (node, family) in pairs {
-                                *node = heat.parent(family, false);
-                            }
-                        }
+                    || match routine.logits {
+                        // Two copies, so that neither's loops branch.
+                        true => tree.build(level, group * BUILT_TOGETHER, nodes, true),
+                        false => tree.build(level, group * BUILT_TOGETHER, nodes, false),
                     },
                 );
             }
             tree.levels.push(nodes);
         }
         tree
+    }
+
+    /// [`Heat::parent`] for the `nodes` of `level` from number `first` on, as one loop over all their
+    /// children for each of its steps.
+    #[inline(always)]
+    fn build(&self, level: usize, first: usize, nodes: &mut [Node<P>], logits: bool) {
+        let mut peaks = [[Node::<P>::empty().peak; FAN]; BUILT_TOGETHER];
+        let mut masses = [[0f32; FAN]; BUILT_TOGETHER];
+        let (flat_peaks, flat_masses) = (peaks.as_flattened_mut(), masses.as_flattened_mut());
+        if level == 1 {
+            let len = flat_peaks.len().min(self.routine.classes - first * FAN);
+            load(self.entries, self.first_entry + first * FAN, &mut flat_peaks[..len]);
+            for (entry, leaf_mass) in flat_peaks[..len].iter_mut().zip(flat_masses) {
+                let leaf = Node::leaf(*entry, self.heat, logits);
+                (*entry, *leaf_mass) = (leaf.peak, leaf.mass);
+            }
+        } else {
+            let children = &self.levels[level - 2][first * FAN..];
+            for ((peak, mass), child) in flat_peaks.iter_mut().zip(flat_masses).zip(children) {
+                (*peak, *mass) = (child.peak, child.mass);
+            }
+        }
+
+        let (count, mut tops) = (nodes.len(), peaks);
+        for ((node, top), masses) in nodes.iter_mut().zip(&mut tops).zip(&masses) {
+            let peak = by_halves(*top, |a, b| if b > a { b } else { a });
+            let invalid = masses.iter().fold(false, |invalid, &mass| invalid | (mass < 0.0));
+            (*node, *top) = (Node { peak, mass: if invalid { -1.0 } else { 0.0 } }, [peak; FAN]);
+        }
+        let children = masses[..count].as_flattened_mut().iter_mut().zip(peaks.as_flattened());
+        for ((mass, &peak), &top) in children.zip(tops.as_flattened()) {
+            *mass = self.heat.weight(Node { peak, mass: *mass }, top, logits);
+        }
+        for (node, weights) in nodes.iter_mut().zip(&masses).filter(|(node, _)| node.mass == 0.0) {
+            node.mass = weights.iter().fold(0.0, |sum, weight| sum + weight);
+        }
     }
 
     /// The entries at `level` under node `parent`.
@@ -160,4 +184,12 @@ impl<'a, P: Real> HostTree<'a, P> {
             }
         }
     }
+}
+
+/// Reduces in an order that vectorises.
+#[inline(always)]
+fn by_halves<P: Copy>(values: [P; FAN], join: impl Fn(P, P) -> P) -> P {
+    let half: [P; 8] = from_fn(|at| join(values[at], values[at + 8]));
+    let quarter: [P; 4] = from_fn(|at| join(half[at], half[at + 4]));
+    join(join(quarter[0], quarter[2]), join(quarter[1], quarter[3]))
 }

@@ -7,7 +7,7 @@ use crate::{
     routine::{Buffers, Routine},
     samplers::Bits,
 };
-use cubecl::prelude::*;
+use cubecl::{prelude::*, server::Handle};
 use rayon::prelude::*;
 use std::{mem::MaybeUninit, ops::Range};
 
@@ -56,25 +56,41 @@ pub(super) fn for_each_row<T>(
     }
 }
 
+/// Calls `fill` on several threads, with the keys and the bytes of some multiple of `lanes` rows.
+pub(super) fn for_each_batch(
+    layout: &Layout,
+    output: &mut [MaybeUninit<u8>],
+    row_len: usize,
+    lanes: usize,
+    fill: impl Fn(&[Block], &mut [MaybeUninit<u8>]) + Sync,
+) {
+    let row_bytes = row_len * layout.storage.size();
+    assert_eq!(output.len(), layout.part.events() * row_bytes);
+    let rows = HOST_BATCH.div_ceil(row_len.max(1)).next_multiple_of(lanes);
+    output.par_chunks_mut((rows * row_bytes).max(1)).enumerate().for_each(|(batch, output)| {
+        let first = batch * rows;
+        fill(&host_keys(layout, first..first + output.len() / row_bytes), output);
+    });
+}
+
 /// Every row's key, drawn into a buffer for [`key_of`].
 pub(super) fn stored_keys(client: &Client, layout: &Layout, buffers: &Buffers) -> BufferArg {
+    whole_buffer(&drawn_keys(client, layout, buffers), size_of::<u32>())
+}
+
+fn drawn_keys(client: &Client, layout: &Layout, buffers: &Buffers) -> Handle {
     let scale = BLOCK_WORDS as u64;
     let axes =
         layout.part.axes.iter().map(|axis| Axis { stride: axis.stride * scale, ..*axis }).collect();
     let part =
         Part { first: layout.part.first * scale, run_len: layout.part.run_len * BLOCK_WORDS, axes };
     let keys = client.empty(key_bytes(layout.part.events() as u64) as usize);
-    let buffers = Buffers {
-        inputs: Vec::new(),
-        input_storages: Vec::new(),
-        cursor: buffers.cursor.clone(),
-        output: keys.clone(),
-    };
+    let buffers = buffers.filling(&keys);
     // SAFETY: the new buffer holds four words for each row.
     unsafe {
         Bits {}.launch(client, &Layout { part, storage: Storage::U32, ..layout.clone() }, buffers)
     };
-    whole_buffer(&keys, size_of::<u32>())
+    keys
 }
 
 #[cube]
@@ -91,10 +107,16 @@ pub(super) enum Keys {
 }
 
 impl Keys {
-    pub(super) fn arg(client: &Client, layout: &Layout, buffers: &Buffers) -> KeysArgs {
-        match EventWords::suits(layout) {
-            true => KeysArgs::Drawn(EventWords::arg(layout, buffers.cursor.as_ref())),
-            false => KeysArgs::Stored(stored_keys(client, layout, buffers)),
+    /// Gives the argument of any number of launches.
+    pub(super) fn args<'a>(
+        client: &Client,
+        layout: &'a Layout,
+        buffers: &'a Buffers,
+    ) -> impl Fn() -> KeysArgs + use<'a> {
+        let stored = (!EventWords::suits(layout)).then(|| drawn_keys(client, layout, buffers));
+        move || match &stored {
+            None => KeysArgs::Drawn(EventWords::arg(layout, 1, buffers.cursor.as_ref())),
+            Some(keys) => KeysArgs::Stored(whole_buffer(keys, size_of::<u32>())),
         }
     }
 }

@@ -9,7 +9,11 @@ mod dirichlet;
 mod host_tree;
 mod keys;
 mod permutation;
+mod race;
+mod short_permutation;
 
 pub use categorical::Categorical;
 pub use dirichlet::Dirichlet;
 pub use permutation::Permutation;
+pub use race::Race;
+pub use short_permutation::ShortPermutation;

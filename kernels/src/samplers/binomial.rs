@@ -4,7 +4,7 @@
 
 use super::{poisson::*, *};
 use crate::{
-    math::{bounded, is_within, ln_1p_rest, intrinsics::{fma, sqrt}},
+    math::{bounded, is_within, ln_1p_rest, intrinsics::{fma, sqrt, whole_part}},
 };
 
 /// The most trials that a tensor parameter may give: `f32` holds every count up to it.
@@ -36,7 +36,7 @@ impl Binomial {
         let b = fma::<f32>(std, 2.53f32, 1.15f32);
         let a = fma::<f32>(b, 0.0248f32, fma::<f32>(self.p, 0.01f32, -0.0873f32));
         let point = hat_point(words, a, b, self.mean.fraction + 0.5, (5.1f32 / b + 2.83) * std);
-        let mode = (self.mean.fraction + self.p) as i32;
+        let mode = whole_part(self.mean.fraction + self.p);
         let inside = point.step >= -self.mean.whole && point.step <= self.trials - self.mean.whole;
         let step = select(inside, point.step, 0i32);
         let likely = point.ln_height <= self.ln_chance(step) - self.ln_chance(mode);
@@ -83,12 +83,25 @@ pub struct BinomialEach {
 
 scalar_fields!(BinomialEach, BinomialEachLaunch: invalid);
 
+/// The trials, the chance of a success, and that of the rarer outcome.
+#[cube]
+#[inline(always)]
+fn bounded_parameters(inputs: Inputs<f32>) -> (f32, f32, f32) {
+    let n = bounded::<f32>(inputs.first, 0.0f32, MAX_TRIALS_EACH as f32);
+    let given = bounded::<f32>(inputs.second, 0.0f32, 1.0f32);
+    (n, given, select(given > 0.5, 1.0f32 - given, given))
+}
+
 #[cube]
 impl Sampler for BinomialEach {
     type Value = f32;
     const WORDS: usize = 2;
     const VALUES: usize = 1;
     const REJECTS: bool = true;
+    const LOOPS: fn(Inputs<f32>) -> bool = |inputs| {
+let (n, _, p) = bounded_parameters(inputs);
+ n * p < REJECTION_MEAN
+};
 
     #[inline(always)]
     fn sample(
@@ -97,12 +110,10 @@ impl Sampler for BinomialEach {
         inputs: Inputs<f32>,
         #[comptime] _lane: usize,
     ) -> Outcome<f32> {
-        let n = bounded::<f32>(inputs.first, 0.0f32, MAX_TRIALS_EACH as f32);
-        let given = bounded::<f32>(inputs.second, 0.0f32, 1.0f32);
-        let p = select(given > 0.5, 1.0f32 - given, given);
-        let whole = (n * p) as i32;
+        let (n, given, p) = bounded_parameters(inputs);
+        let whole = whole_part(n * p);
         let mean = Mean { whole, fraction: fma::<f32>(n, p, -(whole as f32)) };
-        let law = Binomial { trials: n as i32, p, mean, complement: (given > 0.5) as u32 };
+        let law = Binomial { trials: whole_part(n), p, mean, complement: (given > 0.5) as u32 };
 
         let count = if n * p < REJECTION_MEAN {
             let odds = p / (1.0f32 - p);

@@ -17,7 +17,7 @@ pub(crate) fn scale_fraction(fraction: Wide, last: u32) -> u32 {
 
 #[cube]
 #[inline(always)]
-fn to_native(x: Wide) -> u64 {
+pub(crate) fn to_native(x: Wide) -> u64 {
     ((x.high as u64) << 32) | x.low as u64
 }
 

@@ -48,4 +48,4 @@ macro_rules! scalar_fields {
         }
     };
 }
-use scalar_fields;
+pub(crate) use scalar_fields;

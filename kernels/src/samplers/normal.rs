@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::{
-    math::{Real, constant, cos_pi, doublings, minus_two_ln, sin_pi, intrinsics::{convert, fma, negated_if_odd, sqrt}},
+    math::{Real, constant, cos_pi, doublings, minus_two_ln, sin_pi, intrinsics::{convert, fma, moderate_sqrt, negated_if_odd, sqrt}},
 };
 
 const WORD: f64 = (1u64 << 32) as f64;
@@ -41,11 +41,22 @@ fn chi_square_f64(low: u32, high: u32) -> f64 {
 /// not depend on the lowest bit of the first word, which is left for a sign.
 #[cube]
 #[inline(always)]
-pub(crate) fn chi_square<F: Real>(words: Block) -> F {
+pub fn chi_square<F: Real>(words: Block) -> F {
     if comptime!(size_of::<F>() == 4) {
         convert::<f32, F>(chi_square_f32(words.a))
     } else {
         convert::<f64, F>(chi_square_f64(words.a, words.b))
+    }
+}
+
+/// The correctly rounded root of [`chi_square`].
+#[cube]
+#[inline(always)]
+pub fn radius<F: Real>(words: Block) -> F {
+    if comptime!(size_of::<F>() == 4) {
+        convert::<f32, F>(moderate_sqrt(chi_square_f32(words.a)))
+    } else {
+        sqrt::<F>(chi_square::<F>(words))
     }
 }
 
@@ -100,7 +111,7 @@ impl<F: Real> Normal<F> {
     #[inline(always)]
     pub fn value(&self, words: Block, #[comptime] lane: usize) -> F {
         let half_turns = angle::<F>(words);
-        let radius = sqrt::<F>(chi_square::<F>(words)) * negated_if_odd::<F>(self.std, words.a);
+        let radius = radius::<F>(words) * negated_if_odd::<F>(self.std, words.a);
         let direction =
             if comptime!(lane == 0) { cos_pi::<F>(half_turns) } else { sin_pi::<F>(half_turns) };
         fma::<F>(radius, direction, self.mean)

@@ -4,7 +4,7 @@
 
 use super::*;
 use crate::{
-    math::{bounded, constant, exp, exp_m1, is_within, ln, ln_1p_rest, intrinsics::{fma, sqrt}},
+    math::{bounded, constant, exp, exp_m1, is_within, ln, ln_1p_rest, intrinsics::{fma, sqrt, whole_part}},
 };
 use std::f64::consts::TAU;
 
@@ -49,7 +49,7 @@ pub(super) fn hat_point(words: Block, a: f32, b: f32, shift: f32, area: f32) -> 
     let inverse_gap = 1.0f32 / bounded::<f32>(0.5f32 - select(u < 0.0, -u, u), 1e-8f32, 0.5f32);
     let x =
         bounded::<f32>(fma::<f32>(fma::<f32>(a + a, inverse_gap, b), u, shift), -1e8f32, 1e8f32);
-    let truncated = x as i32;
+    let truncated = whole_part(x);
     let v = (words.b | 1) as f32 * constant::<f32>(0.5f64.powi(32));
     HatPoint {
         step: truncated - (truncated as f32 > x) as i32,
@@ -145,11 +145,18 @@ pub struct PoissonEach {
 scalar_fields!(PoissonEach, PoissonEachLaunch: invalid);
 
 #[cube]
+#[inline(always)]
+fn bounded_rate(rate: f32) -> f32 {
+    bounded::<f32>(rate, 0.0f32, constant::<f32>(MAX_COUNT_VARIANCE))
+}
+
+#[cube]
 impl Sampler for PoissonEach {
     type Value = f32;
     const WORDS: usize = 2;
     const VALUES: usize = 1;
     const REJECTS: bool = true;
+    const LOOPS: fn(Inputs<f32>) -> bool = |inputs| bounded_rate(inputs.first) < REJECTION_MEAN;
 
     #[inline(always)]
     fn sample(
@@ -158,11 +165,11 @@ impl Sampler for PoissonEach {
         inputs: Inputs<f32>,
         #[comptime] _lane: usize,
     ) -> Outcome<f32> {
-        let rate = bounded::<f32>(inputs.first, 0.0f32, constant::<f32>(MAX_COUNT_VARIANCE));
+        let rate = bounded_rate(inputs.first);
         let count = if rate < REJECTION_MEAN {
             search(words, -rate, rate, 0.0f32)
         } else {
-            let whole = rate as i32;
+            let whole = whole_part(rate);
             try_poisson(Mean { whole, fraction: rate - whole as f32 }, words)
         };
         let valid = is_within::<f32>(inputs.first, 0.0, MAX_COUNT_VARIANCE);

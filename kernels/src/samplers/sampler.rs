@@ -28,6 +28,9 @@ pub trait Sampler: LaunchArg + Clone + Debug + Send + Sync {
     const RETRY_LOOPS: usize = 1;
     /// Whether it does so little for each byte that a GPU's memory sets its speed.
     const LIGHT: bool = false;
+    /// Whether a sampler that rejects runs a loop for these inputs. The host samples those apart, so that
+    /// the others fill vectors. It must be the very test that guards the loop, for the compiler to drop it.
+    const LOOPS: fn(Inputs<Self::Value>) -> bool = |_| false;
 
     /// Value `lane` of the group that the leading words of `words` form. Work that the lanes
     /// share is done once, by the compiler's elimination of common subexpressions.

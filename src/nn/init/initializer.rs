@@ -3,7 +3,7 @@
 use super::{orthogonal::orthogonal, stored::StoredInitializer};
 use crate::{
     Key, RandomTensor, Result,
-    distributions::{Normal, TruncatedNormal, Uniform},
+    distributions::{Normal, Orthogonal, TruncatedNormal, Uniform},
     draw::{Planner, Target},
     error::{finite, positive, require},
 };
@@ -60,8 +60,11 @@ pub enum Initializer {
     /// Variance `1 / fan_in`.
     LecunNormal = 10,
     /// `gain` times a uniformly random matrix with orthonormal rows or columns, whichever are fewer.
-    /// Axes after the first count as one. It is orthogonalised on the host.
+    /// Axes after the first count as one. It is orthogonalised on the host, which takes seconds for a large
+    /// layer: prefer [`OrthogonalOnDevice`](Self::OrthogonalOnDevice) unless you need these values.
     Orthogonal { gain: f64 } = 11,
+    /// The same distribution as [`Orthogonal`](Self::Orthogonal), with other values, made on the device.
+    OrthogonalOnDevice { gain: f64 } = 12,
 }
 
 /// An initialiser with its fans applied and its parameters checked.
@@ -71,6 +74,7 @@ pub(super) enum Resolved {
     Normal(Normal),
     TruncatedNormal(TruncatedNormal),
     Orthogonal(f64),
+    OrthogonalOnDevice(Orthogonal),
 }
 
 impl Resolved {
@@ -83,9 +87,17 @@ impl Resolved {
             Self::Uniform(distribution) => distribution.plan(target),
             Self::Normal(distribution) => distribution.plan(target),
             Self::TruncatedNormal(distribution) => distribution.plan(target),
+            Self::OrthogonalOnDevice(distribution) => {
+                distribution.plan(&Target { shape: matrix(&target.shape), ..target.clone() })
+            }
         };
         plan.map(drop)
     }
+}
+
+/// The axes after the first as one. A product that overflows is left for the draw to refuse.
+fn matrix(shape: &Shape) -> Shape {
+    [shape[0], shape[1..].iter().fold(1, |len: usize, &axis| len.saturating_mul(axis))].into()
 }
 
 impl Initializer {
@@ -113,6 +125,12 @@ impl Initializer {
                 Tensor::try_random_with(shape, &distribution, key, options)
             }
             Resolved::Orthogonal(gain) => orthogonal(shape, gain, key, options),
+            Resolved::OrthogonalOnDevice(distribution) => {
+                require("shape", shape.as_slice(), shape.len() == D, format_args!("of rank {D}"))?;
+                let drawn =
+                    Tensor::<2>::try_random_with(matrix(&shape), &distribution, key, options)?;
+                Ok(drawn.reshape(shape))
+            }
         }
     }
 
@@ -142,9 +160,12 @@ impl Initializer {
             }
             Self::LecunUniform => uniform(std(1.0, fan_in as f64)?),
             Self::LecunNormal => normal(std(1.0, fan_in as f64)?),
-            Self::Orthogonal { gain } => {
-                require("rank", rank, rank >= 2, "at least 2 for an orthogonal parameter")?;
-                positive("gain", gain).map(Resolved::Orthogonal)
+            Self::Orthogonal { .. } | Self::OrthogonalOnDevice { .. } if rank < 2 => {
+                Err(crate::Error::invalid("rank", rank, "at least 2 for an orthogonal parameter"))
+            }
+            Self::Orthogonal { gain } => positive("gain", gain).map(Resolved::Orthogonal),
+            Self::OrthogonalOnDevice { gain } => {
+                Orthogonal::new(gain).map(Resolved::OrthogonalOnDevice)
             }
         }
     }

@@ -8,10 +8,10 @@ mod stored;
 mod survey;
 
 pub use initializer::{Fans, Initializer};
+pub(crate) use survey::{Parameter, survey};
 
 use crate::{Error, Key, Result, error::require};
 use burn::module::Module;
-use survey::Parameter;
 
 /// Rules for [`reinitialize`](super::RandomModule::reinitialize). The last rule that matches wins.
 ///
@@ -91,7 +91,7 @@ impl Init {
     }
 
     pub(super) fn apply<M: Module>(&self, module: M) -> Result<M> {
-        let (module, parameters) = survey::survey(module);
+        let (module, parameters) = survey(module);
         let matched = "one that matches a parameter, in the same letter case";
         for (selector, _) in &self.rules {
             let used = parameters.iter().any(|parameter| selector.selects(parameter));

@@ -58,6 +58,9 @@ enum Form {
     Orthogonal {
         gain: f64,
     } = 11,
+    OrthogonalOnDevice {
+        gain: f64,
+    } = 12,
 }
 
 /// A bound that is stored as absent where it is infinite, since JSON has no infinity.

@@ -8,7 +8,7 @@ use burn::{
 
 /// One place of a parameter. A shared one has several.
 #[derive(Clone, Debug)]
-pub(super) struct Parameter {
+pub(crate) struct Parameter {
     pub id: ParamId,
     pub path: String,
     pub field: String,
@@ -29,7 +29,7 @@ impl Parameter {
 }
 
 /// It reads no value, so lazy parameters stay lazy.
-pub(super) fn survey<M: Module>(module: M) -> (M, Vec<Parameter>) {
+pub(crate) fn survey<M: Module>(module: M) -> (M, Vec<Parameter>) {
     let mut survey = Survey::default();
     (module.map(&mut survey), survey.parameters)
 }

@@ -24,6 +24,11 @@ fn enabling_it_after_the_first_op_is_refused_with_the_reason() {
     }
 }
 
+/// The CPU runtime does not log what it compiles.
+fn logs(tested: &Tested) -> bool {
+    !matches!(tested.backend, Backend::Flex | Backend::Cpu)
+}
+
 /// The kernels that `work` compiles, by the first lines of their entries in CubeCL's log.
 fn compiled_by(device: &Device, marker_rank: &mut usize, work: impl FnOnce()) -> Vec<String> {
     let entries = || -> Vec<String> {
@@ -59,8 +64,6 @@ fn a_formula_is_one_kernel_whatever_its_keys_and_parameters() {
     {
         return;
     }
-    // The CPU runtime does not log what it compiles.
-    let logs = |tested: &Tested| !matches!(tested.backend, Backend::Flex | Backend::Cpu);
     for tested in devices().into_iter().filter(logs) {
         let (device, marker) = (&tested.device, &mut 1);
         let x = Tensor::<2>::from_data([[0.5; 8]; 4], device);
@@ -84,5 +87,22 @@ fn a_formula_is_one_kernel_whatever_its_keys_and_parameters() {
         assert!(matches!(&lone[..], [only] if only.contains("drawinteams")), "{tested:?} {lone:?}");
         let total = compiled_by(device, marker, || drop(floats(normal().exp().mean())));
         assert!(total[0].contains("drawandsum"), "{tested:?} {total:?}");
+    }
+}
+
+#[test]
+fn a_sweep_over_path_lengths_compiles_two_kernels_for_each_doubling() {
+    let folder = tempfile::tempdir().unwrap();
+    if passed_in_own_process(&format!("export CUBECL_DEBUG_LOG='{}/log'", folder.path().display()))
+    {
+        return;
+    }
+    for tested in devices().into_iter().filter(logs) {
+        let path = |steps| {
+            let noise = Fgn::new(steps as f64 / 100.0).unwrap();
+            floats(Tensor::<2>::random_with([3, steps], &noise, Key::new(0), &tested.device));
+        };
+        let compiled = compiled_by(&tested.device, &mut 1, || (18..=65).for_each(path));
+        assert_eq!(compiled.len(), 4, "{tested:?} {compiled:?}");
     }
 }

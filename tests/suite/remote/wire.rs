@@ -5,14 +5,18 @@ use crate::support::{Backend, floats};
 use burn::{
     backend::{
         BackendTensor, DispatchDevice, DispatchKindConversion, DispatchTensor, Flex, Remote,
-        ops::{FloatTensorOps, IntTensorOps},
+        ops::{BoolTensorOps, FloatTensorOps, IntTensorOps},
     },
     remote::CustomOpClient,
     server::RemoteServer,
-    tensor::{DType, Device, Int, Tensor, TensorData},
+    tensor::{Bool, DType, Device, Int, Tensor, TensorData},
 };
 use burn_ir::{CustomOpIr, ScalarIr, TensorIr};
-use burn_rng::{Distribution, prelude::*};
+use burn_rng::{
+    Distribution,
+    prelude::*,
+    torch::{Card, CudaGenerator, TorchGenerator},
+};
 use serde::{Deserialize, Serialize};
 
 /// Lines are only ever added.
@@ -41,12 +45,16 @@ pub fn spy(server: RemoteServer) -> RemoteServer {
             let message = Message { id, inputs, output: form(output), scalars };
             println!("received {}", serde_json::to_string(&message).unwrap());
             let (id, shape, dtype) = (&output.id, output.shape.clone(), output.dtype);
-            match dtype.is_float() {
-                true => handles.register_float_tensor::<Flex>(
+            match dtype {
+                _ if dtype.is_float() => handles.register_float_tensor::<Flex>(
                     id,
                     Flex::float_zeros(shape, device, dtype.into()),
                 ),
-                false => handles
+                DType::Bool(_) => handles.register_bool_tensor::<Flex>(
+                    id,
+                    Flex::bool_zeros(shape, device, dtype.into()),
+                ),
+                _ => handles
                     .register_int_tensor::<Flex>(id, Flex::int_zeros(shape, device, dtype.into())),
             }
         })
@@ -107,6 +115,24 @@ fn draws(device: &Device) -> Vec<Vec<f64>> {
     draws
 }
 
+/// The draws whose messages follow those of [`shared_dropout`].
+fn later_draws(device: &Device) -> Vec<Vec<f64>> {
+    let (key, halves) = (Key::new(2), Tensor::<3>::full([2, 2, 3], 0.5, device));
+    let mut torch = CudaGenerator::new(2, Card::T4);
+    vec![
+        draw(&Orthogonal::new(2.0).unwrap(), key, device),
+        draw(&ShortPermutation, key, device),
+        draw(&WeightedPermutation::from_logits(halves.clone()), key, device),
+        floats(torch.uniform([3], 1.0, 2.0, device).unwrap()),
+        floats(torch.normal([3], 1.0, 2.0, device).unwrap()),
+        floats(torch.randint([3], -5, 1 << 40, (device, DType::I64)).unwrap()),
+        floats(torch.bernoulli::<1, Int>([3], 0.25, (device, DType::I32)).unwrap()),
+        floats(torch.exponential([3], 2.0, device).unwrap()),
+        floats(torch.exponential_since_2_16([3], 2.0, device).unwrap()),
+        floats(torch.dropout_mask(&halves, 0.25).unwrap()),
+    ]
+}
+
 fn draw<K: burn::tensor::kind::Autodiff>(
     distribution: &impl Distribution<K>,
     source: impl KeySource,
@@ -115,7 +141,7 @@ fn draw<K: burn::tensor::kind::Autodiff>(
     floats(Tensor::<3, K>::random_with([2, 2, 3], distribution, source, device))
 }
 
-/// The last two messages: the coins, and then the op that applies them.
+/// Two messages: the coins, and then the op that applies them.
 fn shared_dropout(device: &Device) -> Vec<f64> {
     floats(Tensor::<2>::full([2, 3], 0.5, device).random_dropout_shared(1.0, &[0], Key::new(1)))
 }
@@ -134,11 +160,11 @@ fn send(message: Message, device: &Device) -> Vec<f64> {
     let inputs = inputs.into_iter().map(upload).collect();
     let outputs = vec![TensorIr::uninit(client.create_empty_handle(), shape.into(), dtype)];
     let output = client.register(CustomOpIr { id, inputs, outputs, scalars }).remove(0);
-    let wrap = if dtype.is_float() { BackendTensor::<Remote>::Float } else { BackendTensor::Int };
-    let output = DispatchTensor::from_backend(wrap(output));
-    match dtype.is_float() {
-        true => floats(Tensor::<1>::from_dispatch(output)),
-        false => floats(Tensor::<1, Int>::from_dispatch(output)),
+    let wrapped = |wrap: fn(_) -> BackendTensor<Remote>| DispatchTensor::from_backend(wrap(output));
+    match dtype {
+        _ if dtype.is_float() => floats(Tensor::<1>::from_dispatch(wrapped(BackendTensor::Float))),
+        DType::Bool(_) => floats(Tensor::<1, Bool>::from_dispatch(wrapped(BackendTensor::Bool))),
+        _ => floats(Tensor::<1, Int>::from_dispatch(wrapped(BackendTensor::Int))),
     }
 }
 
@@ -148,6 +174,7 @@ fn a_client_sends_the_saved_messages() {
     let device = connect(&server.address);
     draws(&device);
     shared_dropout(&device);
+    later_draws(&device);
     let log = server.stop();
     let sent: Vec<_> = log.lines().filter_map(|line| line.strip_prefix("received ")).collect();
     assert!(sent.iter().copied().eq(SAVED.lines()), "sent:\n{}\n", sent.join("\n"));
@@ -159,6 +186,7 @@ fn a_server_answers_the_saved_messages_with_the_local_values() {
     let device = connect(&server.address);
     let mut expected = draws(&Device::flex());
     expected.extend([vec![1.0; 3], shared_dropout(&Device::flex())]);
+    expected.extend(later_draws(&Device::flex()));
     assert_eq!(saved().len(), expected.len());
     for (message, expected) in saved().into_iter().zip(expected) {
         let id = message.id.clone();

@@ -54,6 +54,8 @@ fn each_kind_of_piece_gets_its_kernel() {
     let forced = Piece { hardware: CPU, ..normals(long) };
     let shifted =
         |segment, turns| Kernel::Shifted { segment, tile: Tile { chunk: 4, turns, lead: 2 } };
+    let relay =
+        |run, units, lead, phase| Kernel::Relay { run, handover: Handover { units, lead, phase } };
     let table = [
         ("short", normals(short), teams(1024, 256, 1, Some(0))),
         ("huge", normals(huge), teams(32 << 10, 256, 8, Some(0))),
@@ -89,20 +91,16 @@ fn each_kind_of_piece_gets_its_kernel() {
         ),
         ("a lead on shorter rows", led(rows(1 << 16, 1 << 17)), teams(1024, 256, 1, Some(2))),
         ("a lead on a CPU", led(forced.clone()), teams(1024, 256, 1, Some(2))),
-        ("XORWOW", xorwow(normals(long)), Kernel::Relay { units: 128, run: 8 }),
-        ("XORWOW, huge", xorwow(normals(huge)), Kernel::Relay { units: 128, run: 1024 }),
+        ("XORWOW", xorwow(normals(long)), relay(8, 128, 0, 0)),
+        ("XORWOW, huge", xorwow(normals(huge)), relay(1024, 128, 0, 0)),
         (
             "XORWOW in 16 KiB",
             xorwow(Piece { hardware: BROWSER, ..normals(long) }),
-            Kernel::Relay { units: 64, run: 8 },
+            relay(8, 64, 0, 0),
         ),
         ("XORWOW, short", xorwow(normals(short)), teams(512, 1, 1, Some(0))),
-        ("XORWOW with a lead", xorwow(led(normals(long))), teams(512, 1, 1, Some(2))),
-        (
-            "XORWOW with a phase",
-            xorwow(phased(normals(long))),
-            out_of_phase(teams(512, 1, 1, Some(0))),
-        ),
+        ("XORWOW with a lead", xorwow(led(normals(long))), relay(8, 128, 2, 0)),
+        ("XORWOW with a phase", xorwow(phased(normals(long))), relay(8, 128, 0, 1)),
         ("XORWOW in rows", xorwow(rows(long, 1 << 19)), teams(512, 1, 1, Some(0))),
         ("XORWOW on a CPU", xorwow(forced), teams(long / 2, 1, 1, Some(0))),
         (

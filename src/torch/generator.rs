@@ -1,0 +1,124 @@
+//! The calls that both generators have.
+
+use crate::{Result, distributions::Call, error::probability};
+use burn::{
+    module::Module,
+    tensor::{Bool, DType, Int, Tensor, TensorCreationOptions, kind::Autodiff},
+};
+
+/// What a generator does for a call. After an error it has not moved.
+pub trait Draw: Clone {
+    fn draw<const D: usize, K: Autodiff>(
+        &mut self,
+        call: Call,
+        shape: [usize; D],
+        options: TensorCreationOptions,
+    ) -> Result<Tensor<D, K>>;
+}
+
+/// The draws of [`CpuGenerator`](super::CpuGenerator) and [`CudaGenerator`](super::CudaGenerator). Each
+/// gives what the PyTorch call of that name gives for a contiguous tensor.
+///
+/// `options` is `&device` or `(&device, dtype)`. Give the dtype that the PyTorch program has, since floats
+/// and coins depend on it. A call that returns an error leaves the generator where it was.
+pub trait TorchGenerator: Draw {
+    /// `torch.rand(shape)`.
+    fn rand<const D: usize>(
+        &mut self,
+        shape: [usize; D],
+        options: impl Into<TensorCreationOptions>,
+    ) -> Result<Tensor<D>> {
+        self.uniform(shape, 0.0, 1.0, options)
+    }
+
+    /// `torch.randn(shape)`.
+    fn randn<const D: usize>(
+        &mut self,
+        shape: [usize; D],
+        options: impl Into<TensorCreationOptions>,
+    ) -> Result<Tensor<D>> {
+        self.normal(shape, 0.0, 1.0, options)
+    }
+
+    /// `torch.empty(shape).uniform_(low, high)`.
+    fn uniform<const D: usize>(
+        &mut self,
+        shape: [usize; D],
+        low: f64,
+        high: f64,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Result<Tensor<D>> {
+        self.draw(Call::Uniform { low, high }, shape, options.into())
+    }
+
+    /// `torch.empty(shape).normal_(mean, std)`.
+    fn normal<const D: usize>(
+        &mut self,
+        shape: [usize; D],
+        mean: f64,
+        std: f64,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Result<Tensor<D>> {
+        self.draw(Call::Normal { mean, std }, shape, options.into())
+    }
+
+    /// `torch.randint(low, high, shape)`. The values are the same in every dtype that holds the range.
+    fn randint<const D: usize>(
+        &mut self,
+        shape: [usize; D],
+        low: i64,
+        high: i64,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Result<Tensor<D, Int>> {
+        self.draw(Call::Integers { low, high }, shape, options.into())
+    }
+
+    /// `torch.empty(shape).bernoulli_(p)`, in a float, int or bool tensor.
+    fn bernoulli<const D: usize, K: Autodiff>(
+        &mut self,
+        shape: [usize; D],
+        p: f64,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Result<Tensor<D, K>> {
+        self.draw(Call::Bernoulli { p }, shape, options.into())
+    }
+
+    /// `torch.empty(shape).exponential_(rate)`. On CUDA that is PyTorch up to 2.15: see
+    /// [`exponential_since_2_16`](super::CudaGenerator::exponential_since_2_16).
+    fn exponential<const D: usize>(
+        &mut self,
+        shape: [usize; D],
+        rate: f64,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Result<Tensor<D>> {
+        self.draw(Call::Exponential { rate }, shape, options.into())
+    }
+
+    /// True for the elements that `F.dropout(x, p)` keeps. It reads only the shape, dtype and device of `x`.
+    fn dropout_mask<const D: usize>(&mut self, x: &Tensor<D>, p: f64) -> Result<Tensor<D, Bool>> {
+        let (shape, device) = (x.dims(), x.device());
+        if probability("p", p)? == 0.0 || p == 1.0 {
+            return Ok(Tensor::full(shape, p == 0.0, &device));
+        }
+        self.draw(Call::Dropout { p, element_bytes: x.dtype().size() }, shape, (&device).into())
+    }
+
+    /// `F.dropout(x, p)`, with gradients. In half precision a kept value can differ in its last place.
+    fn dropout<const D: usize>(&mut self, x: Tensor<D>, p: f64) -> Result<Tensor<D>> {
+        let kept = self.dropout_mask(&x, p)?;
+        let scale = match x.dtype() {
+            _ if p == 1.0 => 0.0,
+            DType::F64 => 1.0 / (1.0 - p),
+            _ => f64::from(1.0 / (1.0 - p) as f32),
+        };
+        Ok(x.mask_fill(kept.bool_not(), 0.0) * scale)
+    }
+
+    /// A copy of `module` whose `Linear`, convolution and `Embedding` layers are as PyTorch's constructors
+    /// would make them, in the order of the module's fields. Other parameters are kept.
+    ///
+    /// It refuses tied weights, and Burn's recurrent and attention layers, which PyTorch draws differently.
+    fn reset_parameters<M: Module>(&mut self, module: &M) -> Result<M> {
+        super::layers::reset(self, module)
+    }
+}

@@ -1,0 +1,21 @@
+#![doc = include_str!("../../docs/pytorch.md")]
+
+mod cpu;
+mod cpu_state;
+mod cuda;
+mod generator;
+mod layers;
+
+pub use cpu::CpuGenerator;
+pub use cuda::{Card, CudaGenerator};
+pub use generator::TorchGenerator;
+
+use crate::{Result, error::require};
+
+/// Of both generators' serialised forms.
+const VERSION: u32 = 1;
+
+fn check_version(version: u32) -> Result<u32> {
+    let readable = format_args!("{VERSION} for this release of burn-rng");
+    require("version", version, version == VERSION, readable)
+}
