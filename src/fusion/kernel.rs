@@ -61,10 +61,9 @@ pub(super) unsafe fn launch(
     draws.iter().for_each(|draw| args.push(draw.arg()));
     let vectors = elements / program.rest.width;
     let chunks = elements.div_ceil(program.chunk);
-    let knob = |name| std::env::var(name).ok().map(|v: String| v.parse::<usize>().unwrap()); // KNOB
-    let turns = (chunks / BUSY_UNITS).clamp(1, knob("TURNS").unwrap_or(MOST_TURNS));
+    let turns = (chunks / BUSY_UNITS).clamp(1, MOST_TURNS);
     let units = sums.map_or(chunks.div_ceil(turns), |(sums, _)| sums.meta.num_elements());
-    let dim = knob("DIM").map_or(CubeDim::new(client, units), |d| CubeDim::new_1d(d as u32));
+    let dim = CubeDim::new(client, units);
     let cubes = calculate_cube_count_elemwise(client, units, dim);
     // A drawn tensor need not be stored, and units run past its end.
     let address_type = AddressType::from_len(elements.saturating_mul(3))

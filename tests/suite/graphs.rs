@@ -1,6 +1,8 @@
 //! Draws inside captured graphs.
 
-use crate::support::{Backend, assert_close, assert_refused, devices, floats};
+use crate::support::{
+    Backend, assert_close, assert_refused, backends, devices, floats, passed_in_own_process,
+};
 use burn::{
     module::Module,
     nn::transformer::TransformerEncoderConfig,
@@ -22,8 +24,16 @@ macro_rules! step {
     }};
 }
 
+/// While CUDA records a graph, other threads' reads fail.
+fn passed_apart() -> bool {
+    backends().contains(&Backend::Cuda) && passed_in_own_process("")
+}
+
 #[test]
 fn replays_equal_plain_calls_from_the_position_before_the_capture() {
+    if passed_apart() {
+        return;
+    }
     for tested in devices() {
         let (device, noise) = (&tested.device, &Fgn::new(0.7).unwrap());
         let (rng, mut plain) =
@@ -59,6 +69,9 @@ fn a_backward_pass_uses_the_position_of_its_forward_pass() {
 
 #[test]
 fn a_host_key_inside_a_capture_is_refused() {
+    if passed_apart() {
+        return;
+    }
     for tested in devices() {
         let (device, normal) = (&tested.device, Normal::new(0.0, 1.0).unwrap());
         let (rng, mut host) =
@@ -90,6 +103,9 @@ fn a_host_key_inside_a_capture_is_refused() {
 
 #[test]
 fn lazy_weights_and_dropout_that_is_off_may_have_host_keys_in_a_capture() {
+    if passed_apart() {
+        return;
+    }
     for tested in devices() {
         let (device, masks) = (&tested.device, AttentionMasks::default());
         let rng = DeviceGenerator::new(Key::new(4), device).unwrap();

@@ -53,6 +53,43 @@ impl<F: Real, N: Size> Complex<F, N> {
         )
     }
 
+    /// `self ± other * root`, in six operations.
+    pub(super) fn joined(
+        self,
+        other: Complex<F, N>,
+        root: Complex<F, N>,
+    ) -> (Complex<F, N>, Complex<F, N>) {
+        let re = fma(other.re, root.re, fma(-other.im, root.im, self.re));
+        let im = fma(other.re, root.im, fma(other.im, root.re, self.im));
+        let two = Vector::<F, N>::new(constant::<F>(2.0));
+        (
+            Complex::<F, N>::new(re, im),
+            Complex::<F, N>::new(fma(two, self.re, -re), fma(two, self.im, -im)),
+        )
+    }
+
+    /// [`joined`](Self::joined) by `e^(2πi k / n)`. Taking its cosine out of the product rounds less.
+    fn joined_at(
+        self,
+        other: Complex<F, N>,
+        #[comptime] k: usize,
+        #[comptime] n: usize,
+    ) -> (Complex<F, N>, Complex<F, N>) {
+        if comptime!(4 * k % n == 0) {
+            let turned = other.turned(k, n);
+            (self.plus(turned), self.minus(turned))
+        } else {
+            let angle = comptime!(TAU * k as f64 / n as f64);
+            let cos = Vector::<F, N>::new(constant::<F>(angle.cos()));
+            let tan = Vector::<F, N>::new(constant::<F>(angle.tan()));
+            let (re, im) = (fma(-tan, other.im, other.re), fma(tan, other.re, other.im));
+            (
+                Complex::<F, N>::new(fma(cos, re, self.re), fma(cos, im, self.im)),
+                Complex::<F, N>::new(fma(-cos, re, self.re), fma(-cos, im, self.im)),
+            )
+        }
+    }
+
     /// Multiplies by `e^(2πi k / n)`.
     pub(super) fn turned(self, #[comptime] k: usize, #[comptime] n: usize) -> Complex<F, N> {
         if comptime!(k == 0) {
@@ -83,32 +120,63 @@ pub(super) fn root_of_unity<F: Real>(k: usize, #[comptime] n: usize) -> Point<F>
 pub(super) fn transform<F: Real, N: Size>(
     points: &Sequence<Complex<F, N>>,
 ) -> Sequence<Complex<F, N>> {
-    transform_strided::<F, N>(points, 0usize, 1usize)
+    transform_strided::<F, N>(points, 0usize, 1usize, 1usize)
 }
 
+/// [`transform`] of the points times their roots. The first point has none.
+#[cube]
+pub(super) fn twiddled_transform<F: Real, N: Size>(
+    points: &Sequence<Complex<F, N>>,
+    roots: &Sequence<Complex<F, N>>,
+) -> Sequence<Complex<F, N>> {
+    let count = points.len();
+    let half = comptime!(count / 2);
+    let mut joined = Sequence::<Complex<F, N>>::new();
+    let mut differences = Sequence::<Complex<F, N>>::new();
+    #[unroll]
+    for r in 0..half {
+        let first =
+            if comptime!(r == 0) { points[r] } else { points[r].times(roots[comptime!(r - 1)]) };
+        let (sum, difference) = first.joined(points[r + half], roots[r + half - 1]);
+        joined.push(sum);
+        differences.push(difference);
+    }
+    #[unroll]
+    for r in 0..half {
+        joined.push(differences[r]);
+    }
+    transform_strided::<F, N>(&joined, 0usize, 1usize, 2usize)
+}
+
+/// Transforms of length `done` are already in place.
 #[cube]
 fn transform_strided<F: Real, N: Size>(
     points: &Sequence<Complex<F, N>>,
     #[comptime] first: usize,
     #[comptime] stride: usize,
+    #[comptime] done: usize,
 ) -> Sequence<Complex<F, N>> {
     let count = points.len();
     let len = comptime!(count / stride);
     let mut result = Sequence::<Complex<F, N>>::new();
-    if comptime!(len == 1) {
-        result.push(points[first]);
+    if comptime!(len == done) {
+        #[unroll]
+        for k in 0..len {
+            result.push(points[first + k * stride]);
+        }
     } else {
-        let even = transform_strided::<F, N>(points, first, 2 * stride);
-        let odd = transform_strided::<F, N>(points, first + stride, 2 * stride);
-        let mut turned = Sequence::<Complex<F, N>>::new();
+        let even = transform_strided::<F, N>(points, first, 2 * stride, done);
+        let odd = transform_strided::<F, N>(points, first + stride, 2 * stride, done);
+        let mut differences = Sequence::<Complex<F, N>>::new();
         #[unroll]
         for k in 0..len / 2 {
-            turned.push(odd[k].turned(k, len));
-            result.push(even[k].plus(turned[k]));
+            let (sum, difference) = even[k].joined_at(odd[k], k, len);
+            result.push(sum);
+            differences.push(difference);
         }
         #[unroll]
         for k in 0..len / 2 {
-            result.push(even[k].minus(turned[k]));
+            result.push(differences[k]);
         }
     }
     result

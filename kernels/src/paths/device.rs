@@ -46,8 +46,7 @@ pub(super) fn launch<F: Real>(
         Route::Shared(passes) if plain && passes.len() == 1 => usize::MAX,
         // These have one scratch buffer.
         Route::Shared(passes) if plain && passes.len() == 2 && !paths.summed => {
-            super::route::knob("BATCH", 4 * BATCH_BYTES)
-                .min(client.properties().memory.max_page_size as usize)
+            (4 * BATCH_BYTES).min(client.properties().memory.max_page_size as usize)
         }
         _ => BATCH_BYTES,
     };

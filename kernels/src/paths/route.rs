@@ -5,16 +5,13 @@ use crate::layout::Blueprint;
 use cubecl::prelude::Client;
 
 /// Points in a cube that does whole transforms, unless one alone has more.
-const FUSED_POINTS: usize = 2048;
-/// Points in a cube of a longer transform's pass, unless its columns need more.
-const PASS_POINTS: usize = 4096;
+const FUSED_POINTS: usize = 1024;
+/// Points in a cube of a longer transform's first pass and of its later ones, unless the columns need more.
+const FIRST_POINTS: usize = 2048;
+const LATER_POINTS: usize = 4096;
 /// Columns that make a pass's strided accesses whole memory sectors. Twice as many are faster
 /// where they fit. The first pass has no such accesses, and needs only a column and its mirror.
 const MIN_COLUMNS: usize = 4;
-
-pub(super) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-} // KNOB
 
 /// One launch that works in shared memory: a Stockham stage of radix `len`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -104,7 +101,7 @@ pub(super) fn radices(len: usize, radix: usize) -> Vec<usize> {
 /// The fewest passes for cubes of at most `capacity` points, as equal in length as can be.
 fn passes(half: usize, capacity: usize) -> Vec<Pass> {
     if half <= capacity {
-        let columns = (knob("FUSED", FUSED_POINTS).min(capacity) / half.max(MAX_RADIX)).max(1);
+        let columns = (FUSED_POINTS.min(capacity) / half.max(MAX_RADIX)).max(1);
         return vec![Pass { half, done: 1, len: half, columns }];
     }
     let longest = (capacity / MIN_COLUMNS).max(MAX_RADIX);
@@ -112,13 +109,12 @@ fn passes(half: usize, capacity: usize) -> Vec<Pass> {
     (1..=half.ilog2().div_ceil(longest.ilog2()))
         .rev()
         .map(|left| {
-            let len = 1
-                << ((half / done).ilog2().div_ceil(left)
-                    + if done == 1 { knob("SKEW", 0) as u32 } else { 0 });
-            let columns = (knob(if done == 1 { "FIRST" } else { "LATER" }, PASS_POINTS) / len)
-                .max(if done == 1 { 2 } else { knob("COLS", 2 * MIN_COLUMNS) })
-                .min(capacity / len.max(MAX_RADIX))
-                .min(half / len);
+            let len = 1 << (half / done).ilog2().div_ceil(left);
+            let columns = match done {
+                1 => (FIRST_POINTS / len).max(2),
+                _ => (LATER_POINTS / len).max(2 * MIN_COLUMNS),
+            };
+            let columns = columns.min(capacity / len.max(MAX_RADIX)).min(half / len);
             let pass = Pass { half, done, len, columns };
             done *= len;
             pass

@@ -5,7 +5,7 @@
 //! path is one kernel that moves nothing but its output.
 
 use super::{
-    butterfly::{MAX_RADIX, Point, root_of_unity, transform},
+    butterfly::{MAX_RADIX, Point, root_of_unity, transform, twiddled_transform},
     route::Pass,
     sink::{Rows, Stored},
     source::{Source, mirror, quad_root},
@@ -45,6 +45,36 @@ impl Seat {
 
     fn slot(&self, row: usize) -> usize {
         slot(self.column, row, comptime!(self.pass))
+    }
+
+    /// The slot of `row + more`. Where the padding in between is known, that is a constant away, which
+    /// costs a GPU no instruction.
+    fn slot_after(&self, row: usize, #[comptime] more: usize) -> usize {
+        if comptime!(more % MAX_RADIX == 0) {
+            self.slot(row) + comptime!(slot(0, more, self.pass))
+        } else {
+            self.slot(row + more)
+        }
+    }
+
+    fn own_slot(&self, #[comptime] q: usize) -> usize {
+        self.slot_after(self.lane, comptime!(q * self.pass.column_units()))
+    }
+
+    /// The slot in `column` of the row that mirrors this unit's row `q`: `pass.len - short - row`, or the
+    /// middle one in place of `pass.len`.
+    fn mirror_slot(&self, column: usize, short: usize, #[comptime] q: usize) -> usize {
+        let pass = comptime!(self.pass);
+        let last = comptime!(pass.unit_points() / 2 - 1);
+        let row = pass.len - short - self.row(q);
+        if comptime!(q == 0) {
+            slot(column, select(row == pass.len, pass.len / 2, row), pass)
+        } else if comptime!(pass.column_units() % MAX_RADIX == 0) {
+            slot(column, pass.len - short - self.row(last), pass)
+                + comptime!(slot(0, (last - q) * pass.column_units(), pass))
+        } else {
+            slot(column, row, pass)
+        }
     }
 }
 
@@ -92,8 +122,8 @@ pub(super) fn fused_pass<F: Real, O: Numeric, N: Size>(
         let k = seat.row(q);
         let inputs =
             source.inputs(drawn, k, first_root.turned(q, 2 * pass.unit_points()), pass.half);
-        tile[seat.slot(k)] = pack::<F>(inputs.near);
-        tile[seat.slot(mirror(k, pass.half))] = pack::<F>(inputs.far);
+        tile[seat.own_slot(q)] = pack::<F>(inputs.near);
+        tile[seat.mirror_slot(seat.column, 0usize, q)] = pack::<F>(inputs.far);
     }
     let points = gather::<F>(&tile, &seat, pass);
     let points = stages::<F>(points, &mut tile, twiddles, &seat, 1usize, pass);
@@ -136,8 +166,8 @@ pub(super) fn first_pass<F: Real>(
         let k = column + seat.row(q) * width;
         let root = first_root.turned(q, 2 * pass.unit_points());
         let inputs = source.inputs(min(path, paths - 1), k, root, pass.half);
-        tile[seat.slot(seat.row(q))] = pack::<F>(inputs.near);
-        tile[slot(partner, mirror(k, pass.half) / width, pass)] = pack::<F>(inputs.far);
+        tile[seat.own_slot(q)] = pack::<F>(inputs.near);
+        tile[seat.mirror_slot(partner, usize::cast_from(column != 0), q)] = pack::<F>(inputs.far);
     }
     let points =
         stages::<F>(gather::<F>(&tile, &seat, pass), &mut tile, twiddles, &seat, 1usize, pass);
@@ -238,7 +268,7 @@ fn gather<F: Real>(
     let mut points = Sequence::<Point<F>>::new();
     #[unroll]
     for q in 0..pass.unit_points() {
-        points.push(unpack::<F>(tile[seat.slot(seat.row(q))]));
+        points.push(unpack::<F>(tile[seat.own_slot(q)]));
     }
     points
 }
@@ -259,18 +289,22 @@ fn stages<F: Real>(
     #[unroll]
     for b in 0..count {
         let mut inputs = Sequence::<Point<F>>::new();
+        let mut roots = Sequence::<Point<F>>::new();
         #[unroll]
         for r in 0..radix {
-            let point = points[b + r * count];
-            if comptime!(done == 1 || r == 0) {
-                inputs.push(point);
-            } else {
+            inputs.push(points[b + r * count]);
+            if comptime!(done > 1 && r > 0) {
                 // Earlier stages' rows add up to `done` less the first stage's radix.
-                let twiddle = twiddles[comptime!(r * done - MAX_RADIX) + seat.row(b) % done];
-                inputs.push(point.times(unpack::<F>(twiddle)));
+                roots.push(unpack::<F>(
+                    twiddles[comptime!(r * done - MAX_RADIX) + seat.row(b) % done],
+                ));
             }
         }
-        butterflies.push(transform::<F, Const<1>>(&inputs));
+        if comptime!(done == 1) {
+            butterflies.push(transform::<F, Const<1>>(&inputs));
+        } else {
+            butterflies.push(twiddled_transform::<F, Const<1>>(&inputs, &roots));
+        }
     }
 
     if comptime!(done * radix == pass.len) {
@@ -286,7 +320,13 @@ fn stages<F: Real>(
         let first = seat.lane / done * (done * radix) + seat.lane % done;
         #[unroll]
         for r in 0..radix {
-            tile[seat.slot(first + r * done)] = pack::<F>(butterflies[0usize][r]);
+            // The first stage's outputs lie between two spare slots.
+            let at = if comptime!(done == 1) {
+                seat.slot(first) + comptime!(slot(0, r, pass))
+            } else {
+                seat.slot_after(first, r * done)
+            };
+            tile[at] = pack::<F>(butterflies[0usize][r]);
         }
         stages::<F>(gather::<F>(&*tile, seat, pass), tile, twiddles, seat, done * radix, pass)
     }
@@ -306,7 +346,7 @@ fn running_sum<F: Real>(
     sync_cube();
     #[unroll]
     for q in 0..stretch {
-        tile[seat.slot(seat.row(q))] = pack::<F>(points[q]);
+        tile[seat.own_slot(q)] = pack::<F>(points[q]);
     }
     sync_cube();
 
@@ -342,7 +382,7 @@ fn running_sum<F: Real>(
     let mut summed = Sequence::<Point<F>>::new();
     #[unroll]
     for q in 0..stretch {
-        summed.push(unpack::<F>(tile[seat.slot(seat.row(q))]));
+        summed.push(unpack::<F>(tile[seat.own_slot(q)]));
     }
     // Step `N`, which only lane 0 can have to store.
     let end = tile[seat.slot(comptime!(totals - 1).runtime())].extract(1usize);

@@ -101,15 +101,10 @@ impl<F: Real> Source<F> {
         };
         let near = Point::<F>::splat(quad.a, quad.b);
         let far = Point::<F>::splat(quad.c, -quad.d);
-        let sum = near.plus(far);
-        let odd = near.minus(far).times(root);
+        let (sum, difference) = near.plus(far).joined(near.minus(far), root);
         Mirrored::<F> {
-            near: choose::<F>(
-                k == 0,
-                Point::<F>::splat(quad.a + quad.b, quad.a - quad.b),
-                sum.plus(odd),
-            ),
-            far: choose::<F>(k == 0, far.plus(far), sum.minus(odd).conjugate()),
+            near: choose::<F>(k == 0, Point::<F>::splat(quad.a + quad.b, quad.a - quad.b), sum),
+            far: choose::<F>(k == 0, far.plus(far), difference.conjugate()),
         }
     }
 }

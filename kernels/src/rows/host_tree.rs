@@ -82,6 +82,8 @@ impl<'a, P: Real> HostTree<'a, P> {
 
         let (count, mut tops) = (nodes.len(), peaks);
         for ((node, top), masses) in nodes.iter_mut().zip(&mut tops).zip(&masses) {
+            // Or the compiler would put a node in each lane, and gather their children one by one.
+            let top = std::hint::black_box(top);
             let peak = by_halves(*top, |a, b| if b > a { b } else { a });
             let invalid = masses.iter().fold(false, |invalid, &mass| invalid | (mass < 0.0));
             (*node, *top) = (Node { peak, mass: if invalid { -1.0 } else { 0.0 } }, [peak; FAN]);

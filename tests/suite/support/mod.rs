@@ -95,7 +95,6 @@ pub fn backends() -> Vec<Backend> {
 
 /// Runs the calling test again in a process of its own, after the shell commands `setup`. It returns
 /// false in that process, and true in the first once the other has passed.
-#[allow(dead_code)] // Its callers depend on the platform and the features.
 pub fn passed_in_own_process(setup: &str) -> bool {
     const CHILD: &str = "BURN_RNG_TEST_CHILD";
     if std::env::var_os(CHILD).is_some() {
