@@ -4,7 +4,11 @@ use super::{
     counts::invalid_value,
     parameter::{Parameters, TensorParameter, per_element},
 };
-use crate::{Result, error::probability, draw::{Distribution, Plan, Planner, Target, wire::wire_form}};
+use crate::{
+    Result,
+    draw::{Distribution, Plan, Planner, Target, wire::wire_form},
+    error::probability,
+};
 use burn::tensor::Tensor;
 use burn_rng_kernels::__private::samplers;
 

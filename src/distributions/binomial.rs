@@ -6,8 +6,8 @@ use super::{
 };
 use crate::{
     Result,
-    error::{probability, require},
     draw::{Distribution, Plan, Planner, Target, wire::wire_form},
+    error::{probability, require},
 };
 use burn::tensor::{Tensor, kind::Numeric};
 use burn_rng_kernels::__private::{
@@ -48,7 +48,10 @@ impl Binomial {
     /// An `n` and a `p` for each element, read as f32. Each `n` must be a whole number of at most
     /// 2^24. The result must be `I32`, `I64`, `F32` or `F64`.
     pub fn per_element<const D1: usize, const D2: usize>(n: Tensor<D1>, p: Tensor<D2>) -> Self {
-        Self(Parameters::Tensors([TensorParameter::new("n", n), TensorParameter::new("p", p)]), None)
+        Self(
+            Parameters::Tensors([TensorParameter::new("n", n), TensorParameter::new("p", p)]),
+            None,
+        )
     }
 }
 

@@ -1,6 +1,9 @@
 //! Raw words.
 
-use crate::{Error, Result, draw::{Distribution, Plan, Planner, Target, wire::wire_form}};
+use crate::{
+    Error, Result,
+    draw::{Distribution, Plan, Planner, Target, wire::wire_form},
+};
 use burn::tensor::{DType, Int};
 use burn_rng_kernels::__private::samplers;
 

@@ -1,8 +1,18 @@
 //! Classes from logits or weights.
 
 use super::{dtype::check_classes, parameter::TensorParameter, with_real};
-use crate::{Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::{Decode, Encode, Received, WireForm}}};
-use burn::{backend::TensorMetadata, tensor::{DType, Int, Tensor}};
+use crate::{
+    Result,
+    draw::{
+        Distribution, Plan, Planner, Target,
+        wire::{Decode, Encode, Received, WireForm},
+    },
+    error::require,
+};
+use burn::{
+    backend::TensorMetadata,
+    tensor::{DType, Int, Tensor},
+};
 use burn_rng_kernels::__private::rows;
 use std::marker::PhantomData;
 

@@ -9,8 +9,8 @@ use super::{
 };
 use crate::{
     Result,
-    error::{finite, non_negative, positive, require},
     draw::{Distribution, Plan, Planner, Target, wire::wire_form},
+    error::{finite, non_negative, positive, require},
 };
 use burn::tensor::Float;
 use burn_rng_kernels::__private::{

@@ -4,7 +4,14 @@ use super::{
     parameter::{TensorParameter, per_element},
     with_real,
 };
-use crate::{Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::{Decode, Encode, Received, WireForm}}};
+use crate::{
+    Result,
+    draw::{
+        Distribution, Plan, Planner, Target,
+        wire::{Decode, Encode, Received, WireForm},
+    },
+    error::require,
+};
 use burn::tensor::{Float, Tensor};
 use burn_rng_kernels::__private::rows;
 

@@ -6,8 +6,11 @@ use super::{
 };
 use crate::{
     Result,
+    draw::{
+        Distribution, Plan, Planner, Target,
+        wire::{Decode, Encode, Received, WireForm},
+    },
     error::{positive, require},
-    draw::{Distribution, Plan, Planner, Target, wire::{Decode, Encode, Received, WireForm}},
 };
 use burn::tensor::{DType, Float, Tensor};
 use burn_rng_kernels::__private::{

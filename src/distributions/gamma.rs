@@ -5,7 +5,11 @@ use super::{
     parameter::{Parameters, TensorParameter, per_element},
     with_real,
 };
-use crate::{Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::wire_form}};
+use crate::{
+    Result,
+    draw::{Distribution, Plan, Planner, Target, wire::wire_form},
+    error::require,
+};
 use burn::{
     backend::DispatchTensor,
     tensor::{DType, Float, Tensor},
@@ -20,10 +24,7 @@ fn in_shape_range(name: &'static str, value: f64) -> Result<f64> {
 }
 
 /// The scalars, which tensors override, and the tensors.
-fn split(
-    parameters: &Parameters<2>,
-    target: &Target,
-) -> Result<([f64; 2], Vec<DispatchTensor>)> {
+fn split(parameters: &Parameters<2>, target: &Target) -> Result<([f64; 2], Vec<DispatchTensor>)> {
     match parameters {
         Parameters::Scalars(scalars) => Ok((*scalars, Vec::new())),
         Parameters::Tensors(tensors) => Ok(([1.0; 2], per_element(tensors, target)?)),

@@ -1,7 +1,11 @@
 //! Geometric counts.
 
-use super::{counts::check_exact};
-use crate::{Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::wire_form}};
+use super::counts::check_exact;
+use crate::{
+    Result,
+    draw::{Distribution, Plan, Planner, Target, wire::wire_form},
+    error::require,
+};
 use burn::tensor::kind::Numeric;
 use burn_rng_kernels::__private::samplers;
 

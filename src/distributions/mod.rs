@@ -14,6 +14,25 @@ mod paths;
 mod perturbation;
 mod torch_call;
 
+mod bernoulli;
+mod binomial;
+mod bits;
+mod categorical;
+mod closed_form;
+mod dirichlet;
+mod fgn;
+mod gamma;
+mod geometric;
+mod normal;
+mod orthogonal;
+mod permutation;
+mod poisson;
+mod stationary;
+mod truncated_normal;
+mod uniform;
+mod uniform_int;
+mod weighted_permutation;
+
 pub use crate::draw::Distribution;
 pub(crate) use {
     perturbation::Perturbation,
@@ -31,10 +50,9 @@ use crate::{
 /// The names of a distribution's wire forms, and how a server plans one.
 pub(crate) type Decoder = (&'static [&'static str], fn(&Received<'_>) -> Result<Plan>);
 
-/// Declares each file, exports its types here and in the prelude, and makes them known to servers.
+/// Exports each file's types here and in the prelude, and makes them known to servers.
 macro_rules! distributions {
     ($($file:ident: $($type:ident),+;)*) => {
-        $(mod $file;)*
         $(pub use $file::{$($type),+};)*
 
         pub(crate) mod all {

@@ -3,11 +3,11 @@
 use super::{dtype::check_reach, with_real};
 use crate::{
     Result,
-    error::{finite, non_negative},
     draw::{Distribution, Plan, Planner, Target, wire::wire_form},
+    error::{finite, non_negative},
 };
 use burn::tensor::Float;
-use burn_rng_kernels::{Real, __private::samplers};
+use burn_rng_kernels::{__private::samplers, Real};
 
 /// The normal distribution, by the Box-Muller transform.
 ///

@@ -1,7 +1,11 @@
 //! Permutations.
 
-use super::{dtype::int_range};
-use crate::{Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::wire_form}};
+use super::dtype::int_range;
+use crate::{
+    Result,
+    draw::{Distribution, Plan, Planner, Target, wire::wire_form},
+    error::require,
+};
 use burn::tensor::Int;
 use burn_rng_kernels::__private::rows;
 

@@ -4,7 +4,11 @@ use super::{
     counts::{check_exact, invalid_count, reach},
     parameter::{Parameters, TensorParameter, per_element},
 };
-use crate::{Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::wire_form}};
+use crate::{
+    Result,
+    draw::{Distribution, Plan, Planner, Target, wire::wire_form},
+    error::require,
+};
 use burn::tensor::{Tensor, kind::Numeric};
 use burn_rng_kernels::__private::{
     Tabulated,

@@ -1,9 +1,13 @@
 //! Stationary Gaussian processes from an autocovariance.
 
-use super::{
-    paths::{self, Embeddings},
+use super::paths::{self, Embeddings};
+use crate::{
+    Error, Result,
+    draw::{
+        Distribution, Plan, Planner, Target,
+        wire::{Decode, Encode, Received, WireForm},
+    },
 };
-use crate::{Error, Result, draw::{Distribution, Plan, Planner, Target, wire::{Decode, Encode, Received, WireForm}}};
 use burn::tensor::Float;
 use burn_rng_kernels::__private::paths::{Embedding, NegativeEigenvalue, half_size};
 use std::{fmt, sync::Arc};

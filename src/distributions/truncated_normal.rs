@@ -6,8 +6,8 @@ use super::{
 };
 use crate::{
     Result,
-    error::{finite, positive, require},
     draw::{Distribution, Plan, Planner, Target, wire::wire_form},
+    error::{finite, positive, require},
 };
 use burn::tensor::Float;
 use burn_rng_kernels::__private::samplers;

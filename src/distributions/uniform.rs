@@ -1,12 +1,10 @@
 //! Uniform floats.
 
-use super::{
-    dtype::{round_down, round_up, within_float},
-};
+use super::dtype::{round_down, round_up, within_float};
 use crate::{
     Result,
-    error::{finite, require},
     draw::{Distribution, Plan, Planner, Target, wire::wire_form},
+    error::{finite, require},
 };
 use burn::tensor::{DType, Float};
 use burn_rng_kernels::__private::samplers::{Interval, Uniform16, Uniform32, Uniform64};

@@ -1,7 +1,14 @@
 //! Uniform integers.
 
-use super::{dtype::int_range};
-use crate::{Result, error::require, draw::{Distribution, Plan, Planner, Target, wire::{Decode, Encode, Received, WireForm}}};
+use super::dtype::int_range;
+use crate::{
+    Result,
+    draw::{
+        Distribution, Plan, Planner, Target,
+        wire::{Decode, Encode, Received, WireForm},
+    },
+    error::require,
+};
 use burn::tensor::Int;
 use burn_rng_kernels::__private::samplers::{Integer32, Integer64, LongInteger};
 

@@ -58,7 +58,8 @@ impl Distribution<Int> for WeightedPermutation {}
 impl Planner for WeightedPermutation {
     fn plan(&self, target: &Target) -> Result<Plan> {
         check_classes(target.dtype)?;
-        let (classes, draws) = (self.entries.shape().last().copied().unwrap_or(0), target.row_len()?);
+        let (classes, draws) =
+            (self.entries.shape().last().copied().unwrap_or(0), target.row_len()?);
         require("classes", classes, (1..=MAX_CLASSES).contains(&classes), "from 1 to 2^26")?;
         let most = format_args!("of at most {classes} draws a row");
         require("shape", target.shape.as_slice(), draws <= classes, most)?;

@@ -3,8 +3,10 @@
 //! A try gives a negative count when it is rejected.
 
 use super::{poisson::*, *};
-use crate::{
-    math::{bounded, is_within, ln_1p_rest, intrinsics::{fma, sqrt, whole_part}},
+use crate::math::{
+    bounded,
+    intrinsics::{fma, sqrt, whole_part},
+    is_within, ln_1p_rest,
 };
 
 /// The most trials that a tensor parameter may give: `f32` holds every count up to it.
@@ -99,9 +101,9 @@ impl Sampler for BinomialEach {
     const VALUES: usize = 1;
     const REJECTS: bool = true;
     const LOOPS: fn(Inputs<f32>) -> bool = |inputs| {
-let (n, _, p) = bounded_parameters(inputs);
- n * p < REJECTION_MEAN
-};
+        let (n, _, p) = bounded_parameters(inputs);
+        n * p < REJECTION_MEAN
+    };
 
     #[inline(always)]
     fn sample(

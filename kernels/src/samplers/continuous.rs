@@ -1,8 +1,10 @@
 //! Continuous laws that are closed forms of one or two uniforms.
 
 use super::*;
-use crate::{
-    math::{Real, bounded, constant, cos_pi, exp, exp_m1, exp_range, ln, sin_pi, intrinsics::{convert, fma, negated_if_odd, sqrt}},
+use crate::math::{
+    Real, bounded, constant, cos_pi, exp, exp_m1, exp_range,
+    intrinsics::{convert, fma, negated_if_odd, sqrt},
+    ln, sin_pi,
 };
 
 /// No standard exponential value is larger.

@@ -1,8 +1,10 @@
 //! Gamma and beta, by Marsaglia and Tsang's rejection (2000).
 
 use super::*;
-use crate::{
-    math::{Real, bounded, constant, decay, is_within, ln_1p_rest, intrinsics::{fma, sqrt}},
+use crate::math::{
+    Real, bounded, constant, decay,
+    intrinsics::{fma, sqrt},
+    is_within, ln_1p_rest,
 };
 
 /// The shapes that are accepted.

@@ -2,41 +2,36 @@
 //!
 //! They trust their arguments. The samplers of `burn-rng`'s other distributions are internal.
 
+mod alias;
+mod bernoulli;
+mod binomial;
+mod bits;
+mod continuous;
+mod dropout;
+mod gamma;
+mod geometric;
+mod integer;
+mod normal;
+mod poisson;
+mod retry;
+mod sampler;
+mod truncated_normal;
+mod uniform;
+
 pub use normal::Normal;
 pub use uniform::{unit_f32, unit_f64};
 
 use crate::{engines::Block, math::Value};
 use cubecl::prelude::*;
 
-/// Declares a module for each family, and gathers their items in `all`.
-macro_rules! families {
-    ($($family:ident,)*) => {
-        $(mod $family;)*
-
-        pub(crate) mod all {
-            $(pub use super::$family::*;)*
-        }
+pub(crate) mod all {
+    pub use super::{
+        alias::*, bernoulli::*, binomial::*, bits::*, continuous::*, dropout::*, gamma::*,
+        geometric::*, integer::*, normal::*, poisson::*, retry::*, sampler::*, truncated_normal::*,
+        uniform::*,
     };
 }
 pub(crate) use all::*;
-
-families! {
-    alias,
-    bernoulli,
-    binomial,
-    bits,
-    continuous,
-    dropout,
-    gamma,
-    geometric,
-    integer,
-    normal,
-    poisson,
-    retry,
-    sampler,
-    truncated_normal,
-    uniform,
-}
 
 /// Implements [`SamplerArg`] for a sampler whose fields are scalars, given in order.
 macro_rules! scalar_fields {

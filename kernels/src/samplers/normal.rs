@@ -1,8 +1,10 @@
 //! Normal floats, by the Box-Muller transform.
 
 use super::*;
-use crate::{
-    math::{Real, constant, cos_pi, doublings, minus_two_ln, sin_pi, intrinsics::{convert, fma, moderate_sqrt, negated_if_odd, sqrt}},
+use crate::math::{
+    Real, constant, cos_pi, doublings,
+    intrinsics::{convert, fma, moderate_sqrt, negated_if_odd, sqrt},
+    minus_two_ln, sin_pi,
 };
 
 const WORD: f64 = (1u64 << 32) as f64;

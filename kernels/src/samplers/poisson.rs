@@ -3,8 +3,10 @@
 //! A try gives a negative count when it is rejected.
 
 use super::*;
-use crate::{
-    math::{bounded, constant, exp, exp_m1, is_within, ln, ln_1p_rest, intrinsics::{fma, sqrt, whole_part}},
+use crate::math::{
+    bounded, constant, exp, exp_m1,
+    intrinsics::{fma, sqrt, whole_part},
+    is_within, ln, ln_1p_rest,
 };
 use std::f64::consts::TAU;
 

@@ -1,9 +1,7 @@
 //! The normal law on an interval, by rejection (Robert, 1995).
 
 use super::*;
-use crate::{
-    math::{Real, bounded, constant, intrinsics::fma},
-};
+use crate::math::{Real, bounded, constant, intrinsics::fma};
 
 /// What is proposed, chosen so that about half or more is accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

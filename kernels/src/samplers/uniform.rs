@@ -1,8 +1,9 @@
 //! Uniform floats.
 
 use super::*;
-use crate::{
-    math::{Real, bounded, constant, intrinsics::{convert, fma}},
+use crate::math::{
+    Real, bounded, constant,
+    intrinsics::{convert, fma},
 };
 
 /// The top 24 bits of a word as a fraction in [0, 1).
