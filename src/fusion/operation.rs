@@ -31,6 +31,8 @@ use std::convert::Infallible;
 
 /// The fewest elements for each partial sum, where there are that many.
 const TERMS_A_SUM: usize = 8;
+/// Burn may give a whole row to one unit, whose loop Mesa's software Vulkan silently ends after 65,535 turns.
+const SUMS_A_ROW: usize = 1024;
 
 /// A draw, and the op that holds its place in Burn's trace.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -103,7 +105,8 @@ impl FusedOperation for FusedDraws {
         let elements = context.tensors[&trace.steps[0].draw.outputs[0].id].shape.num_elements();
         let draws = trace.steps.iter().map(|step| current_draw(&step.draw, context)).collect();
         let sums = trace.total.as_ref().map(|_| {
-            let shape = Shape::new([elements.div_ceil(TERMS_A_SUM).min(BUSY_UNITS)]);
+            let count = elements.div_ceil(TERMS_A_SUM).min(BUSY_UNITS);
+            let shape = Shape::new([count.div_ceil(SUMS_A_ROW), count.min(SUMS_A_ROW)]);
             empty_device_contiguous_dtype(client.clone(), device.clone(), shape, DType::F32)
         });
         let runner = Runner { trace, draws, elements, sums };

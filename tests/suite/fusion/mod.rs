@@ -103,7 +103,7 @@ fn a_long_ragged_draw_is_whole() {
 #[test]
 fn a_sum_or_mean_counts_every_drawn_element_once() {
     for tested in devices() {
-        for shape in [[1, 1], [3, 7], [16, 64], [2051, 1025], [2304, 1024]] {
+        for shape in [[1, 1], [3, 7], [16, 64], [1000, 1025], [2051, 1025], [2304, 1024]] {
             let totals = |device: &Device| {
                 let coins =
                     || Tensor::<2>::random_bernoulli(shape, 0.3, fusing(Key::new(5)), device);
