@@ -48,6 +48,16 @@ def fgn(paths: int, steps: int, half: int) -> Op:
     return draw
 
 
+def top_k(logits: torch.Tensor) -> torch.Tensor:
+    best, order = logits.topk(50)
+    return order.gather(-1, torch.multinomial((best / 0.8).softmax(-1), 1))
+
+
+def top_p(logits: torch.Tensor) -> torch.Tensor:
+    chances, order = (logits / 0.8).softmax(-1).sort(-1, descending=True)
+    return order.gather(-1, torch.multinomial(chances.masked_fill(chances.cumsum(-1) - chances > 0.9, 0), 1))
+
+
 def candidates(name: str, dtype: torch.dtype, shape: list[int]) -> list[Op]:
     """PyTorch's ways to do a case. The fastest counts."""
 
@@ -76,6 +86,11 @@ def candidates(name: str, dtype: torch.dtype, shape: list[int]) -> list[Op]:
     if name == "categorical":
         logits = filled(0).normal_()
         return [lambda: torch.multinomial(logits.softmax(-1), 1)]
+    if name in ("top-k", "top-p"):
+        return [partial(top_k if name == "top-k" else top_p, filled(0).normal_(0, 3))]
+    if name == "gamma-gradient":
+        alpha = filled(0).uniform_(0.1, 10).requires_grad_()
+        return [lambda: torch.autograd.grad(torch._standard_gamma(alpha).sum(), alpha)]
     if name == "weighted_permutation":
         weights = torch.rand(shape[1], device="cuda")
         return [lambda: torch.multinomial(weights, shape[0])]

@@ -12,6 +12,7 @@ set -x
 
 quickstart
 monte_carlo_kernel --device cpu
+own_distribution | grep 'mean 0.53'
 
 sample normal mean=0 std=1 --shape 4,1024 --seed 7 --out flex.npy
 sample Normal ' MEAN = 0' std=1 --shape '4, 1024' --seed 7 --device CPU --out cpu.npy
@@ -28,6 +29,8 @@ refused '`std`' normal mean=0 std=-1
 refused '`hurst` is missing' fgn
 refused '`weights` are all 0' categorical weights=0,0
 refused 'exactly one' categorical weights=1 logits=1
+refused '`top_p`' categorical logits=1,2 top_p=1.5
+refused '`mode`' triangular low=0 mode=2 high=1
 refused 'no `permutation`' permutation --engine torch-cuda
 
 # Usage: ends_with TYPE VALUE ARGUMENT...
@@ -35,6 +38,8 @@ ends_with() {
   sample "${@:3}" --seed 42 --out torch.npy
   [[ $(tail -c 4 torch.npy | od -An -t "$1") == *" $2"* ]]
 }
+ends_with d4 2 categorical logits=0,1,1.1 top_k=2 top_p=0.5 min_p=0.1 --shape 1 --dtype i32
+ends_with d4 7 multinomial n=7 weights=0,1 --shape 2 --dtype i32
 ends_with f4 0.915 uniform low=0 high=1 --shape 2 --engine Torch-CPU
 ends_with f4 -0.172 normal mean=0 std=1 --shape 3 --engine torch-cuda
 

@@ -126,6 +126,15 @@ impl Backend {
     }
 }
 
+/// Whether a gradient can flow to `x`. With Burn's `autodiff` feature alone there is no way to ask, so every
+/// tensor under autodiff counts.
+pub(crate) fn is_tracked<const D: usize>(x: &Tensor<D>) -> bool {
+    #[cfg(feature = "autodiff")]
+    return x.is_tracked();
+    #[cfg(not(feature = "autodiff"))]
+    x.is_autodiff()
+}
+
 /// Whether the host's allocator grants this much at once. A failed allocation would end the process.
 pub(crate) fn host_can_hold(bytes: u64) -> bool {
     // The reservation is never touched, so it costs address space only.

@@ -16,9 +16,15 @@ mod fusion;
 
 mod backends;
 
+mod gradients;
+
 mod tensor;
 
+mod log_probs;
 mod noise;
+mod row_keys;
+
+pub mod custom;
 
 #[cfg(feature = "dataset")]
 pub mod data;
@@ -34,6 +40,7 @@ pub use error::{Error, Result};
 pub use fusion::enable_fusion;
 pub use keys::{Generator, Key, KeySource, Label, Shard};
 pub use noise::RandomNoise;
+pub use row_keys::RowKeys;
 pub use tensor::{RandomFloat, RandomInt, RandomTensor};
 
 /// For this crate's tests and benchmarks. It may change in any release.
@@ -47,6 +54,7 @@ pub mod __private {
 pub mod prelude {
     pub use crate::{
         Engine, Generator, Key, KeySource, RandomFloat, RandomInt, RandomNoise, RandomTensor,
+        RowKeys,
         distributions::all::*,
         nn::{KeyedAttention, KeyedEncoder, KeyedFeedForward, RandomModule},
     };
@@ -59,3 +67,11 @@ mod training_page {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/fusion.md")]
 mod fusion_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/serving.md")]
+mod serving_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/gradients.md")]
+mod gradients_page {}

@@ -2,20 +2,21 @@
 
 use crate::{
     Error, KeySource, RandomTensor, Result,
-    backends::{self, Derivative, Op, check_gradients, differentiate},
-    device::Backend,
-    distributions::{Bernoulli, Normal, Perturbation},
+    backends::{self, Derivative, Op, adopt, check_gradients, differentiate},
+    device::{Backend, is_tracked},
+    distributions::{Bernoulli, Gumbel, Normal, Perturbation},
     draw::{Job, Plan, Target},
     error::{or_panic, probability, require},
+    gradients::nudge,
     keys::{Need, Origin, Placement, Source, Window},
 };
 use burn::{
     backend::{Dispatch, ops::FloatTensorOps},
-    tensor::{Device, Float, Tensor},
+    tensor::{DType, Device, Float, Int, Tensor, activation::softmax},
 };
 use std::sync::Arc;
 
-/// Dropout and noise for float tensors. On an autodiff device they need the `autodiff` feature.
+/// Dropout, noise and rounding for float tensors. On an autodiff device the first two need the `autodiff` feature.
 ///
 /// These always act. The modules in [`nn`](crate::nn) switch themselves off outside training. A
 /// method without `try_` panics with the text of the [`Error`] that its `try_` form returns.
@@ -59,6 +60,51 @@ pub trait RandomNoise: RandomTensor<Float> {
     /// The product and the sum are Burn's, so devices may round them differently. It is refused in bf16
     /// where CubeCL's CPU runtime cannot compute that.
     fn try_random_normal_from(mean: Self, std: Self, source: impl KeySource) -> Result<Self>;
+
+    /// Rounds f32 to `F16` or `BF16` without bias: to the nearest value on either side, with a chance that
+    /// grows as it comes nearer. So updates smaller than a weight's last place still add up.
+    ///
+    /// Values that the dtype holds stay as they are. A NaN, an infinity or a value beyond the dtype's largest
+    /// becomes what `cast` makes of it. Gradients pass through unchanged.
+    ///
+    /// ```
+    /// use burn::tensor::{DType, Device, Tensor};
+    /// use burn_rng::prelude::*;
+    ///
+    /// let updated = Tensor::<1>::full([100_000], 1.001, &Device::flex());
+    /// let weights = updated.try_random_round(DType::BF16, Key::new(0))?;
+    /// assert!((weights.cast(DType::F64).mean().into_scalar::<f64>() - 1.001).abs() < 1e-4);
+    /// # Ok::<(), burn_rng::Error>(())
+    /// ```
+    fn try_random_round(self, dtype: DType, source: impl KeySource) -> Result<Self>;
+
+    /// A differentiable stand-in for a one-hot draw from the logits on the last axis:
+    /// `softmax((self + gumbel) / temperature)`, for a `temperature` in `[1e-30, 1e30]`.
+    ///
+    /// It is computed in at least f32. The softmax is Burn's, so devices may round it differently.
+    fn try_random_gumbel_softmax(self, temperature: f64, source: impl KeySource) -> Result<Self>;
+
+    /// The straight-through form: a one-hot draw from the logits on the last axis, with the gradient of
+    /// [`try_random_gumbel_softmax`](Self::try_random_gumbel_softmax) of the same key.
+    fn try_random_gumbel_one_hot(self, temperature: f64, source: impl KeySource) -> Result<Self>;
+
+    /// [`try_random_round`](Self::try_random_round), panicking on bad input.
+    #[track_caller]
+    fn random_round(self, dtype: DType, source: impl KeySource) -> Self {
+        or_panic(self.try_random_round(dtype, source))
+    }
+
+    /// [`try_random_gumbel_softmax`](Self::try_random_gumbel_softmax), panicking on bad input.
+    #[track_caller]
+    fn random_gumbel_softmax(self, temperature: f64, source: impl KeySource) -> Self {
+        or_panic(self.try_random_gumbel_softmax(temperature, source))
+    }
+
+    /// [`try_random_gumbel_one_hot`](Self::try_random_gumbel_one_hot), panicking on bad input.
+    #[track_caller]
+    fn random_gumbel_one_hot(self, temperature: f64, source: impl KeySource) -> Self {
+        or_panic(self.try_random_gumbel_one_hot(temperature, source))
+    }
 
     /// [`try_random_dropout`](Self::try_random_dropout), panicking on bad input.
     #[track_caller]
@@ -142,6 +188,57 @@ impl<const D: usize> RandomNoise for Tensor<D> {
         )?;
         Ok(mean + std * noise)
     }
+
+    fn try_random_round(self, dtype: DType, source: impl KeySource) -> Result<Self> {
+        if self.dtype() != DType::F32 {
+            return Err(Error::unsupported(self.dtype(), "stochastic rounding, which takes F32"));
+        }
+        let (device, tracked) = (self.device(), is_tracked(&self).then(|| self.clone()));
+        let target = Target::new(self.shape(), dtype, device.clone())?;
+        let plan = Plan::of(&Perturbation::Round, &target)?;
+        if tracked.is_some() {
+            target.backend.check_arithmetic(&device, dtype)?;
+        }
+        let job = Job::new(&plan, target, source)?;
+        let rounded = backends::run(job, vec![self.without_autodiff().into_dispatch()], None);
+        let rounded = adopt(Self::from_dispatch(rounded), &device);
+        Ok(tracked.into_iter().fold(rounded, |rounded, x| rounded - nudge(x).cast(dtype)))
+    }
+
+    fn try_random_gumbel_softmax(self, temperature: f64, source: impl KeySource) -> Result<Self> {
+        let dtype = self.dtype();
+        Ok(relaxed(self, temperature, source)?[1].clone().cast(dtype))
+    }
+
+    fn try_random_gumbel_one_hot(self, temperature: f64, source: impl KeySource) -> Result<Self> {
+        let dtype = self.dtype();
+        let [scores, soft] = relaxed(self, temperature, source)?;
+        let winners = scores.detach().argmax(D - 1);
+        let mut axis = [1; D];
+        axis[D - 1] = soft.dims()[D - 1];
+        let classes =
+            Tensor::<1, Int>::arange(0..axis[D - 1] as i64, (&soft.device(), winners.dtype()));
+        let chosen = classes.reshape(axis).expand(soft.shape()).equal(winners.expand(soft.shape()));
+        Ok((soft.zeros_like().mask_fill(chosen, 1.0) + (soft.clone() - soft.detach())).cast(dtype))
+    }
+}
+
+/// The logits with Gumbel noise, and their softmax at `temperature`, in at least f32.
+fn relaxed<const D: usize>(
+    logits: Tensor<D>,
+    temperature: f64,
+    source: impl KeySource,
+) -> Result<[Tensor<D>; 2]> {
+    require("temperature", temperature, (1e-30..=1e30).contains(&temperature), "in [1e-30, 1e30]")?;
+    let classes = logits.dims().last().copied().unwrap_or(0);
+    require("shape", logits.dims(), classes > 0, "of at least one class on the last axis")?;
+    let (device, dtype) = (logits.device(), logits.dtype());
+    Backend::of(&device)?.check_arithmetic(&device, dtype)?;
+    let logits = logits.cast(if dtype == DType::F64 { dtype } else { DType::F32 });
+    let scores = logits.try_random_like_with(&Gumbel::new(0.0, 1.0)?, source)? + logits;
+    // The greatest is taken off first, so that a tiny temperature cannot overflow.
+    let behind = scores.clone() - scores.clone().detach().max_dim(D - 1);
+    Ok([scores, softmax(behind / temperature, D - 1)])
 }
 
 fn target_of<const D: usize>(x: &Tensor<D>) -> Result<Target> {

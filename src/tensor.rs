@@ -7,6 +7,7 @@ use crate::{
     distributions::{Bernoulli, Bits, Normal, Permutation, Uniform, UniformInt},
     draw::{Distribution, Job, Plan, Target},
     error::{or_panic, require},
+    gradients::Tracked,
 };
 use burn::tensor::{Float, Int, Shape, Tensor, TensorCreationOptions, kind::Autodiff};
 
@@ -45,8 +46,8 @@ pub trait RandomTensor<K>: Sized + sealed::Sealed {
 
     /// Replaces this tensor by a new draw, in the same storage if nothing else holds it.
     ///
-    /// Clones keep their values. The result is a fresh leaf that requires no gradient, and after an
-    /// error the tensor is unchanged.
+    /// Clones keep their values. The result is a fresh leaf that requires no gradient, even where the
+    /// distribution's parameters do. After an error the tensor is unchanged.
     fn try_random_refill(
         &mut self,
         distribution: &impl Distribution<K>,
@@ -239,8 +240,14 @@ impl<const D: usize, K: Autodiff> RandomTensor<K> for Tensor<D, K> {
         let dtype = dtype.or(distribution.default_dtype());
         let target = Target::of_kind(K::KIND, shape, dtype, device.clone())?;
         let plan = Plan::of(distribution, &target)?;
-        let drawn = backends::run(Job::new(&plan, target, source)?, plan.inputs, None);
-        Ok(adopt(Self::from_dispatch(drawn), &device))
+        let tracked = Tracked::of(distribution, &target)?;
+        let job = Job::new(&plan, target, source)?;
+        Ok(match tracked {
+            Some(tracked) => Self::from_dispatch(
+                tracked.connect(&job, backends::run(job.clone(), plan.inputs, None)),
+            ),
+            None => adopt(Self::from_dispatch(backends::run(job, plan.inputs, None)), &device),
+        })
     }
 
     fn try_random_like_with(

@@ -84,6 +84,20 @@ pub fn scalar_parameters(bench: &Bench) {
     );
     law(bench, "gamma", F32, Gamma::new(50.0, 1.0).unwrap(), peer::Gamma::new(50f32, 1.0).unwrap());
     law(bench, "beta", F32, Beta::new(2.0, 5.0).unwrap(), peer::Beta::new(2f32, 5.0).unwrap());
+    law(
+        bench,
+        "weibull",
+        F32,
+        Weibull::new(1.5, 1.0).unwrap(),
+        peer::Weibull::new(1f32, 1.5).unwrap(),
+    );
+    law(
+        bench,
+        "wald",
+        F32,
+        Wald::new(1.0, 2.0).unwrap(),
+        peer::InverseGaussian::new(1f32, 2.0).unwrap(),
+    );
     law(bench, "student_t", F32, StudentT::new(5.0).unwrap(), peer::StudentT::new(5f32).unwrap());
     law::<Int, _>(
         bench,

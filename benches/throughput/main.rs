@@ -11,6 +11,7 @@ mod formulas;
 mod gradient;
 mod harness;
 mod laws;
+mod serving;
 mod torch;
 mod training;
 
@@ -66,6 +67,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     coupled::classes(&bench);
     coupled::permutations(&bench);
     coupled::orthogonal(&bench);
+    serving::tokens(&bench);
+    serving::row_keys(&bench);
+    serving::rounding(&bench);
+    serving::gamma_gradient(&bench);
     laws::engines(&bench);
     torch::generators(&bench);
     training::dropout(&bench);

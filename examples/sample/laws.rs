@@ -16,7 +16,12 @@ pub const HELP: &str = "Distributions and their parameters:
   student_t df                    poisson rate             binomial n p
   geometric p                     permutation              dirichlet alpha=A,B,...
   short_permutation               orthogonal [gain]
-  categorical logits=A,B,... or weights=A,B,... [temperature] [replace=false]
+  chi_squared df                  logistic loc scale       weibull shape scale
+  pareto shape scale              rayleigh scale           triangular low mode high
+  von_mises loc kappa             wald mean shape          negative_binomial n p
+  rademacher
+  categorical logits=A,B,... or weights=A,B,... [temperature] [top_k] [top_p] [min_p] [replace=false]
+  multinomial n logits=A,B,... or weights=A,B,...
   weighted_permutation logits=A,B,... or weights=A,B,...
 PyTorch's engines have uniform, normal and randint, and torch-cpu has permutation.";
 
@@ -74,6 +79,29 @@ impl Draw {
             "poisson" => self.counts(&Poisson::new(p.get("rate")?)?, p),
             "binomial" => self.counts(&Binomial::new(p.get("n")?, p.get("p")?)?, p),
             "geometric" => self.counts(&Geometric::new(p.get("p")?)?, p),
+            "chi_squared" => self.floats(&ChiSquared::new(p.get("df")?)?, p),
+            "logistic" => self.floats(&Logistic::new(p.get("loc")?, p.get("scale")?)?, p),
+            "weibull" => self.floats(&Weibull::new(p.get("shape")?, p.get("scale")?)?, p),
+            "pareto" => self.floats(&Pareto::new(p.get("shape")?, p.get("scale")?)?, p),
+            "rayleigh" => self.floats(&Rayleigh::new(p.get("scale")?)?, p),
+            "triangular" => {
+                self.floats(&Triangular::new(p.get("low")?, p.get("mode")?, p.get("high")?)?, p)
+            }
+            "von_mises" => self.floats(&VonMises::new(p.get("loc")?, p.get("kappa")?)?, p),
+            "wald" => self.floats(&Wald::new(p.get("mean")?, p.get("shape")?)?, p),
+            "negative_binomial" => {
+                self.counts(&NegativeBinomial::new(p.get("n")?, p.get("p")?)?, p)
+            }
+            "rademacher" => self.counts(&Rademacher, p),
+            "multinomial" => {
+                let n = p.get("n")?;
+                let counts = self.classes(
+                    p,
+                    |all| Multinomial::from_weights(n, all),
+                    |all| Multinomial::from_logits(n, all),
+                );
+                self.counts(&counts??, p)
+            }
             "permutation" => self.ints(&Permutation, p),
             "short_permutation" => self.ints(&ShortPermutation, p),
             "weighted_permutation" => {
@@ -102,8 +130,8 @@ impl Draw {
     fn classes<T>(
         &self,
         given: &mut Parameters,
-        from_weights: fn(Tensor<1>) -> T,
-        from_logits: fn(Tensor<1>) -> T,
+        from_weights: impl Fn(Tensor<1>) -> T,
+        from_logits: impl Fn(Tensor<1>) -> T,
     ) -> Result<T> {
         let (weights, logits) =
             (given.optional::<String>("weights")?, given.optional::<String>("logits")?);
@@ -135,6 +163,9 @@ impl Draw {
             .optional("temperature")?
             .into_iter()
             .try_fold(law, Categorical::with_temperature)?;
+        let law = given.optional("top_k")?.into_iter().try_fold(law, Categorical::with_top_k)?;
+        let law = given.optional("top_p")?.into_iter().try_fold(law, Categorical::with_top_p)?;
+        let law = given.optional("min_p")?.into_iter().try_fold(law, Categorical::with_min_p)?;
         Ok(if given.optional("replace")?.unwrap_or(true) { law } else { law.without_replacement() })
     }
 

@@ -24,6 +24,9 @@ mod routine;
 
 mod cursor;
 mod elementwise;
+mod row_keys;
+
+pub mod formula;
 
 mod inline;
 mod orthogonal;
@@ -41,12 +44,22 @@ pub mod __private {
         cache::{Cache, Tables},
         cursor::CursorUpdate,
         elementwise::Tabulated,
+        engines::{
+            hash::{Domain, absorb},
+            state::STATE_WORDS,
+        },
+        formula::routine::{Applied, MAX_PARAMETERS},
         inline::{Inline, InlineDraw, InlineDrawLaunch},
-        layout::{Axis, Blueprint, HostInput, Layout, Part, Storage, stored},
+        layout::{Axis, Blueprint, HostInput, Keyed, Layout, Part, Storage, stored},
         math::{Precision, Value, hold_to_avx2, product_in_halves},
         orthogonal::Orthogonal,
         routine::{Buffers, Nothing, Routine},
+        row_keys::{FoldIds, state_at},
     };
+
+    pub mod formulas {
+        pub use crate::formula::{families::*, per_element::*, slopes::*};
+    }
 
     pub mod paths {
         pub use crate::paths::*;

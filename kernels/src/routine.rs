@@ -40,7 +40,7 @@ pub unsafe trait Routine: Any + Debug + Send + Sync {
     /// # Safety
     ///
     /// The output must hold the layout's events, the inputs must be those that the routine was planned
-    /// for, and a cursor must hold two words.
+    /// for, and a cursor must hold two words or every row key.
     unsafe fn launch(&self, client: &Client, layout: &Layout, buffers: Buffers);
 }
 
@@ -50,7 +50,8 @@ pub struct Buffers {
     /// Tensors with any strides. A sampler's are all of one storage type.
     pub inputs: Vec<TensorBinding>,
     pub input_storages: Vec<Storage>,
-    /// Two words, low first: how many blocks to add to the draw's position.
+    /// Two words, low first: how many blocks to add to the draw's position. Where the layout has row keys,
+    /// it holds their states instead.
     pub cursor: Option<Handle>,
     /// Contiguous, and as long as the draw.
     pub output: Handle,

@@ -2,7 +2,8 @@
 
 use super::{Job, Operands, RngBackend, input_storage};
 use burn_cubecl::{
-    CubeBackend, CubeDevice, ops::numeric::empty_device_contiguous_dtype, tensor::CubeTensor,
+    CubeBackend, CubeDevice, kernel::into_contiguous, ops::numeric::empty_device_contiguous_dtype,
+    tensor::CubeTensor,
 };
 use burn_rng_kernels::__private::Buffers;
 
@@ -39,11 +40,11 @@ impl RngBackend<CubeTensor> for CubeBackend {
                 .map(|input| input_storage(input.dtype))
                 .collect(),
             inputs: operands.inputs.into_iter().map(CubeTensor::binding).collect(),
-            cursor: operands.cursor.map(|cursor| cursor.handle),
+            cursor: operands.cursor.map(|cursor| into_contiguous(cursor).handle),
             output: output.handle.clone(),
         };
         // SAFETY: the output has the target's shape, which the layout and the plan's inputs were made for,
-        // and only a `DeviceGenerator` makes cursors.
+        // and only a `DeviceGenerator` and checked row keys make cursors.
         unsafe { job.routine.launch(&client, &job.layout, buffers) };
         output
     }

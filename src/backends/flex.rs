@@ -9,7 +9,10 @@ use burn_rng_kernels::__private::{Axis, HostInput};
 use std::{mem::MaybeUninit, sync::Arc};
 
 impl RngBackend<FlexTensor> for Flex {
-    fn run(job: Job, _device: &FlexDevice, operands: Operands<FlexTensor>) -> FlexTensor {
+    fn run(mut job: Job, _device: &FlexDevice, operands: Operands<FlexTensor>) -> FlexTensor {
+        if let Some(states) = &operands.cursor {
+            host::give_row_keys(&mut job, states.to_contiguous().bytes());
+        }
         let inputs: Vec<_> = operands.inputs.iter().map(distinct).collect();
         let inputs: Vec<_> = inputs
             .iter()

@@ -9,6 +9,12 @@ pub(super) fn input(bytes: &[u8], dtype: DType) -> HostInput<'_> {
     HostInput { bytes, storage: input_storage(dtype), broadcast: Vec::new() }
 }
 
+/// On the host, only row keys come as a cursor.
+pub(super) fn give_row_keys(job: &mut Job, states: &[u8]) {
+    job.layout.keyed.as_mut().expect("the job has row keys").states =
+        bytemuck::cast_slice(states).into();
+}
+
 pub(super) fn generate(job: &Job, inputs: &[HostInput<'_>]) -> TensorData {
     let bytes = match job.target.dtype.size() {
         1 => generate_as::<u8>(job, inputs),

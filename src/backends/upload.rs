@@ -6,8 +6,11 @@ use burn::{
     tensor::{Device, Int, Tensor, TensorData},
 };
 
-pub(super) fn run(job: Job, operands: Operands<DispatchTensor>) -> DispatchTensor {
+pub(super) fn run(mut job: Job, operands: Operands<DispatchTensor>) -> DispatchTensor {
     let operands = Operands { recycled: None, ..operands }.map(download);
+    if let Some(states) = &operands.cursor {
+        host::give_row_keys(&mut job, states.as_bytes());
+    }
 
     let inputs: Vec<_> =
         operands.inputs.iter().map(|data| host::input(data.as_bytes(), data.dtype())).collect();

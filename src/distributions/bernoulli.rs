@@ -35,7 +35,7 @@ impl Bernoulli {
 
     /// A probability for each element, read as f32. An int tensor must be `I32` or `I64`.
     pub fn per_element<const D: usize>(p: Tensor<D>) -> Self {
-        Self(Parameters::Tensors([TensorParameter::new("p", p)]))
+        Self(Parameters::Tensors([TensorParameter::constant("p", p)]))
     }
 }
 

@@ -49,7 +49,10 @@ impl Binomial {
     /// 2^24. The result must be `I32`, `I64`, `F32` or `F64`.
     pub fn per_element<const D1: usize, const D2: usize>(n: Tensor<D1>, p: Tensor<D2>) -> Self {
         Self(
-            Parameters::Tensors([TensorParameter::new("n", n), TensorParameter::new("p", p)]),
+            Parameters::Tensors([
+                TensorParameter::constant("n", n),
+                TensorParameter::constant("p", p),
+            ]),
             None,
         )
     }

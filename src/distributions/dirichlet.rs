@@ -1,13 +1,13 @@
 //! Dirichlet vectors.
 
 use super::{
-    parameter::{TensorParameter, per_element},
+    parameter::{TensorParameter, gradient, per_element},
     with_real,
 };
 use crate::{
     Result,
     draw::{
-        Distribution, Plan, Planner, Target,
+        Distribution, Gradient, Plan, Planner, Rule, Target,
         wire::{Decode, Encode, Received, WireForm},
     },
     error::require,
@@ -35,7 +35,7 @@ pub struct Dirichlet(TensorParameter);
 impl Dirichlet {
     /// `concentration` broadcasts to the draw's shape, whose rows have at most 2^24 components. An
     /// entry of 0 gives a component of exactly 0. A row of zeros, or with any other entry outside
-    /// `[1e-30, 1e30]`, is NaN.
+    /// `[1e-30, 1e30]`, is NaN. Gradients flow to it.
     pub fn new<const D: usize>(concentration: Tensor<D>) -> Self {
         Self(TensorParameter::new("concentration", concentration))
     }
@@ -44,6 +44,10 @@ impl Dirichlet {
 impl Distribution<Float> for Dirichlet {}
 
 impl Planner for Dirichlet {
+    fn gradient(&self) -> Option<Gradient> {
+        gradient(Rule::Dirichlet, std::slice::from_ref(&self.0))
+    }
+
     fn plan(&self, target: &Target) -> Result<Plan> {
         let len = target.row_len()?;
         require("shape", target.shape.as_slice(), len <= MAX_LEN, "of rows no longer than 2^24")?;

@@ -6,7 +6,7 @@ use half::{bf16, f16};
 use std::ops::RangeInclusive;
 
 /// The largest finite value of a float dtype.
-pub(super) fn float_max(dtype: DType) -> f64 {
+pub(crate) fn float_max(dtype: DType) -> f64 {
     match dtype {
         DType::F16 => f16::MAX.into(),
         DType::BF16 => bf16::MAX.into(),
@@ -58,7 +58,7 @@ pub(super) fn round_down(x: f64, dtype: DType) -> f64 {
 }
 
 /// Classes need a sign, since -1 stands for none.
-pub(super) fn check_classes(dtype: DType) -> Result<()> {
+pub(crate) fn check_classes(dtype: DType) -> Result<()> {
     match dtype {
         DType::I32 | DType::I64 => Ok(()),
         _ => Err(Error::unsupported(dtype, "classes, which are I32 or I64")),

@@ -69,7 +69,7 @@ impl Fgn {
     /// ```
     pub fn per_path<const D: usize>(hurst: Tensor<D>) -> Self {
         Self {
-            hurst: Hurst::PerPath(TensorParameter::new("hurst", hurst), Arc::default()),
+            hurst: Hurst::PerPath(TensorParameter::constant("hurst", hurst), Arc::default()),
             horizon: None,
         }
     }
@@ -81,7 +81,7 @@ impl Fgn {
             Hurst::PerPath(_, tables) => tables.clone(),
             Hurst::Shared(..) => Arc::default(),
         };
-        let hurst = Hurst::PerPath(TensorParameter::new("hurst", hurst), tables);
+        let hurst = Hurst::PerPath(TensorParameter::constant("hurst", hurst), tables);
         self.horizon.into_iter().try_fold(Self { hurst, horizon: None }, Self::with_horizon)
     }
 

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     Result,
-    draw::{Distribution, Plan, Planner, Target, wire::wire_form},
+    draw::{Distribution, Gradient, Plan, Planner, Rule, Target, wire::wire_form},
     error::require,
 };
 use burn::{
@@ -54,7 +54,7 @@ impl Gamma {
         ])))
     }
 
-    /// A shape and a scale for each element.
+    /// A shape and a scale for each element. Gradients flow to both.
     pub fn per_element<const D1: usize, const D2: usize>(
         shape: Tensor<D1>,
         scale: Tensor<D2>,
@@ -71,6 +71,10 @@ wire_form!(Gamma, "gamma" | "gamma_each": shape, scale);
 impl Distribution<Float> for Gamma {}
 
 impl Planner for Gamma {
+    fn gradient(&self) -> Option<Gradient> {
+        self.0.gradient(Rule::Gamma)
+    }
+
     fn plan(&self, target: &Target) -> Result<Plan> {
         let (([shape, scale], inputs), dtype) = (split(&self.0, target)?, target.dtype);
         within_float("shape * scale", shape * scale, dtype)?;
@@ -109,7 +113,7 @@ impl Beta {
         ])))
     }
 
-    /// Both shapes for each element.
+    /// Both shapes for each element. Gradients flow to both.
     pub fn per_element<const D1: usize, const D2: usize>(
         alpha: Tensor<D1>,
         beta: Tensor<D2>,
@@ -126,6 +130,10 @@ wire_form!(Beta, "beta" | "beta_each": alpha, beta);
 impl Distribution<Float> for Beta {}
 
 impl Planner for Beta {
+    fn gradient(&self) -> Option<Gradient> {
+        self.0.gradient(Rule::Beta)
+    }
+
     fn plan(&self, target: &Target) -> Result<Plan> {
         let (shapes, inputs) = split(&self.0, target)?;
         Ok(with_real!(target.dtype, F => {
@@ -133,5 +141,37 @@ impl Planner for Beta {
             Plan::elements(samplers::Beta { alpha, beta, invalid: F::NAN, each: !inputs.is_empty() })
         })
         .reading(inputs))
+    }
+}
+
+/// The chi-squared distribution: the values of [`Gamma`]`(df / 2, 2)`.
+///
+/// ```
+/// use burn::tensor::{Device, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let x = Tensor::<1>::random_with([10_000], &ChiSquared::new(3.0)?, Key::new(0), &Device::flex());
+/// assert!((x.mean().into_scalar::<f32>() - 3.0).abs() < 0.1);
+/// # Ok::<(), burn_rng::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ChiSquared {
+    df: f64,
+}
+
+impl ChiSquared {
+    /// Needs `df` in `[2e-30, 1e30]`.
+    pub fn new(df: f64) -> Result<Self> {
+        Ok(Self { df: require("df", df, (2e-30..=1e30).contains(&df), "in [2e-30, 1e30]")? })
+    }
+}
+
+wire_form!(ChiSquared, "chi_squared": df);
+
+impl Distribution<Float> for ChiSquared {}
+
+impl Planner for ChiSquared {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        Gamma::new(within_float("df", self.df, target.dtype)? / 2.0, 2.0)?.plan(target)
     }
 }

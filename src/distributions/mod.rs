@@ -5,10 +5,12 @@
 //!
 //! A `per_element` constructor takes its parameters as tensors that broadcast to the draw's shape.
 //! Their values cannot be checked without reading the device, so an invalid one gives NaN, -1 or false
-//! in its own element. No gradient flows to them.
+//! in its own element. Gradients flow to the parameters of continuous distributions, but not of paths.
 
 mod counts;
+pub(crate) mod custom;
 mod dtype;
+mod folded_ids;
 mod parameter;
 mod paths;
 mod perturbation;
@@ -19,22 +21,30 @@ mod binomial;
 mod bits;
 mod categorical;
 mod closed_form;
+mod continuous;
 mod dirichlet;
 mod fgn;
 mod gamma;
 mod geometric;
+mod multinomial;
+mod negative_binomial;
 mod normal;
 mod orthogonal;
+mod per_element;
 mod permutation;
 mod poisson;
+mod rademacher;
 mod stationary;
 mod truncated_normal;
 mod uniform;
 mod uniform_int;
 mod weighted_permutation;
 
-pub use crate::draw::Distribution;
+pub use {crate::draw::Distribution, per_element::PerElement};
 pub(crate) use {
+    categorical::Scored,
+    dtype::{check_classes, float_max},
+    folded_ids::FoldedIds,
     perturbation::Perturbation,
     torch_call::{Call, CudaCall, check_threads},
 };
@@ -46,9 +56,17 @@ use crate::{
         wire::{Decode, Received},
     },
 };
+use burn_rng_kernels::{__private::formulas, formula::Formula};
+use custom::Custom;
 
 /// The names of a distribution's wire forms, and how a server plans one.
-pub(crate) type Decoder = (&'static [&'static str], fn(&Received<'_>) -> Result<Plan>);
+pub(crate) type Decoder = (&'static [&'static str], PlanReceived);
+pub(crate) type PlanReceived = fn(&Received<'_>) -> Result<Plan>;
+
+#[cfg_attr(not(feature = "remote"), allow(dead_code))]
+pub(crate) const fn decoder<T: Formula>() -> Decoder {
+    (Custom::<T>::NAMES, Custom::<T>::plan_received)
+}
 
 /// Exports each file's types here and in the prelude, and makes them known to servers.
 macro_rules! distributions {
@@ -63,6 +81,21 @@ macro_rules! distributions {
         pub(crate) const DECODERS: &[Decoder] = &[
             (Perturbation::NAMES, Perturbation::plan_received),
             (CudaCall::NAMES, CudaCall::plan_received),
+            (FoldedIds::NAMES, FoldedIds::plan_received),
+            (Scored::NAMES, Scored::plan_received),
+            decoder::<formulas::BetaSlope>(),
+            decoder::<formulas::CauchyEach>(),
+            decoder::<formulas::ExponentialEach>(),
+            decoder::<formulas::GammaSlope>(),
+            decoder::<formulas::GumbelEach>(),
+            decoder::<formulas::LaplaceEach>(),
+            decoder::<formulas::LogNormalEach>(),
+            decoder::<formulas::NormalEach>(),
+            decoder::<formulas::StudentTEach>(),
+            decoder::<formulas::StudentTSlope>(),
+            decoder::<formulas::TruncatedNormalEach>(),
+            decoder::<formulas::TruncatedSlope>(),
+            decoder::<formulas::UniformEach>(),
             $($(($type::NAMES, $type::plan_received),)+)*
         ];
     };
@@ -74,14 +107,18 @@ distributions! {
     bits: Bits;
     categorical: Categorical;
     closed_form: Cauchy, Exponential, Gumbel, Laplace, LogNormal, StudentT;
+    continuous: Logistic, Pareto, Rayleigh, Triangular, VonMises, Wald, Weibull;
     dirichlet: Dirichlet;
     fgn: Fbm, Fgn;
-    gamma: Beta, Gamma;
+    gamma: Beta, ChiSquared, Gamma;
     geometric: Geometric;
+    multinomial: Multinomial;
+    negative_binomial: NegativeBinomial;
     normal: Normal;
     orthogonal: Orthogonal;
     permutation: Permutation, ShortPermutation;
     poisson: Poisson;
+    rademacher: Rademacher;
     stationary: Stationary;
     truncated_normal: TruncatedNormal;
     uniform: Uniform;

@@ -1,6 +1,11 @@
 //! Parameters that are tensors.
 
-use crate::{Error, Result, device::Backend, draw::Target, error::require};
+use crate::{
+    Error, Result,
+    device::{Backend, is_tracked},
+    draw::{Gradient, Rule, Target},
+    error::require,
+};
 use burn::{
     backend::{
         Dispatch, DispatchTensor, TensorMetadata,
@@ -9,11 +14,14 @@ use burn::{
     tensor::{DType, Device, Int, Shape, Tensor},
 };
 
-/// A tensor of any rank, cut off from autodiff.
+/// A tensor of any rank.
 #[derive(Clone, Debug)]
 pub(super) struct TensorParameter {
     name: &'static str,
+    /// Cut off from autodiff.
     tensor: Box<DispatchTensor>,
+    /// As it was given, if a gradient can flow to it.
+    tracked: Option<Box<DispatchTensor>>,
 }
 
 /// A distribution's `N` parameters.
@@ -27,6 +35,10 @@ impl<const N: usize> Parameters<N> {
     pub(super) fn scalars(&self) -> Option<[f64; N]> {
         if let Self::Scalars(scalars) = *self { Some(scalars) } else { None }
     }
+
+    pub(super) fn gradient(&self, rule: Rule) -> Option<Gradient> {
+        if let Self::Tensors(tensors) = self { gradient(rule, tensors) } else { None }
+    }
 }
 
 /// The tensors as views of the target's shape, in one dtype that holds all their values.
@@ -34,19 +46,43 @@ pub(super) fn per_element(
     parameters: &[TensorParameter],
     target: &Target,
 ) -> Result<Vec<DispatchTensor>> {
-    let dtype = match parameters {
-        [a, b] if a.dtype() != b.dtype() && [a, b].iter().any(|p| p.dtype() == DType::F64) => {
-            DType::F64
-        }
-        [a, b] if a.dtype() != b.dtype() => DType::F32,
-        _ => parameters[0].dtype(),
+    let widest = |a, b| match (a, b) {
+        _ if a == b => a,
+        (DType::F64, _) | (_, DType::F64) => DType::F64,
+        _ => DType::F32,
     };
+    let dtype = parameters.iter().map(TensorParameter::dtype).reduce(widest).unwrap_or(DType::F32);
     parameters.iter().map(|parameter| parameter.broadcast(&target.shape, dtype, target)).collect()
+}
+
+/// `None` unless one of the parameters is tracked.
+pub(super) fn gradient(rule: Rule, parameters: &[TensorParameter]) -> Option<Gradient> {
+    let given = |parameter: &TensorParameter| {
+        (**parameter.tracked.as_ref().unwrap_or(&parameter.tensor)).clone()
+    };
+    parameters
+        .iter()
+        .any(TensorParameter::is_tracked)
+        .then(|| Gradient { rule, parameters: parameters.iter().map(given).collect() })
 }
 
 impl TensorParameter {
     pub(super) fn new<const D: usize>(name: &'static str, tensor: Tensor<D>) -> Self {
-        Self { name, tensor: Box::new(tensor.without_autodiff().dequantize().into_dispatch()) }
+        let tracked = is_tracked(&tensor).then(|| Box::new(tensor.clone().into_dispatch()));
+        Self {
+            name,
+            tensor: Box::new(tensor.without_autodiff().dequantize().into_dispatch()),
+            tracked,
+        }
+    }
+
+    /// For a distribution that gives no gradient, and so must not keep the graph behind it alive.
+    pub(super) fn constant<const D: usize>(name: &'static str, tensor: Tensor<D>) -> Self {
+        Self::new(name, tensor.without_autodiff())
+    }
+
+    pub(super) fn is_tracked(&self) -> bool {
+        self.tracked.is_some()
     }
 
     /// In `I32` or `I64`.
@@ -57,7 +93,7 @@ impl TensorParameter {
             && Backend::of(&device)
                 .is_ok_and(|backend| backend.supports_dtype(&device, DType::I64));
         let tensor = tensor.without_autodiff().cast(if wide { DType::I64 } else { DType::I32 });
-        Self { name, tensor: Box::new(tensor.into_dispatch()) }
+        Self { name, tensor: Box::new(tensor.into_dispatch()), tracked: None }
     }
 
     pub(super) fn dtype(&self) -> DType {
@@ -116,7 +152,7 @@ impl TensorParameter {
         let inside = flat.clone().greater_elem(0.0).bool_and(flat.clone().lower_elem(1.0));
         let held = flat.clone().clamp(f32::MIN_POSITIVE, 1f32.next_down());
         let tensor = Dispatch::float_reshape(flat.mask_where(inside, held).into_dispatch(), shape);
-        Self { name: self.name, tensor: Box::new(tensor) }
+        Self { name: self.name, tensor: Box::new(tensor), tracked: None }
     }
 
     /// One entry for each row of the target.

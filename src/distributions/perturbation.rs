@@ -1,15 +1,15 @@
-//! The plans behind dropout and added noise, which read the tensor that they perturb.
+//! The plans behind dropout, added noise and rounding, which read the tensor that they perturb.
 
 use super::{Normal, with_real};
 use crate::{
-    Result,
+    Error, Result,
     draw::{
         Plan, Planner, Target,
         wire::{Decode, Encode, Received, WireForm},
     },
     error::{non_negative, probability, require},
 };
-use burn::backend::TensorMetadata;
+use burn::{backend::TensorMetadata, tensor::DType};
 use burn_rng_kernels::{
     __private::{Precision, samplers},
     Real,
@@ -18,6 +18,7 @@ use burn_rng_kernels::{
 const DROPOUT: &str = "dropout";
 const MASKED: &str = "masked";
 const ADD_NORMAL: &str = "add_normal";
+const ROUND: &str = "round";
 
 /// Its inputs are given when it runs, since a backward pass runs it again on a gradient.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +33,8 @@ pub(crate) enum Perturbation {
     AddNormal {
         std: f64,
     },
+    /// From f32 to the target's half precision.
+    Round,
 }
 
 fn survivors_scale<F: Real>(p: f64) -> Result<F> {
@@ -50,6 +53,10 @@ impl Planner for Perturbation {
                 Normal::new(0.0, non_negative("std", std)?)?.sampler::<F>(target)?;
                 Plan::elements(samplers::AddNormal { std: F::rounded(std) })
             }
+            Self::Round => match target.dtype {
+                DType::F16 | DType::BF16 => Plan::elements(samplers::Rounding { to_f16: target.dtype == DType::F16 }),
+                dtype => return Err(Error::unsupported(dtype, "stochastic rounding, which gives F16 or BF16")),
+            },
         }))
     }
 }
@@ -60,14 +67,18 @@ impl Encode for Perturbation {
             Self::Dropout { p } => WireForm::new(DROPOUT, [p]),
             Self::Masked { p } => WireForm::new(MASKED, [p]),
             Self::AddNormal { std } => WireForm::new(ADD_NORMAL, [std]),
+            Self::Round => WireForm::new(ROUND, []),
         }
     }
 }
 
 impl Decode for Perturbation {
-    const NAMES: &[&str] = &[DROPOUT, MASKED, ADD_NORMAL];
+    const NAMES: &[&str] = &[DROPOUT, MASKED, ADD_NORMAL, ROUND];
 
     fn decode(received: &Received<'_>) -> Result<Self> {
+        if received.name == ROUND {
+            return Ok(Self::Round);
+        }
         received.scalars().map(|[scalar]| match received.name {
             DROPOUT => Self::Dropout { p: scalar },
             MASKED => Self::Masked { p: scalar },
@@ -79,6 +90,7 @@ impl Decode for Perturbation {
         let (Target { shape, dtype, .. }, inputs) = (received.target, received.tensors);
         let count = if received.name == MASKED { 2 } else { 1 };
         require("tensors", inputs.len(), inputs.len() == count, count)?;
+        let dtype = if received.name == ROUND { &DType::F32 } else { dtype };
         let alike = inputs.iter().all(|input| (&input.shape(), &input.dtype()) == (shape, dtype));
         require("shape", shape, alike, "that of the inputs, in their dtype")?;
         Ok(Self::decode(received)?.plan(received.target)?.reading(inputs.to_vec()))

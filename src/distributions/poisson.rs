@@ -41,7 +41,7 @@ impl Poisson {
 
     /// A rate for each element, read as f32. The result must be `I32`, `I64`, `F32` or `F64`.
     pub fn per_element<const D: usize>(rate: Tensor<D>) -> Self {
-        Self(Parameters::Tensors([TensorParameter::new("rate", rate)]), None)
+        Self(Parameters::Tensors([TensorParameter::constant("rate", rate)]), None)
     }
 }
 

@@ -44,12 +44,12 @@ pub struct WeightedPermutation {
 impl WeightedPermutation {
     /// Chances in proportion to `exp(logits)`. Logits beyond ±2^24 are compared as f32 values.
     pub fn from_logits<const D: usize>(logits: Tensor<D>) -> Self {
-        Self { entries: TensorParameter::new("logits", logits), logits: true }
+        Self { entries: TensorParameter::constant("logits", logits), logits: true }
     }
 
     /// Chances in proportion to `weights`, which need not sum to 1.
     pub fn from_weights<const D: usize>(weights: Tensor<D>) -> Self {
-        Self { entries: TensorParameter::new("weights", weights), logits: false }
+        Self { entries: TensorParameter::constant("weights", weights), logits: false }
     }
 }
 

@@ -3,10 +3,10 @@
 use super::{Plan, Target, storage, wire::WireForm};
 use crate::{
     Key, KeySource, Result,
-    keys::{Need, Origin},
+    keys::{Need, Origin, Window},
 };
 use burn::backend::DispatchTensor;
-use burn_rng_kernels::__private::{Blueprint, Layout, Part, Routine};
+use burn_rng_kernels::__private::{Blueprint, Keyed, Layout, Part, Routine};
 use std::sync::Arc;
 
 /// A draw that has passed every check and owns its words. It is all that a backend gets.
@@ -27,7 +27,8 @@ pub(crate) struct Job {
 pub(crate) struct Operands<T> {
     /// What the routine reads.
     pub inputs: Vec<T>,
-    /// Two words that count blocks to add to the draw's position, on CubeCL devices.
+    /// Two words that count blocks to add to the draw's position, on CubeCL devices. Where the layout has
+    /// row keys, it holds their states instead, on any device.
     pub cursor: Option<T>,
     /// A tensor of the output's shape and dtype that the caller gives up.
     pub recycled: Option<T>,
@@ -47,52 +48,90 @@ impl Job {
     pub(crate) fn new(plan: &Plan, target: Target, source: impl KeySource) -> Result<Self> {
         let events = checked_events(plan, &target)?;
         let placement = source.placement()?;
-        let (part, events) = match &placement.window {
-            Some(window) => window.events(&target.shape, plan.event_axes)?,
-            None => (Part::whole(events), events as u64),
+        let (shape, axes) = (&target.shape, plan.event_axes);
+        let (part, events, keyed) = match (placement.window.as_ref(), placement.row_keys) {
+            (window, Some(keys)) => Window::keyed_events(window, keys, shape, axes)
+                .map(|(part, events, keyed)| (part, events, Some(keyed)))?,
+            (Some(window), None) => {
+                window.events(shape, axes).map(|(part, events)| (part, events, None))?
+            }
+            (None, None) => (Part::whole(events), events as u64, None),
         };
         let need = Need { words: plan.routine.words(events), group: plan.routine.group_words() };
         let origin = source.reserve(need, &target.device)?;
-        Ok(Self::at(origin, plan, target, part, placement.blueprint))
+        Ok(Self::at(origin, plan, target, (part, keyed), placement.blueprint))
     }
 
     /// A job whose words a remote client has reserved.
     #[cfg(feature = "remote")]
-    pub(crate) fn received(plan: &Plan, target: Target, key: Key, part: Part) -> Result<Self> {
+    pub(crate) fn received(
+        plan: &Plan,
+        target: Target,
+        key: Key,
+        part: Part,
+        rows: Option<(Keyed, DispatchTensor)>,
+    ) -> Result<Self> {
+        use burn::backend::TensorMetadata;
+        use burn_rng_kernels::__private::STATE_WORDS;
+
         let events =
             part.axes.iter().try_fold(part.run_len, |events, axis| events.checked_mul(axis.len));
         let fits = events == Some(checked_events(plan, &target)?);
         crate::error::require("part", &part, fits, "as large as the tensor")?;
-        Ok(Self::at(Origin { key: key.check(0)?, cursor: None }, plan, target, part, None))
+        if let Some((keyed, states)) = &rows {
+            let runs = part.axes.iter().try_fold(1usize, |runs, axis| runs.checked_mul(axis.len));
+            let served =
+                (states.shape().num_elements() / STATE_WORDS).saturating_mul(keyed.runs_a_key);
+            let covered = runs
+                .and_then(|runs| runs.checked_add(keyed.first_run))
+                .is_some_and(|end| end <= served)
+                && !part.axes.is_empty()
+                && keyed.runs_a_key > 0
+                && states.dtype() == burn::tensor::DType::I32;
+            crate::error::require("row keys", keyed, covered, "I32 states for all of the part")?;
+        }
+        let (keyed, cursor) = rows.unzip();
+        Ok(Self::at(Origin { key: key.check(0)?, cursor }, plan, target, (part, keyed), None))
     }
 
-    /// For an element-wise routine that ignores its words.
+    /// For a routine that ignores its words.
     pub(crate) fn keyless(plan: &Plan, target: Target) -> Self {
-        let part = Part::whole(target.shape.num_elements());
-        Self::at(Origin { key: Key::new(0), cursor: None }, plan, target, part, None)
+        let part = Part::whole(events(plan, &target));
+        Self::at(Origin { key: Key::new(0), cursor: None }, plan, target, (part, None), None)
+    }
+
+    /// Another plan with the same events, on the words that this job owns.
+    pub(crate) fn with(&self, plan: &Plan, target: Target) -> Self {
+        let Layout { position, part, keyed, blueprint, .. } = self.layout.clone();
+        let origin = Origin { key: Key::at(position), cursor: self.cursor.clone() };
+        Self::at(origin, plan, target, (part, keyed), blueprint)
     }
 
     fn at(
         origin: Origin,
         plan: &Plan,
         target: Target,
-        part: Part,
+        (part, keyed): (Part, Option<Keyed>),
         blueprint: Option<Blueprint>,
     ) -> Self {
         let storage = storage(target.dtype).expect("checked with the target");
         Self {
             routine: plan.routine.clone(),
             wire_form: plan.wire_form.clone(),
-            layout: Layout { position: origin.key.into(), part, storage, blueprint },
+            layout: Layout { position: origin.key.into(), part, keyed, storage, blueprint },
             target: Target { device: target.device.without_autodiff(), ..target },
             cursor: origin.cursor,
         }
     }
 }
 
+fn events(plan: &Plan, target: &Target) -> usize {
+    target.shape[..target.shape.len() - plan.event_axes].iter().product()
+}
+
 /// The target's events, if there is memory to make them.
 fn checked_events(plan: &Plan, target: &Target) -> Result<usize> {
-    let events = target.shape[..target.shape.len() - plan.event_axes].iter().product();
+    let events = events(plan, target);
     let (on_device, on_host) =
         (plan.routine.scratch_bytes(events as u64), plan.routine.host_scratch_bytes());
     if on_device > 0 || on_host > 0 {

@@ -1,15 +1,18 @@
 //! From a tensor call to a job for a backend: every check, then the reservation of words.
 
+mod gradient;
 mod job;
 mod plan;
 mod target;
 pub(crate) mod wire;
 
-pub(crate) use {
-    job::{Job, Operands},
-    target::storage,
-};
 pub use {
+    gradient::Gradient,
     plan::{Distribution, Plan, Planner},
     target::Target,
+};
+pub(crate) use {
+    gradient::Rule,
+    job::{Job, Operands},
+    target::storage,
 };

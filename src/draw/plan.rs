@@ -1,7 +1,7 @@
 //! A distribution fitted to a target.
 
 use super::{
-    Target,
+    Gradient, Target,
     wire::{Encode, WireForm},
 };
 use crate::Result;
@@ -9,7 +9,8 @@ use burn::{backend::DispatchTensor, tensor::DType};
 use burn_rng_kernels::__private::Routine;
 use std::sync::Arc;
 
-/// A distribution for tensors of kind `K`: `Float`, `Int` or `Bool`. Only this crate implements it.
+/// A distribution for tensors of kind `K`: `Float`, `Int` or `Bool`. For one of your own, see
+/// [`custom`](crate::custom).
 pub trait Distribution<K>: Planner {}
 
 /// What a [`Distribution`] does for a draw. It goes by the target's dtype, whatever the tensor's kind.
@@ -21,6 +22,11 @@ pub trait Planner: Encode {
 
     /// Checks what depends on the target, and picks the routine.
     fn plan(&self, target: &Target) -> Result<Plan>;
+
+    /// How gradients reach the parameters, if any is tracked.
+    fn gradient(&self) -> Option<Gradient> {
+        None
+    }
 }
 
 /// How a distribution fills one target.

@@ -2,7 +2,10 @@
 
 use super::{Plan, Planner, Target};
 use crate::{Error, Result};
-use burn::{backend::DispatchTensor, tensor::Tensor};
+use burn::{
+    backend::{DispatchTensor, TensorMetadata},
+    tensor::{Int, Tensor},
+};
 
 /// A distribution's name and scalar parameters. Its tensors travel as its plan's inputs.
 #[derive(Clone, Debug)]
@@ -55,6 +58,19 @@ impl Received<'_> {
     pub(crate) fn tensors<const N: usize>(&self) -> Result<[Tensor<1>; N]> {
         let few = || Error::invalid("tensors", self.tensors.len(), format_args!("at least {N}"));
         Ok(self.tensors.first_chunk::<N>().ok_or_else(few)?.clone().map(Tensor::from_dispatch))
+    }
+
+    /// Tensor number `number`, which must hold integers.
+    pub(crate) fn integers(&self, number: usize) -> Result<Tensor<1, Int>> {
+        let found = self.tensors.get(number).filter(|tensor| !tensor.dtype().is_float());
+        let missing = || {
+            Error::invalid(
+                "tensors",
+                self.tensors.len(),
+                format_args!("such that number {number} holds integers"),
+            )
+        };
+        found.cloned().map(Tensor::from_dispatch).ok_or_else(missing)
     }
 }
 

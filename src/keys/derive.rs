@@ -1,51 +1,33 @@
-//! The hash behind `fold_in` and `split`.
-//!
-//! The state is a seed and a stream. Absorbing a word replaces it by the Philox block under that
-//! seed and stream whose number holds the word and a domain tag. Tags put the block number above
-//! 2^62, which no offset reaches, so a derived key is never part of any key's data.
+//! `fold_in` and `split`: a key's seed, stream and offset, hashed with a label.
 
 use super::Key;
 use burn_rng_kernels::{
+    __private::{Domain, absorb},
     Wide,
-    engines::{Block, philox4x32},
+    engines::Block,
 };
 
-#[derive(Clone, Copy)]
-#[repr(u32)]
-enum Domain {
-    Offset = 0xc000_0000,
-    Child = 0xc000_0001,
-    Integer = 0xc000_0002,
-    Negative = 0xc000_0003,
-    Text = 0xc000_0004,
-    TextLength = 0xc000_0005,
-    RefusedSeed = 0xc000_0006,
-}
-
-struct Hasher {
-    seed: Wide,
-    stream: Wide,
-}
+/// A seed and a stream.
+struct Hasher(Block);
 
 impl Hasher {
     fn new(key: Key) -> Self {
-        let state = Self { seed: key.seed().into(), stream: key.stream().into() };
-        state.absorb(Domain::Offset, key.offset())
+        let [seed, stream] = [key.seed(), key.stream()].map(Wide::from);
+        Self(Block::new(seed.low, seed.high, stream.low, stream.high))
+            .absorb(Domain::Offset, key.offset())
     }
 
     fn absorb(self, domain: Domain, value: u64) -> Self {
-        let Wide { low, high } = value.into();
-        [low, high].into_iter().fold(self, |Self { seed, stream }, word| {
-            let block = philox4x32(Block::new(word, domain as u32, stream.low, stream.high), seed);
-            Self { seed: Wide::new(block.a, block.b), stream: Wide::new(block.c, block.d) }
-        })
+        Self(absorb(self.0, domain as u32, value.into()))
     }
 
-    fn finish(mut self, parent: Key) -> Key {
-        while !parent.engine().accepts(self.seed.into()) {
-            self = self.absorb(Domain::RefusedSeed, 0);
+    fn finish(self, parent: Key) -> Key {
+        let [seed, stream] =
+            [Wide::new(self.0.a, self.0.b), Wide::new(self.0.c, self.0.d)].map(u64::from);
+        match parent.engine().accepts(seed) {
+            true => parent.with_seed(seed).with_stream(stream).with_offset(0),
+            false => self.absorb(Domain::RefusedSeed, 0).finish(parent),
         }
-        parent.with_seed(self.seed.into()).with_stream(self.stream.into()).with_offset(0)
     }
 }
 

@@ -109,6 +109,10 @@ impl Key {
         (0..=u64::MAX).map(move |index| derive::child(self, index))
     }
 
+    pub(crate) fn at(position: Position) -> Self {
+        Self(position)
+    }
+
     /// Checks that the engine takes the seed, and that `words` words fit after this key.
     pub(crate) fn check(self, words: u128) -> Result<Self> {
         let usable = "one that leaves both halves of MRG32k3a running";

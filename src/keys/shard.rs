@@ -3,7 +3,7 @@
 use super::{Generator, KeySource, Need, Origin, Placement, Source};
 use crate::{Error, Result, error::require};
 use burn::tensor::Device;
-use burn_rng_kernels::__private::{Axis, Part};
+use burn_rng_kernels::__private::{Axis, Keyed, Part};
 
 /// The most events in a logical tensor, which keeps every index inside 64 bits.
 const MAX_EVENTS: u64 = 1 << 62;
@@ -104,6 +104,34 @@ impl Window {
                 Ok([[&[batch], rest].concat(), [vec![start], vec![0; rest.len()]].concat()])
             }
         }
+    }
+
+    /// With a key for each of `keys` rows: the events of a part of this `shape`, the number in one whole
+    /// row, and which key serves which of them.
+    pub(crate) fn keyed_events(
+        window: Option<&Self>,
+        keys: usize,
+        shape: &[usize],
+        event_axes: usize,
+    ) -> Result<(Part, u64, Keyed)> {
+        let apart = "led by an axis for the row keys, before those whose values are drawn together";
+        require("shape", shape, shape.len() > event_axes, apart)?;
+        let [whole, start] = match window {
+            Some(window) => window.events(shape, event_axes).and_then(|_| window.bounds(shape))?,
+            None => [shape.to_vec(), vec![0; shape.len()]],
+        };
+        let led =
+            format_args!("led by an axis of {keys}, the number of row keys, that is not shared");
+        require("shape", &whole, whole[0] == keys, led)?;
+        let row = Self::Box { whole: whole[1..].to_vec(), start: start[1..].to_vec() };
+        let (mut part, events) = row.events(&shape[1..], event_axes)?;
+        let runs_a_key = part.axes.iter().map(|axis| axis.len).product::<usize>().max(1);
+        part.axes.push(Axis { len: shape[0], stride: 0 });
+        Ok((
+            part,
+            events,
+            Keyed { first_run: start[0] * runs_a_key, runs_a_key, states: [].into() },
+        ))
     }
 
     /// The events of a part of this `shape`, and the number in the whole tensor. The last

@@ -6,7 +6,7 @@ use burn::{backend::DispatchTensor, tensor::Device};
 use burn_rng_kernels::__private::Blueprint;
 
 /// Gives an op its key: a [`Key`], a `&mut` [`Generator`], a `&`[`KeyStream`](crate::nn::KeyStream), a
-/// `&`[`DeviceGenerator`](crate::graph::DeviceGenerator), or a [`Shard`] of any of them.
+/// `&`[`DeviceGenerator`](crate::graph::DeviceGenerator), `&`[`RowKeys`](crate::RowKeys), or a [`Shard`] of any of them.
 ///
 /// Only this crate implements it.
 pub trait KeySource: Sized + Source {
@@ -76,13 +76,15 @@ pub struct Need {
 pub struct Placement {
     pub(crate) window: Option<Window>,
     pub(crate) blueprint: Option<Blueprint>,
+    /// The number of keys, where each index of the leading axis has its own.
+    pub(crate) row_keys: Option<usize>,
 }
 
 /// Where a draw starts.
 #[derive(Clone, Debug)]
 pub struct Origin {
     pub(crate) key: Key,
-    /// Two words on the device that count further blocks to skip.
+    /// Two words on the device that count further blocks to skip, or else the states of the row keys.
     pub(crate) cursor: Option<DispatchTensor>,
 }
 

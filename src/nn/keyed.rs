@@ -255,7 +255,12 @@ impl Allotment {
         if !tracked || !dropouts.any(|dropout| dropout.training.is_enabled()) {
             return Ok(Self(None, None));
         }
-        let window = source.placement()?.window;
+        let Placement { window, row_keys, .. } = source.placement()?;
+        if row_keys.is_some() {
+            let one =
+                "one that moves on within an encoder, or a key: row keys would repeat each mask";
+            return Err(Error::invalid("source", "row keys", one));
+        }
         let [mut batch, len, d_model] = x.dims().map(|len| len as u128);
         match &window {
             Some(Window::Box { whole, .. }) => {

@@ -23,4 +23,4 @@
 
 mod server;
 
-pub use server::{register, server};
+pub use server::{register, register_custom, server};

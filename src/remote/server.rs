@@ -4,7 +4,7 @@ use crate::{
     Error, Result,
     backends::{self, remote},
     device::Backend,
-    distributions::DECODERS,
+    distributions::{DECODERS, Decoder, PlanReceived, decoder},
     draw::{Job, Plan, Target, wire::Received},
 };
 use burn::{
@@ -13,7 +13,7 @@ use burn::{
     tensor::{DType, Device},
 };
 use burn_ir::{BackendIr, CustomOpIr, HandleContainer, TensorIr};
-use burn_rng_kernels::__private::Cache;
+use burn_rng_kernels::{__private::Cache, formula::Formula};
 use std::sync::Arc;
 
 /// Plans that a server keeps, since eigenvalues and tables are costly.
@@ -63,15 +63,34 @@ pub fn register<B: BackendIr<Device: Into<DispatchDevice>>>(registry: &mut Custo
 where
     DispatchTensor: DispatchKindConversion<B>,
 {
+    register_all(registry, DECODERS);
+}
+
+/// Adds the draws of a [`Formula`] from another crate to a registry. A server needs this for each formula
+/// that its clients draw, beside [`register`].
+pub fn register_custom<T: Formula, B: BackendIr<Device: Into<DispatchDevice>>>(
+    registry: &mut CustomOpRegistry<B>,
+) where
+    DispatchTensor: DispatchKindConversion<B>,
+{
+    register_all(registry, &[decoder::<T>()]);
+}
+
+fn register_all<B: BackendIr<Device: Into<DispatchDevice>>>(
+    registry: &mut CustomOpRegistry<B>,
+    decoders: &[Decoder],
+) where
+    DispatchTensor: DispatchKindConversion<B>,
+{
     let plans = Arc::new(Plans::new(KEPT_PLANS));
     let forms =
-        DECODERS.iter().flat_map(|&(names, plan)| names.iter().map(move |&name| (name, plan)));
-    for (name, plan) in forms {
+        decoders.iter().flat_map(|&(names, plan)| names.iter().map(move |&name| (name, plan)));
+    for ((name, plan), keyed) in forms.flat_map(|form| [(form, false), (form, true)]) {
         let plans = plans.clone();
-        registry.register(&remote::id(name), move |handles, op, device: &B::Device| {
+        registry.register(&remote::id(name, keyed), move |handles, op, device: &B::Device| {
             let tensors: Vec<_> = op.inputs.iter().map(|input| take::<B>(handles, input)).collect();
             // A handler has no way to answer. Burn logs a panic and closes the client's connection.
-            let drawn = draw(name, plan, op, &tensors, Device::new(device.clone()), &plans)
+            let drawn = draw((name, plan), op, keyed, tensors, Device::new(device.clone()), &plans)
                 .unwrap_or_else(|error| panic!("{}: {error}", op.id));
             let id = &op.outputs[0].id;
             match DispatchTensor::try_into_backend(drawn) {
@@ -95,16 +114,18 @@ where
 }
 
 fn draw(
-    name: &'static str,
-    plan: fn(&Received<'_>) -> Result<Plan>,
+    (name, plan): (&'static str, PlanReceived),
     op: &CustomOpIr,
-    tensors: &[DispatchTensor],
+    keyed: bool,
+    mut tensors: Vec<DispatchTensor>,
     device: Device,
     plans: &Plans,
 ) -> Result<DispatchTensor> {
-    let (key, part, scalars) = remote::decode(&op.scalars)?;
+    let (key, part, rows, scalars) = remote::decode(&op.scalars, keyed)?;
+    let stateless = || Error::invalid("tensors", 0, "at least the states of the row keys");
+    let rows = rows.map(|rows| Ok((rows, tensors.pop().ok_or_else(stateless)?))).transpose()?;
     let target = Target::new(op.outputs[0].shape.clone(), op.outputs[0].dtype, device)?;
-    let build = || plan(&Received { name, scalars: &scalars, tensors, target: &target });
+    let build = || plan(&Received { name, scalars: &scalars, tensors: &tensors, target: &target });
     let plan = if tensors.is_empty() {
         let bits = scalars.iter().map(|scalar| scalar.to_bits()).collect();
         plans.try_get(
@@ -114,5 +135,5 @@ fn draw(
     } else {
         build()?
     };
-    Ok(backends::run(Job::received(&plan, target, key, part)?, plan.inputs, None))
+    Ok(backends::run(Job::received(&plan, target, key, part, rows)?, plan.inputs, None))
 }

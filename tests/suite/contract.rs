@@ -4,7 +4,7 @@ use crate::golden::tensor_ops;
 use crate::support::{
     assert_close,
     catalog::{self, Call, assert_same},
-    devices, floats, oracle, passed_in_own_process, seeded_runner, widen,
+    devices, devices_for_slow_tests, floats, oracle, passed_in_own_process, seeded_runner, widen,
 };
 use burn::tensor::{Device, Int, Tensor};
 use burn_rng::prelude::*;
@@ -69,7 +69,7 @@ fn any_run_of_elements_can_be_drawn_alone() {
 
 #[test]
 fn extreme_words_give_finite_values_that_match_the_host() {
-    for tested in devices() {
+    for tested in devices_for_slow_tests() {
         for case in catalog::on(&tested) {
             for key in oracle::extreme_keys() {
                 let call = Call::flat(256, key);

@@ -1,6 +1,6 @@
 //! The counterparts of Burn's layers. One model's source is compiled with Burn's imports and with ours.
 
-use crate::support::{Backend, assert_close, devices_for_layers, floats};
+use crate::support::{Backend, assert_close, devices_for_slow_tests, floats};
 use burn::{
     module::Module,
     tensor::{Device, Tensor},
@@ -161,7 +161,7 @@ fn a_seed_fixes_every_layers_noise_on_every_device() {
     for layer in 0..first.len() {
         assert!(first[layer] != second[layer] && first[layer] != other[layer], "layer {layer}");
     }
-    for tested in devices_for_layers() {
+    for tested in devices_for_slow_tests() {
         // GPUs may multiply matrices in reduced precision.
         let tolerance = if tested.backend == Backend::Flex { 0.0 } else { 3e-2 };
         let expected = [first.concat(), second.concat()].concat();

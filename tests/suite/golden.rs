@@ -38,7 +38,7 @@ fn element_wise_values_are_pinned() {
 }
 
 /// One draw from each op that reads tensors or makes rows.
-pub fn tensor_ops(device: &Device) -> [(&'static str, TensorData); 15] {
+pub fn tensor_ops(device: &Device) -> [(&'static str, TensorData); 20] {
     let key = Key::new(42);
     let ramp = |last: f32| Tensor::<1, Int>::arange(1..65, device).float() * (last / 64.0);
     let float = |law: &dyn Fn([usize; 2]) -> Tensor<2>| law([16, 64]).into_data();
@@ -101,6 +101,47 @@ pub fn tensor_ops(device: &Device) -> [(&'static str, TensorData); 15] {
         (
             "orthogonal",
             float(&|shape| Tensor::random_with(shape, &Orthogonal::new(2.0).unwrap(), key, device)),
+        ),
+        (
+            "logits_filtered",
+            classes(
+                Categorical::from_logits(ramp(4.0))
+                    .with_top_k(30)
+                    .unwrap()
+                    .with_top_p(0.8)
+                    .unwrap(),
+            ),
+        ),
+        (
+            "multinomial",
+            float(&|shape| {
+                Tensor::random_with(
+                    shape,
+                    &Multinomial::from_weights(900, ramp(4.0)).unwrap(),
+                    key,
+                    device,
+                )
+            }),
+        ),
+        (
+            "truncated_each",
+            float(&|shape| {
+                let each = TruncatedNormal::per_element(
+                    ramp(8.0),
+                    ramp(1.0),
+                    ramp(-1.0) + 2.0,
+                    ramp(2.0) + 2.0,
+                );
+                Tensor::random_with(shape, &each, key, device)
+            }),
+        ),
+        (
+            "round_bf16",
+            float(&|shape| (ramp(1.0) * 0.3).expand(shape).random_round(DType::BF16, key)),
+        ),
+        (
+            "round_f16",
+            float(&|shape| (ramp(1.0) * 3e-4).expand(shape).random_round(DType::F16, key)),
         ),
     ]
 }

@@ -152,3 +152,29 @@ fn clones_on_several_threads_never_share_a_position() {
         assert_eq!(rng.state().offset(), 16 * DRAWS as u64);
     }
 }
+
+#[test]
+fn row_keys_in_a_capture_must_be_folded_there() {
+    if passed_apart() {
+        return;
+    }
+    for tested in devices() {
+        let device = &tested.device;
+        let keys = RowKeys::new(Key::new(1).split::<2>(), device).unwrap();
+        let (rng, mut plain) =
+            (DeviceGenerator::new(Key::new(2), device).unwrap(), Generator::new(2));
+        let unit = Uniform::new(0.0, 1.0).unwrap();
+        let draw =
+            |steps| Tensor::<2>::random_with([2, 8], &unit, &keys.fold_in(steps).unwrap(), device);
+        let mut graph = capture(&rng, || {
+            assert_refused(Tensor::<2>::try_random_with([2, 8], &unit, &keys, device), &["repeat"]);
+            draw(Tensor::random_int([2], 0, 1000, &rng, device))
+        });
+        // SAFETY: the generator and the keys outlive the graph, and only this thread uses its tensors.
+        let replays = [(); 2].map(|()| floats(unsafe { graph.replay() }.clone()));
+        assert_eq!(
+            replays,
+            [(); 2].map(|()| floats(draw(Tensor::random_int([2], 0, 1000, &mut plain, device))))
+        );
+    }
+}

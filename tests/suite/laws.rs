@@ -18,7 +18,7 @@ fn draw(law: &impl Distribution<Float>, device: &Device, dtype: DType) -> Vec<f6
 }
 
 #[track_caller]
-fn assert_continuous(
+pub fn assert_continuous(
     law: burn_rng::Result<impl Distribution<Float> + Debug>,
     cdf: impl Fn(f64) -> f64,
 ) {
@@ -33,7 +33,7 @@ fn assert_continuous(
 }
 
 #[track_caller]
-fn assert_counts(
+pub fn assert_counts(
     law: &impl Distribution<Float>,
     device: &Device,
     cdf: impl Fn(u64) -> f64,

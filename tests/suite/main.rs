@@ -8,11 +8,14 @@ mod copies;
 mod counterparts;
 #[cfg(feature = "cuda")]
 mod curand;
+mod custom;
 mod discrete;
 mod dropout;
 mod errors;
+mod formulas;
 mod fusion;
 mod golden;
+mod gradients;
 mod graphs;
 mod init;
 mod init_rules;
@@ -30,9 +33,12 @@ mod paths;
 mod release;
 #[cfg(feature = "remote")]
 mod remote;
+mod rounding;
+mod row_keys;
 mod rows;
 mod shards;
 mod tensors;
+mod tokens;
 mod torch;
 mod transformer;
 mod uniform;

@@ -1,6 +1,6 @@
 //! Keyed forwards over Burn's transformer modules.
 
-use crate::support::{Backend, assert_close, devices_for_layers, floats};
+use crate::support::{Backend, assert_close, devices_for_slow_tests, floats};
 use burn::{
     module::Module,
     nn::{
@@ -24,7 +24,7 @@ fn padding(device: &Device) -> Tensor<2, Bool> {
 
 #[test]
 fn without_dropout_the_encoder_equals_burns_masks_included() {
-    for tested in devices_for_layers() {
+    for tested in devices_for_slow_tests() {
         let device = tested.device.clone().autodiff();
         for norm_first in [false, true] {
             let config = TransformerEncoderConfig::new(8, 16, 2, 2)
@@ -102,7 +102,7 @@ fn an_encoders_dropout_follows_its_key_and_its_mode() {
 
 #[test]
 fn an_encoder_layer_drops_the_attention_weights_that_attention_alone_would() {
-    for tested in devices_for_layers() {
+    for tested in devices_for_slow_tests() {
         let device = tested.device.clone().autodiff();
         let config = TransformerEncoderConfig::new(8, 16, 2, 1).with_dropout(0.0);
         let mut layer = config.init(&device).layers.remove(0);

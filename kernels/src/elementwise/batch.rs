@@ -4,14 +4,14 @@ use crate::{
     engines::{BLOCK_WORDS, Block, TILE_WORDS},
     layout::TILE_VALUES,
     math::vectorised,
-    samplers::{Inputs, MAX_TRIES, Sampler, retry_words},
+    samplers::{Inputs, MAX_INPUTS, MAX_TRIES, Sampler, retry_words},
 };
 use bytemuck::Zeroable;
 
 /// Each array starts a cache line, so that no vector straddles two.
 #[repr(C, align(64))]
 pub(crate) struct Batch<S: Sampler> {
-    pub inputs: [[S::Value; TILE_VALUES]; 2],
+    pub inputs: [[S::Value; TILE_VALUES]; MAX_INPUTS],
     pub values: [S::Value; TILE_VALUES],
     /// As wide as a word, so that it does not change the vector width.
     accepted: [u32; TILE_WORDS],
@@ -64,7 +64,10 @@ impl<S: Sampler> Batch<S> {
 
     #[inline(always)]
     fn inputs_at(&self, at: usize) -> Inputs<S::Value> {
-        Inputs { first: self.inputs[0][at], second: self.inputs[1][at] }
+        let entry = |input: usize| {
+            if input < S::INPUTS { self.inputs[input][at] } else { S::Value::zeroed() }
+        };
+        Inputs { first: entry(0), second: entry(1), third: entry(2), fourth: entry(3) }
     }
 
     #[inline(always)]
@@ -100,8 +103,9 @@ impl<S: Sampler> Batch<S> {
                 let words =
                     retry_words(Block::load(&self.words, group * S::WORDS, S::WORDS), number);
                 words.store(&mut packed.words, slot * S::WORDS);
-                (packed.inputs[0][slot], packed.inputs[1][slot]) =
-                    (self.inputs[0][group], self.inputs[1][group]);
+                for input in 0..S::INPUTS {
+                    packed.inputs[input][slot] = self.inputs[input][group];
+                }
             }
             // Stale slots pad the last vector, which is faster than a scalar tail.
             packed.sample(sampler, count.next_multiple_of(16));

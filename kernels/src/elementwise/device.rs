@@ -9,7 +9,8 @@ use super::{
 use crate::{
     engines::Words,
     layout::{
-        Alignment, Blueprint, Layout, Part, Start, StartLaunch, Storage, address_type, cpu_cores,
+        Alignment, Axis, Blueprint, Keyed, Layout, Part, Start, StartLaunch, Storage, address_type,
+        cpu_cores,
     },
     math::Real,
     routine::Buffers,
@@ -76,8 +77,21 @@ pub(crate) unsafe fn launch_normals<F: Real>(
     let (part, mut event) = (&layout.part, events.start);
     while event < events.end {
         let run = (part.run_len - event % part.run_len).min(events.end - event);
+        let first = part.locate(event);
+        let drawn = match part.axes[..] {
+            _ if events.len() == part.events() => part.clone(),
+            [axis] if run == part.run_len => Part {
+                first,
+                run_len: run,
+                axes: vec![Axis { len: (events.end - event) / run, ..axis }],
+            },
+            _ => Part { first, ..Part::whole(run) },
+        };
+        let later =
+            |keyed: Keyed| Keyed { first_run: keyed.first_run + event / part.run_len, ..keyed };
         let layout = Layout {
-            part: Part { first: part.locate(event) * size as u64, ..Part::whole(run * size) },
+            part: drawn.scaled(size),
+            keyed: layout.keyed.clone().map(later),
             storage: if size_of::<F>() == 4 { Storage::F32 } else { Storage::F64 },
             ..layout.clone()
         };
@@ -87,7 +101,7 @@ pub(crate) unsafe fn launch_normals<F: Real>(
         unsafe {
             launch::<Normal<F>>(&standard, client, &layout, buffers.filling(normals), first_index)
         };
-        event += run;
+        event += drawn.events();
     }
 }
 
@@ -109,7 +123,7 @@ impl<S: Sampler> Launch<'_, S> {
     pub(super) fn start(&self) -> StartLaunch {
         // The last block may be begun, and a lead and a phase each reach into one more.
         let blocks = self.piece.part.end() / block_values::<S>() as u64 + 3;
-        Start::arg(self.words, blocks, self.buffers.cursor.as_ref())
+        Start::arg(self.layout, self.words, blocks, self.buffers.cursor.as_ref())
     }
 
     pub(super) fn address_type(&self) -> AddressType {

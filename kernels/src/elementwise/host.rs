@@ -15,7 +15,7 @@ use std::mem::MaybeUninit;
 /// Elements in one thread's task: long enough to pay for waking it.
 const TASK_VALUES: usize = 1 << 15;
 
-pub(super) fn fill<S: Sampler>(
+pub(crate) fn fill<S: Sampler>(
     sampler: &S,
     layout: &Layout,
     inputs: &[HostInput<'_>],
@@ -30,7 +30,8 @@ pub(super) fn fill<S: Sampler>(
         let mut index = task * TASK_VALUES;
         while !output.is_empty() {
             let len = (layout.part.run_len - index % layout.part.run_len).min(output.len() / size);
-            tiles.run(layout.part.locate(index), len, inputs, index, |values| {
+            let event = tiles.enter(layout, index);
+            tiles.run(event, len, inputs, index, |values| {
                 let target = output.split_off_mut(..values.len() * size);
                 store(values, layout.storage, target.expect("a run fits its task"));
             });
@@ -51,6 +52,15 @@ impl<'a, S: Sampler> Tiles<'a, S> {
 
     pub(crate) fn new(sampler: &'a S, alignment: Alignment) -> Self {
         Self { sampler, alignment, batch: Batch::new() }
+    }
+
+    /// Turns to the stream of the part's event `index`, and gives that event's number there.
+    pub(crate) fn enter(&mut self, layout: &Layout, index: usize) -> u64 {
+        if let Some(keyed) = &layout.keyed {
+            let row = (keyed.first_run + index / layout.part.run_len) / keyed.runs_a_key;
+            self.alignment.words = self.alignment.words.resumed(&keyed.states, row);
+        }
+        layout.part.locate(index)
     }
 
     /// Hands `sink` the `len` elements from `event` on, a tile at a time. Their entries in

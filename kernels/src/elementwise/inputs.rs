@@ -9,7 +9,7 @@ use cubecl::{
     },
 };
 
-/// Up to two tensors, indexed by logical position whatever their strides.
+/// Up to four tensors, indexed by logical position whatever their strides.
 pub(super) type InputViews<I, N> = Sequence<LinearView<'static, Vector<I, N>>>;
 
 /// `wanted` if every tensor can be read in vectors of that size, else 1.
@@ -49,7 +49,7 @@ pub(super) fn read<I: Numeric, N: Size, V: Value>(
     }
 }
 
-/// Both tensors' entries for element `index`, which share a vector with their neighbours'.
+/// The tensors' entries for element `index`, which share a vector with their neighbours'.
 #[cube]
 pub(super) fn entries<I: Numeric, N: Size, V: Value>(
     views: &InputViews<I, N>,
@@ -59,5 +59,7 @@ pub(super) fn entries<I: Numeric, N: Size, V: Value>(
     Inputs::<V> {
         first: read::<I, N, V>(views, 0usize, vector).extract(lane),
         second: read::<I, N, V>(views, 1usize, vector).extract(lane),
+        third: read::<I, N, V>(views, 2usize, vector).extract(lane),
+        fourth: read::<I, N, V>(views, 3usize, vector).extract(lane),
     }
 }

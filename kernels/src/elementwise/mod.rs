@@ -17,7 +17,7 @@ pub use tabulated::Tabulated;
 pub(crate) use {
     batch::Batch,
     device::{launch, launch_normals},
-    host::Tiles,
+    host::{Tiles, fill},
     sampling::sample_one,
 };
 

@@ -72,7 +72,8 @@ fn draw_in_relay<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
     let slots = comptime!(handover.slots());
     let extra = comptime!(handover.extra_blocks());
     let mut tile = Shared::<[Vector<u32, Const<4>>]>::new_slice(comptime!(units * slots));
-    let mut reader = start.seek(runs.first_block.plus(Wide::from_index(ABSOLUTE_POS * runs.len)));
+    let mut reader =
+        start.seek(0usize, runs.first_block.plus(Wide::from_index(ABSOLUTE_POS * runs.len)));
     let mut words = Array::<u32>::new(comptime!((1 + extra) * BLOCK_WORDS));
     for slot in 0..extra {
         tile[unit * slots + HANDED + slot] = reader.next_block().vector();

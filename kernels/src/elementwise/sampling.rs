@@ -76,18 +76,16 @@ fn retry<S: Sampler, Store: Size>(
     while left != 0 {
         let current = left & !(left - 1);
         groups[0usize].store(words.as_mut_slice(), 0usize);
-        let mut first = entries.index(0usize).first;
-        let mut second = entries.index(0usize).second;
+        let mut inputs = entries.index(0usize).copy();
         #[unroll]
         for lane in 1..store_size {
             if current == comptime!(1u32 << lane) {
                 groups[lane].store(words.as_mut_slice(), 0usize);
-                first = entries.index(lane).first;
-                second = entries.index(lane).second;
+                inputs = entries.index(lane).copy();
             }
         }
         let fresh = retry_words(Block::load(words.as_slice(), 0usize, BLOCK_WORDS), number);
-        let outcome = S::sample(sampler, fresh, Inputs::<S::Value> { first, second }, 0usize);
+        let outcome = S::sample(sampler, fresh, inputs, 0usize);
         #[unroll]
         for lane in 0..store_size {
             let kept = values.extract(lane);

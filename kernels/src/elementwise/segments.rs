@@ -32,6 +32,7 @@ pub(super) struct SegmentMap {
 /// Consecutive elements. `lead` and `end` count from the start of the first one's block.
 #[derive(CubeType)]
 pub(super) struct Segment {
+    pub run: usize,
     pub block: Wide,
     pub lead: usize,
     pub end: usize,
@@ -47,6 +48,7 @@ impl SegmentMap {
         let event = self.part.locate(run, within);
         let lead = event.low as usize % block_values;
         Segment {
+            run,
             block: event.shifted_right(comptime!(block_values.ilog2())),
             lead,
             end: lead + min(self.len, self.part.run_len - within),

@@ -57,7 +57,7 @@ fn draw_shifted<S: Sampler, O: Numeric, Store: Size>(
         terminate!();
     }
     let segment = segments.segment(CUBE_POS, per_block);
-    let mut reader = start.seek(segment.block.plus(Wide::from_index(unit * blocks)));
+    let mut reader = start.seek(segment.run, segment.block.plus(Wide::from_index(unit * blocks)));
     let mut sampled =
         Shared::<[Vector<O, Store>]>::new_slice(comptime!(tile.turns * TILE_UNITS * vectors));
     let mut words = Array::<u32>::new(comptime!(tile.turns * blocks * BLOCK_WORDS));

@@ -62,7 +62,7 @@ fn draw_in_teams<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
         terminate!();
     }
     let segment = segments.segment(number, per_block);
-    let mut reader = start.seek(segment.block.plus(Wide::from_index(member * blocks)));
+    let mut reader = start.seek(segment.run, segment.block.plus(Wide::from_index(member * blocks)));
 
     if comptime!(stride.vector_lead.is_some()) {
         let vectors = comptime!(stride.chunk / store_size);

@@ -46,7 +46,7 @@ fn draw_in_tiles<S: Sampler, O: Numeric, I: Numeric, Register: Size>(
 ) {
     if ABSOLUTE_POS < segments.count {
         let segment = segments.segment(ABSOLUTE_POS, comptime!(block_values::<S>()));
-        let mut reader = start.seek(segment.block);
+        let mut reader = start.seek(segment.run, segment.block);
         let lanes = Register::value().comptime();
         let mut vectors = Array::<Vector<u32, Register>>::new(TILE_WORDS / lanes);
         let groups = comptime!(TILE_WORDS / S::WORDS);

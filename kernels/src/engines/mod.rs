@@ -1,5 +1,6 @@
 //! Engines: from a seed, a stream and a position to 32-bit words.
 
+pub(crate) mod hash;
 mod jump_table;
 mod mrg32k3a;
 mod pcg32;
@@ -8,6 +9,7 @@ mod philox_vectors;
 #[cfg(target_arch = "x86_64")]
 mod philox_x86;
 mod position;
+pub(crate) mod state;
 mod tile;
 mod words;
 mod xorwow;

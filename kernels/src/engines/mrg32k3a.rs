@@ -3,6 +3,7 @@
 use super::{
     Block,
     jump_table::{JumpTable, jump_word},
+    state::STATE_WORDS,
 };
 use crate::math::{
     Wide,
@@ -68,6 +69,10 @@ pub struct Component {
 
 #[cube]
 impl Component {
+    fn load(states: &[u32], at: usize) -> Component {
+        Component { oldest: states[at], middle: states[at + 1], newest: states[at + 2] }
+    }
+
     #[inline(always)]
     fn step(&mut self, #[comptime] component: usize) -> u32 {
         let newer = if comptime!(component == 0) { self.middle } else { self.newest };
@@ -132,6 +137,12 @@ impl Mrg32k3a {
         Self { first, second }
     }
 
+    pub(super) fn state(&self) -> [u32; STATE_WORDS] {
+        bytemuck::cast(
+            [self.first, self.second].map(|part| [part.oldest, part.middle, part.newest]),
+        )
+    }
+
     pub(super) fn arg(self) -> Mrg32k3aLaunch {
         let arg =
             |Component { oldest, middle, newest }| ComponentLaunch::new(oldest, middle, newest);
@@ -141,6 +152,10 @@ impl Mrg32k3a {
 
 #[cube]
 impl Mrg32k3a {
+    pub(super) fn load(states: &[u32], at: usize) -> Mrg32k3a {
+        Mrg32k3a { first: Component::load(states, at), second: Component::load(states, at + 3) }
+    }
+
     pub(super) fn fork(&self) -> Mrg32k3a {
         Mrg32k3a { first: self.first, second: self.second }
     }

@@ -1,6 +1,9 @@
 //! PCG32, XSH-RR 64/32 (O'Neill, 2014).
 
-use super::{BLOCK_WORDS, Block, TILE_WORDS};
+use super::{
+    BLOCK_WORDS, Block, TILE_WORDS,
+    state::{STATE_WORDS, wide_at},
+};
 use crate::math::Wide;
 use cubecl::prelude::*;
 
@@ -52,6 +55,10 @@ impl Pcg32 {
         self.state = Wide::new(lows[0], highs[0]);
     }
 
+    pub(super) fn state(&self) -> [u32; STATE_WORDS] {
+        [self.state.low, self.state.high, self.increment.low, self.increment.high, 0, 0]
+    }
+
     pub(super) fn arg(self) -> Pcg32Launch {
         Pcg32Launch::new(self.state.arg(), self.increment.arg())
     }
@@ -59,6 +66,10 @@ impl Pcg32 {
 
 #[cube]
 impl Pcg32 {
+    pub(super) fn load(states: &[u32], at: usize) -> Pcg32 {
+        Pcg32 { state: wide_at(states, at), increment: wide_at(states, at + 2) }
+    }
+
     pub(super) fn fork(&self) -> Pcg32 {
         Pcg32 { state: self.state, increment: self.increment }
     }

@@ -1,6 +1,9 @@
 //! Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). The constants are Random123's.
 
-use super::{Block, TILE_BLOCKS};
+use super::{
+    Block, TILE_BLOCKS,
+    state::{STATE_WORDS, wide_at},
+};
 use crate::math::{Wide, intrinsics::wrapping_add};
 use cubecl::prelude::*;
 
@@ -62,6 +65,10 @@ impl Philox {
         PhiloxLaunch::new(self.seed.arg(), self.stream.arg(), self.block.arg(), self.carries)
     }
 
+    pub(super) fn state(&self) -> [u32; STATE_WORDS] {
+        bytemuck::cast([self.seed, self.stream, self.block].map(|wide| [wide.low, wide.high]))
+    }
+
     /// For a kernel that reads fewer than `blocks` blocks from here.
     pub(super) fn within(self, blocks: u64) -> Self {
         Self { carries: u64::from(self.block.low).saturating_add(blocks) > 1 << 32, ..self }
@@ -70,6 +77,15 @@ impl Philox {
 
 #[cube]
 impl Philox {
+    pub(super) fn load(like: &Philox, states: &[u32], at: usize) -> Philox {
+        Philox {
+            seed: wide_at(states, at),
+            stream: wide_at(states, at + 2),
+            block: wide_at(states, at + 4),
+            carries: comptime!(like.carries),
+        }
+    }
+
     pub(super) fn fork(&self) -> Philox {
         Philox {
             seed: self.seed,

@@ -6,6 +6,7 @@
 use super::{
     BLOCK_WORDS, Block,
     jump_table::{JumpTable, jump_word},
+    state::STATE_WORDS,
 };
 use crate::math::{
     Wide,
@@ -134,6 +135,11 @@ impl Xorwow {
         Self { register, weyl: a.wrapping_add(b).wrapping_add(6_615_241) }
     }
 
+    pub(super) fn state(&self) -> [u32; STATE_WORDS] {
+        let Register { v0, v1, v2, v3, v4 } = self.register;
+        [v0, v1, v2, v3, v4, self.weyl]
+    }
+
     pub(super) fn arg(self) -> XorwowLaunch {
         let Register { v0, v1, v2, v3, v4 } = self.register;
         XorwowLaunch::new(RegisterLaunch::new(v0, v1, v2, v3, v4), self.weyl)
@@ -142,6 +148,17 @@ impl Xorwow {
 
 #[cube]
 impl Xorwow {
+    pub(super) fn load(states: &[u32], at: usize) -> Xorwow {
+        let register = Register {
+            v0: states[at],
+            v1: states[at + 1],
+            v2: states[at + 2],
+            v3: states[at + 3],
+            v4: states[at + 4],
+        };
+        Xorwow { register, weyl: states[at + 5] }
+    }
+
     pub(super) fn fork(&self) -> Xorwow {
         Xorwow { register: self.register, weyl: self.weyl }
     }

@@ -1,5 +1,6 @@
 //! Draws that another kernel makes in its own registers.
 
+mod formula;
 mod numbers;
 mod sampler;
 
@@ -31,6 +32,7 @@ impl Inline {
         // On a CPU, our own kernel makes many blocks in each instruction.
         let suits = Blueprint::of(layout, client) == Blueprint::Interleaved
             && engine == Engine::Philox
+            && layout.keyed.is_none()
             && layout.part.axes.is_empty()
             && layout.part.run_len > 0;
         let sampler = InlineSampler::of(routine).filter(|_| suits)?;
@@ -45,7 +47,7 @@ impl Inline {
 
     /// Whether [`of`](Self::of) can give this name.
     pub fn is_name(name: &str) -> bool {
-        InlineSampler::NAMES.contains(&name)
+        InlineSampler::NAMES.contains(&name) || formula::is_name(name)
     }
 }
 

@@ -1,7 +1,9 @@
 //! One type for every sampler that has a closed form.
 
-use super::numbers::Numbers;
-use crate::{elementwise::sample_one, layout::stored, routine::Routine, samplers::*};
+use super::{formula, numbers::Numbers};
+use crate::{
+    elementwise::sample_one, formula::sampler::Coded, layout::stored, routine::Routine, samplers::*,
+};
 use cubecl::prelude::*;
 use std::any::Any;
 
@@ -11,6 +13,8 @@ macro_rules! inline_samplers {
         #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
         pub enum InlineSampler {
             $($name($sampler),)*
+            Formula32(Coded<f32>),
+            Formula64(Coded<f64>),
         }
 
         impl InlineSampler {
@@ -18,20 +22,25 @@ macro_rules! inline_samplers {
 
             pub(super) fn of(routine: &dyn Routine) -> Option<Self> {
                 let routine: &dyn Any = routine;
-                None$(.or_else(|| routine.downcast_ref().copied().map(Self::$name)))*
+                Coded::inlined(routine).map(Self::Formula32)
+                    .or_else(|| Coded::inlined(routine).map(Self::Formula64))
+                    $(.or_else(|| routine.downcast_ref().copied().map(Self::$name)))*
             }
 
             pub(super) fn named(name: &str, parameters: &[f64]) -> Self {
-                let parameters = &mut parameters.iter();
                 match name {
-                    $(concat!("burn_rng::", stringify!($name)) => Self::$name(Numbers::take(parameters)),)*
-                    _ => unreachable!("`{name}` is not one of `NAMES`"),
+                    $(concat!("burn_rng::", stringify!($name)) => Self::$name(Numbers::take(&mut parameters.iter())),)*
+                    _ => Coded::named(name, parameters).map(Self::Formula32)
+                        .or_else(|| Coded::named(name, parameters).map(Self::Formula64))
+                        .expect("`name` gave it"),
                 }
             }
 
             pub(super) fn name(&self) -> &'static str {
                 match self {
                     $(Self::$name(_) => concat!("burn_rng::", stringify!($name)),)*
+                    Self::Formula32(formula) => formula.name(),
+                    Self::Formula64(formula) => formula.name(),
                 }
             }
 
@@ -39,6 +48,8 @@ macro_rules! inline_samplers {
                 let mut parameters = Vec::new();
                 match self {
                     $(Self::$name(sampler) => sampler.put(&mut parameters),)*
+                    Self::Formula32(formula) => formula.put(&mut parameters),
+                    Self::Formula64(formula) => formula.put(&mut parameters),
                 }
                 parameters
             }
@@ -46,12 +57,16 @@ macro_rules! inline_samplers {
             pub(super) fn block_values(&self) -> usize {
                 match self {
                     $(Self::$name(_) => block_values::<$sampler>(),)*
+                    Self::Formula32(formula) => formula.block_values(),
+                    Self::Formula64(formula) => formula.block_values(),
                 }
             }
 
             pub(super) fn arg(&self) -> InlineSamplerArgs {
                 match self {
                     $(Self::$name(sampler) => InlineSamplerArgs::$name(sampler.arg()),)*
+                    Self::Formula32(formula) => InlineSamplerArgs::Formula32(formula.arg()),
+                    Self::Formula64(formula) => InlineSamplerArgs::Formula64(formula.arg()),
                 }
             }
         }
@@ -69,6 +84,8 @@ macro_rules! inline_samplers {
                     $(InlineSampler::$name(sampler) => {
                         sample::<$sampler, O, N>(sampler, words, first, second, place)
                     })*
+                    InlineSampler::Formula32(coded) => formula::sample::<f32, O, N>(coded, words, place),
+                    InlineSampler::Formula64(coded) => formula::sample::<f64, O, N>(coded, words, place),
                 }
             }
         }
@@ -115,8 +132,9 @@ fn sample<S: Sampler, O: Numeric, N: Size>(
     let mut values = Vector::<S::Value, N>::empty();
     #[unroll]
     for lane in 0..N::value().comptime() {
-        let inputs =
-            Inputs::<S::Value> { first: first.extract(lane), second: second.extract(lane) };
+        let mut inputs = Inputs::<S::Value>::none();
+        inputs.first = first.extract(lane);
+        inputs.second = second.extract(lane);
         values.insert(lane, sample_one::<S>(sampler, words, inputs, place.1 + lane, place.0));
     }
     stored::<S::Value, O, N>(values)

@@ -14,16 +14,28 @@ pub(crate) use {device_storage::stored_scalar, grid::*, host_storage::*, part::*
 
 use crate::engines::Position;
 use cubecl::prelude::Client;
+use std::sync::Arc;
 
 /// How a job's events lie on the stream and in the output, whatever their distribution.
 #[derive(Clone, Debug)]
 pub struct Layout {
-    /// Where event 0 of the whole tensor starts.
+    /// Where event 0 of the whole tensor starts. With row keys, it gives their engine and greatest offset.
     pub position: Position,
     pub part: Part,
+    pub keyed: Option<Keyed>,
     pub storage: Storage,
     /// Inferred from the device unless given.
     pub blueprint: Option<Blueprint>,
+}
+
+/// The runs of a part that each row's key serves. Such a part's outermost axis has a stride of 0.
+#[derive(Clone, Debug)]
+pub struct Keyed {
+    /// Runs that come before the part's first.
+    pub first_run: usize,
+    pub runs_a_key: usize,
+    /// The keys as [states](crate::engines::state), for the host. A launch finds them in its cursor.
+    pub states: Arc<[u32]>,
 }
 
 /// How a launch shares the output among its units. Values do not depend on it.

@@ -47,6 +47,13 @@ impl Part {
         self.runs() * self.run_len
     }
 
+    /// The same part, where each event has become `factor` events.
+    pub(crate) fn scaled(&self, factor: usize) -> Self {
+        let scale = |axis: &Axis| Axis { stride: axis.stride * factor as u64, ..*axis };
+        let axes = self.axes.iter().map(scale).collect();
+        Self { first: self.first * factor as u64, run_len: self.run_len * factor, axes }
+    }
+
     /// The index in the whole tensor that follows this part's last event.
     pub(crate) fn end(&self) -> u64 {
         self.events().checked_sub(1).map_or(self.first, |last| self.locate(last) + 1)

@@ -152,13 +152,18 @@ pub(crate) fn bounded<F: Real>(x: F, least: F, greatest: F) -> F {
     select(raised < greatest, raised, greatest)
 }
 
-/// Whether `x` is in `[least, greatest]`. NaN is told by its bits, since shader compilers may assume
-/// that comparisons never meet one.
+/// NaN is told by its bits, since shader compilers may assume that comparisons never meet one.
+#[cube]
+#[inline(always)]
+pub(crate) fn is_number<F: Real>(x: F) -> bool {
+    (to_bits(convert::<F, f32>(x)) & 0x7fff_ffff) <= 0x7f80_0000
+}
+
+/// Whether `x` is in `[least, greatest]`.
 #[cube]
 #[inline(always)]
 pub(crate) fn is_within<F: Real>(x: F, #[comptime] least: f64, #[comptime] greatest: f64) -> bool {
-    let is_number = (to_bits(convert::<F, f32>(x)) & 0x7fff_ffff) <= 0x7f80_0000;
-    is_number && x >= constant::<F>(least) && x <= constant::<F>(greatest)
+    is_number::<F>(x) && x >= constant::<F>(least) && x <= constant::<F>(greatest)
 }
 
 /// `sin(πx)` for `|x| <= 1/2`.

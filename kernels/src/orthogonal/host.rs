@@ -30,7 +30,8 @@ pub(super) fn run<F: Real>(shape: &Orthogonal<F>, layout: &Layout, output: &mut 
     let buffers = || (Tiles::new(&normal, alignment), zeros(), zeros());
     let matrices = output.par_chunks_mut(bytes).enumerate().with_min_len(TASK_ENTRIES / entries);
     matrices.for_each_init(buffers, |(tiles, vectors, mirrors), (matrix, output)| {
-        tiles.fill(layout.part.locate(matrix) * entries as u64, vectors);
+        let first_normal = tiles.enter(layout, matrix) * entries as u64;
+        tiles.fill(first_normal, vectors);
         for (axis, (vector, u)) in vectors.chunks_mut(len).zip(mirrors.chunks_mut(len)).enumerate()
         {
             vectorised(

@@ -61,7 +61,8 @@ pub(super) fn run<F: Real + FftNum>(
     let task_paths = TASK_NORMALS.div_ceil(size).max(layout.part.events().div_ceil(most_tasks));
     let rows = output.par_chunks_mut(row_bytes).enumerate().with_min_len(task_paths);
     rows.for_each_init(buffers, |(tiles, planner, (spectrum, values, scratch)), (path, row)| {
-        tiles.fill(layout.part.locate(path) * size as u64, values);
+        let first_normal = tiles.enter(layout, path) * size as u64;
+        tiles.fill(first_normal, values);
         let (amplitudes, scale) = shared.clone().unwrap_or_else(|| {
             let (exact, scale) = exact_amplitudes(paths, inputs, path, planner);
             (rounded(&exact), scale)
@@ -88,7 +89,7 @@ fn run_long<F: Real + FftNum>(
     let mut tiles = Tiles::new(&normal, Alignment::of::<Normal<F>>(layout.position));
     for (path, mut row) in output.chunks_mut(paths.steps * size).enumerate() {
         let (amplitudes, scale) = exact_amplitudes(paths, inputs, path, &mut RealFftPlanner::new());
-        let first_normal = layout.part.locate(path) * 2 * half as u64;
+        let first_normal = tiles.enter(layout, path) * 2 * half as u64;
         let steps = Steps::<F>::new(half, |first, quads| {
             tiles.fill(first_normal + 4 * first as u64, quads.as_flattened_mut());
             for (k, quad) in (first..).zip(quads) {

@@ -2,14 +2,15 @@
 
 use super::{
     class_tree::{FAN, Heat},
-    device_tree::{ForestLaunch, NODE_SLOTS, build, build_top, pick},
+    device_tree::{ForestLaunch, NODE_SLOTS, build, build_top, count, pick},
+    filter::{Filter, Setting},
     host_tree::HostTree,
     keys::{Keys, for_each_row, host_keys, key_bytes, key_words},
 };
 use crate::{
     layout::{
-        CUBE_UNITS, HostInput, Layout, Part, Share, Storage, address_type, cpu_cores, load, store,
-        whole_buffer,
+        Axis, CUBE_UNITS, HostInput, Keyed, Layout, Part, Share, Storage, address_type, cpu_cores,
+        load, store, whole_buffer,
     },
     math::Real,
     routine::{Buffers, Routine},
@@ -17,10 +18,11 @@ use crate::{
 };
 use cubecl::{
     prelude::*,
+    server::Handle,
     std::tensor::layout::linear::{LinearViewLaunch, linear_view},
 };
 use rayon::prelude::*;
-use std::{marker::PhantomData, mem::MaybeUninit};
+use std::{borrow::Cow, marker::PhantomData, mem::MaybeUninit};
 
 /// The widest level, and the most trees, for which a GPU's launches cost more than their work.
 const SMALL: usize = 1024;
@@ -28,14 +30,27 @@ const SMALL: usize = 1024;
 /// after 65,535 turns in all, and a draw takes up to about 100.
 const TURN_DRAWS: usize = 256;
 
-/// Each row is `draws` classes. The inputs are the rows' entries, then a temperature and an id for
-/// each row, as far as `heated` and `identified` say. `P` is the precision that entries are read in.
+/// What a row of the output holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Report {
+    Classes,
+    /// The classes as floats, and then the logarithms of their chances.
+    Scored,
+    /// How many of the trials each class gets, or `invalid`. `draws` is the number of classes.
+    Counts {
+        trials: f32,
+        invalid: f32,
+    },
+}
+
+/// Each row is `draws` classes. The inputs are the rows' entries, then for each row a temperature, an id and
+/// the filter's settings, as far as there are any. `P` is the precision that entries are read in.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Categorical<P> {
     /// From 1 to 2^31.
     pub classes: usize,
-    /// Rows of entries. The draw's rows cycle through them, and must be as many if `heated` or
-    /// without replacement.
+    /// Rows of entries. The draw's rows cycle through them, and must be as many with a temperature
+    /// or a setting for each, or without replacement.
     pub trees: usize,
     pub draws: usize,
     /// Whether the entries are logits, or weights.
@@ -45,6 +60,9 @@ pub struct Categorical<P> {
     pub temperature: f32,
     pub heated: bool,
     pub identified: bool,
+    /// Only for `f32`.
+    pub filter: Filter,
+    pub report: Report,
     pub precision: PhantomData<P>,
 }
 
@@ -73,29 +91,76 @@ impl<P: Real> Categorical<P> {
     /// The rows after which the trees repeat, since the entries are broadcast.
     fn period(&self, entries: &HostInput<'_>) -> usize {
         match entries.broadcast.last() {
-            Some(outer) if outer.stride == 0 && !self.heated => self.trees.div_ceil(outer.len),
+            Some(outer) if outer.stride == 0 && !self.heated && self.filter.inputs() == 0 => {
+                self.trees.div_ceil(outer.len)
+            }
             _ => self.trees,
         }
     }
 
-    /// Rows with ids all start from the first event's key.
+    /// Rows with ids all start from the first event of their stream. Without row keys, that is one event.
     fn key_layout(&self, layout: &Layout) -> Layout {
-        Layout {
-            part: if self.identified { Part::whole(1) } else { layout.part.clone() },
-            ..layout.clone()
+        let (run_len, rows) = (layout.part.run_len, layout.part.events());
+        match layout.keyed.clone() {
+            _ if !self.identified => layout.clone(),
+            None => Layout { part: Part::whole(1), ..layout.clone() },
+            Some(keyed) => Layout {
+                part: Part { axes: vec![Axis { len: rows, stride: 0 }], ..Part::whole(1) },
+                keyed: Some(Keyed {
+                    first_run: keyed.first_run * run_len,
+                    runs_a_key: keyed.runs_a_key * run_len,
+                    ..keyed
+                }),
+                ..layout.clone()
+            },
         }
     }
 
-    fn forest<I: Numeric>(&self, buffers: &Buffers, nodes: usize) -> ForestLaunch<I> {
+    fn row_len(&self) -> usize {
+        self.draws * if self.report == Report::Scored { 2 } else { 1 }
+    }
+
+    fn host_tree<'a>(&'a self, inputs: &'a [HostInput<'a>], row: usize) -> HostTree<'a, P> {
+        let mut temperature = [self.temperature];
+        if self.heated {
+            load(&inputs[1], row, &mut temperature);
+        }
+        let (entries, settings) = (
+            (&inputs[0], row * self.classes, self.classes),
+            &inputs[inputs.len() - self.filter.inputs()..],
+        );
+        let floor = self
+            .filter
+            .is_on()
+            .then(|| self.filter.floor(entries, self.logits, temperature[0], (settings, row)));
+        HostTree::new(self, &inputs[0], row, Heat::new(temperature[0]), floor.unwrap_or(0))
+    }
+
+    fn write(
+        &self,
+        drawn: impl Iterator<Item = (i32, f32)>,
+        storage: Storage,
+        output: &mut [MaybeUninit<u8>],
+    ) {
+        let (classes, scores) = output.split_at_mut(self.draws * storage.size());
+        let mut scores = scores.chunks_mut(storage.size());
+        for (slot, (class, score)) in classes.chunks_mut(storage.size()).zip(drawn) {
+            store(&[class], storage, slot);
+            scores.next().into_iter().for_each(|slot| store(&[score], storage, slot));
+        }
+    }
+
+    fn forest<I: Numeric>(&self, buffers: &Buffers, floors: Option<&Handle>) -> ForestLaunch<I> {
         let (entries, temperatures) =
             (linear_view(buffers.inputs[0].clone()), view(buffers, 1, self.heated));
         ForestLaunch::new(
             entries,
             temperatures.into(),
             self.temperature,
+            floors.map(|floors| whole_buffer(floors, size_of::<u32>())).into(),
             self.classes,
             self.trees,
-            nodes,
+            self.nodes(),
             self.logits,
             self.widths().len(),
         )
@@ -125,40 +190,53 @@ unsafe impl<P: Real> Routine for Categorical<P> {
     }
 
     fn run(&self, layout: &Layout, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
-        let common = self.identified.then(|| host_keys(&self.key_layout(layout), 0..1)[0]);
-        let grow = |row, temperature| HostTree::new(self, &inputs[0], row, Heat::new(temperature));
+        let key_layout = self.key_layout(layout);
+        let common =
+            (self.identified && layout.keyed.is_none()).then(|| host_keys(&key_layout, 0..1)[0]);
         let period = self.period(&inputs[0]);
         let shared_trees = if period < layout.part.events() { period } else { 0 };
         let shared: Vec<_> =
-            (0..shared_trees).into_par_iter().map(|row| grow(row, self.temperature)).collect();
+            (0..shared_trees).into_par_iter().map(|row| self.host_tree(inputs, row)).collect();
         // Each thread keeps the copy of a shared tree that it last removed classes from.
         let buffers = || (None, Vec::new());
-        for_each_row(layout, output, self.draws, buffers, |(copy, classes), row, own, output| {
-            let (mut temperature, mut id) = ([self.temperature], [0u64]);
-            if self.heated {
-                load(&inputs[1], row, &mut temperature);
-            }
-            let key = common.map_or(own, |common| {
-                load(&inputs[self.id_input()], row, &mut id);
-                derived(common, id[0] as u32, (id[0] >> 32) as u32)
-            });
-            let number = row % period;
-            match shared.get(number) {
-                Some(tree) if self.replace => tree.pick(key, layout.storage, output),
-                None if self.replace => grow(row, temperature[0]).pick(key, layout.storage, output),
-                Some(whole) => {
-                    copy.take_if(|(copied, _)| *copied != number);
-                    let (_, tree) = copy.get_or_insert_with(|| (number, whole.clone()));
-                    tree.take(key, self.draws, classes);
-                    store(classes, layout.storage, output);
-                    tree.restore(whole, classes);
+        let (storage, layout) =
+            (layout.storage, if common.is_some() { layout } else { &key_layout });
+        for_each_row(
+            layout,
+            output,
+            self.row_len(),
+            buffers,
+            |(copy, drawn), row, mut key, output| {
+                if self.identified {
+                    let mut id = [0u64];
+                    load(&inputs[self.id_input()], row, &mut id);
+                    key = derived(common.unwrap_or(key), id[0] as u32, (id[0] >> 32) as u32);
                 }
-                None => {
-                    grow(row, temperature[0]).take(key, self.draws, classes);
-                    store(classes, layout.storage, output);
+                let number = row % period;
+                let mut tree = shared
+                    .get(number)
+                    .map_or_else(|| Cow::Owned(self.host_tree(inputs, row)), Cow::Borrowed);
+                match (self.report, &mut tree) {
+                    (Report::Counts { trials, invalid }, tree) => {
+                        let counts =
+                            tree.count(key, trials).unwrap_or_else(|| vec![invalid; self.classes]);
+                        store(&counts, storage, output);
+                    }
+                    (_, tree) if self.replace => self.write(tree.pick(key), storage, output),
+                    (_, Cow::Borrowed(whole)) => {
+                        copy.take_if(|(copied, _)| *copied != number);
+                        let (_, tree) = copy.get_or_insert_with(|| (number, whole.clone()));
+                        tree.take(key, drawn);
+                        self.write(drawn.iter().copied(), storage, output);
+                        tree.restore(whole, drawn);
+                    }
+                    (_, Cow::Owned(tree)) => {
+                        tree.take(key, drawn);
+                        self.write(drawn.iter().copied(), storage, output);
+                    }
                 }
-            }
-        });
+            },
+        );
     }
 
     unsafe fn launch(&self, client: &Client, layout: &Layout, buffers: Buffers) {
@@ -167,15 +245,26 @@ unsafe impl<P: Real> Routine for Categorical<P> {
             return;
         }
         let widths = self.widths();
-        let nodes = self.nodes();
+        let temperature =
+            if self.heated { Setting::EachRow } else { Setting::Shared(self.temperature) };
+        // SAFETY: the inputs are those that the routine was planned for.
+        let floors = self.filter.is_on().then(|| unsafe {
+            self.filter.launch(
+                client,
+                &buffers,
+                [self.trees, self.classes],
+                self.logits,
+                temperature,
+            )
+        });
         let tree = client.empty(self.forest_bytes() as usize);
-        let addresses = address_type((self.trees * self.classes).max(rows * self.draws.max(4)));
+        let addresses = address_type((self.trees * self.classes).max(rows * self.row_len().max(4)));
         let entry_type = buffers.input_storage(0).elem();
         let id_type =
             if self.identified { buffers.input_storage(self.id_input()) } else { Storage::I32 };
         let slots = |handle| whole_buffer(handle, size_of::<P>());
-        // SAFETY: children past a level's width are never read, the tree holds `nodes` nodes for each
-        // row of entries, and the output `draws` classes for each row.
+        // SAFETY: children past a level's width are never read, the tree holds its nodes for each
+        // row of entries, and the output `row_len` values for each row.
         unsafe {
             for (level, width) in widths.iter().enumerate().skip(1) {
                 if self.trees.max(*width) <= SMALL && cpu_cores(client).is_none() {
@@ -184,7 +273,7 @@ unsafe impl<P: Real> Routine for Categorical<P> {
                         CubeCount::Static(self.trees as u32, 1, 1),
                         CubeDim::new_1d(CUBE_UNITS as u32),
                         addresses,
-                        self.forest(&buffers, nodes),
+                        self.forest(&buffers, floors.as_ref()),
                         slots(&tree),
                         level,
                         entry_type,
@@ -197,7 +286,7 @@ unsafe impl<P: Real> Routine for Categorical<P> {
                     cubes,
                     dim,
                     addresses,
-                    self.forest(&buffers, nodes),
+                    self.forest(&buffers, floors.as_ref()),
                     share,
                     slots(&tree),
                     level,
@@ -206,6 +295,23 @@ unsafe impl<P: Real> Routine for Categorical<P> {
             }
             let key_layout = self.key_layout(layout);
             let keys = Keys::args(client, &key_layout, &buffers);
+            if let Report::Counts { trials, invalid } = self.report {
+                let (cubes, dim, share) = Share::launch(client, rows * self.classes.div_ceil(FAN));
+                return count::launch_unchecked::<P>(
+                    client,
+                    cubes,
+                    dim,
+                    addresses,
+                    self.forest(&buffers, None),
+                    keys(),
+                    share,
+                    trials,
+                    invalid,
+                    slots(&tree),
+                    whole_buffer(&buffers.output, layout.storage.size()),
+                    [entry_type, layout.storage.elem()],
+                );
+            }
             let turn = if self.replace { self.draws } else { TURN_DRAWS };
             for first in (0..self.draws).step_by(turn) {
                 let (cubes, dim, share) =
@@ -215,7 +321,7 @@ unsafe impl<P: Real> Routine for Categorical<P> {
                     cubes,
                     dim,
                     addresses,
-                    self.forest(&buffers, nodes),
+                    self.forest(&buffers, floors.as_ref()),
                     keys(),
                     view(&buffers, self.id_input(), self.identified).into(),
                     share,
@@ -224,6 +330,8 @@ unsafe impl<P: Real> Routine for Categorical<P> {
                     turn.min(self.draws - first),
                     slots(&tree),
                     whole_buffer(&buffers.output, layout.storage.size()),
+                    (self.report == Report::Scored).then_some(f32::NAN).into(),
+                    layout.keyed.is_some(),
                     self.replace,
                     [entry_type, id_type.elem(), layout.storage.elem()],
                 );

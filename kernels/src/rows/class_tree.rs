@@ -8,7 +8,7 @@ use crate::{
     math::{
         Real, bounded, constant, decay,
         intrinsics::{convert, fma, from_bits, to_bits},
-        is_within,
+        is_within, ln,
     },
     samplers::derived,
 };
@@ -197,6 +197,20 @@ impl Heat {
             before = fma::<f32>(weight, 1.0f32, before);
         }
         chosen
+    }
+
+    /// The logarithm of the chance with which [`choose`](Self::choose) picks `child`, which it has.
+    #[inline(always)]
+    pub(super) fn ln_chance<P: Real>(
+        self,
+        children: &[P],
+        child: usize,
+        #[comptime] logits: bool,
+    ) -> f32 {
+        let parent = self.parent::<P>(children, logits);
+        let weight = self.weight::<P>(Node::<P>::load(children, 2 * child), parent.peak, logits);
+        let chance = bounded::<f32>(weight / parent.mass, 2e-38f32, 1.0f32);
+        select(self.greedy, 0.0f32, ln::<f32>(chance))
     }
 }
 

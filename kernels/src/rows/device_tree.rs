@@ -2,6 +2,8 @@
 
 use super::{
     class_tree::{FAN, Heat, NO_CLASS, Node, level_word},
+    counts::{Dealer, deal},
+    filter::is_dropped,
     keys::Keys,
 };
 use crate::{layout::Share, math::Real, samplers::derived};
@@ -15,6 +17,8 @@ pub(super) struct Forest<I: Numeric> {
     entries: LinearView<'static, I>,
     temperatures: ComptimeOption<LinearView<'static, f32>>,
     temperature: f32,
+    /// See [`filter`](super::filter).
+    floors: ComptimeOption<Box<[u32]>>,
     classes: usize,
     trees: usize,
     /// In one row's tree, level after level from level 1 up.
@@ -33,6 +37,16 @@ impl<I: Numeric> Forest<I> {
         match &self.temperatures {
             ComptimeOption::Some(temperatures) => Heat::new(temperatures.read_unchecked(row)),
             ComptimeOption::None => Heat::new(self.temperature),
+        }
+    }
+
+    fn keeps(&self, row: usize, entry: I) -> bool {
+        #[comptime]
+        match &self.floors {
+            ComptimeOption::Some(floors) => {
+                !is_dropped(f32::cast_from(entry), floors[row], comptime!(self.logits))
+            }
+            ComptimeOption::None => true.runtime(),
         }
     }
 
@@ -70,7 +84,7 @@ impl<I: Numeric> Forest<I> {
                 let leaf = Node::<P>::leaf(P::cast_from(entry), heat, comptime!(self.logits));
                 store_or_empty::<P>(
                     leaf,
-                    child <= last && (taken >> child as u32) & 1 == 0,
+                    child <= last && (taken >> child as u32) & 1 == 0 && self.keeps(row, entry),
                     children,
                     child,
                 );
@@ -137,7 +151,8 @@ pub(super) fn build_top<P: Real, I: Numeric>(
     }
 }
 
-/// An item is one draw, or without replacement `turn` of one row's draws, from `first_draw` on.
+/// An item is one draw, or without replacement `turn` of one row's draws, from `first_draw` on. With
+/// `no_score`, which is NaN, a row's classes are followed by the logarithms of their chances.
 #[cube(launch_unchecked, address_type = "dynamic")]
 pub(super) fn pick<P: Real, I: Numeric, Id: Int, O: Numeric>(
     forest: &Forest<I>,
@@ -149,6 +164,8 @@ pub(super) fn pick<P: Real, I: Numeric, Id: Int, O: Numeric>(
     turn: usize,
     tree: &mut [P],
     output: &mut [O],
+    no_score: ComptimeOption<f32>,
+    #[comptime] keyed: bool,
     #[comptime] replace: bool,
     #[define(I, Id, O)] _types: [ElemType; 3],
 ) {
@@ -158,13 +175,13 @@ pub(super) fn pick<P: Real, I: Numeric, Id: Int, O: Numeric>(
     let mut children = Array::<P>::new(2 * FAN);
     for index in share.start() * per_item..share.end() * per_item {
         let (row, draw) = (index / per_row, first_draw + index % per_row);
-        let place = row * draws + draw;
+        let place = row * draws * comptime!(1 + usize::from(no_score.is_some())) + draw;
         #[comptime]
         let key = match ids {
             ComptimeOption::Some(ids) => {
                 let id = ids.read_unchecked(row);
                 derived(
-                    keys.of(0usize),
+                    keys.of(row * comptime!(usize::from(keyed))),
                     u32::cast_from(id),
                     u32::cast_from((id >> Id::new(16)) >> Id::new(16)),
                 )
@@ -176,6 +193,7 @@ pub(super) fn pick<P: Real, I: Numeric, Id: Int, O: Numeric>(
         let mut found = heat.valid;
         let mut node = 0usize;
         let mut taken = 0u32;
+        let mut ln_chance = 0.0f32;
         for step in 0..levels {
             let level = levels - 1 - step;
             if comptime!(!replace).runtime() && level == 0 && draw > 0 {
@@ -188,9 +206,17 @@ pub(super) fn pick<P: Real, I: Numeric, Id: Int, O: Numeric>(
                 comptime!(forest.logits),
             );
             found = found && child < FAN;
+            if comptime!(no_score.is_some()) {
+                ln_chance +=
+                    heat.ln_chance::<P>(children.as_slice(), child % FAN, comptime!(forest.logits));
+            }
             node = node * FAN + child % FAN;
         }
         output[place] = O::cast_from(select(found, node as i32, NO_CLASS));
+        #[comptime]
+        if let ComptimeOption::Some(no_score) = no_score {
+            output[place + draws] = O::cast_from(select(found, ln_chance, no_score));
+        }
 
         if comptime!(!replace) {
             taken |= (found as u32) << (node % FAN) as u32;
@@ -198,6 +224,55 @@ pub(super) fn pick<P: Real, I: Numeric, Id: Int, O: Numeric>(
                 node /= FAN;
                 forest.update::<P>(tree, row, level, node, taken);
             }
+        }
+    }
+}
+
+/// An item is the classes under one node of level 1. It deals out the trials of each node above them again.
+#[cube(launch_unchecked, address_type = "dynamic")]
+pub(super) fn count<P: Real, I: Numeric, O: Numeric>(
+    forest: &Forest<I>,
+    keys: &Keys,
+    share: &Share,
+    trials: f32,
+    invalid: f32,
+    tree: &[P],
+    output: &mut [O],
+    #[define(I, O)] _types: [ElemType; 2],
+) {
+    let (levels, width) = (comptime!(forest.levels).runtime(), forest.width(1usize));
+    let mut children = Array::<P>::new(2 * FAN);
+    let mut counts = Array::<f32>::new(FAN);
+    for item in share.start()..share.end() {
+        let (row, first_class) = (item / width, item % width * FAN);
+        let mut left = trials;
+        let mut valid = false;
+        for step in 0..levels {
+            let level = levels - 1 - step;
+            let entry = first_class >> (level * comptime!(FAN.ilog2() as usize));
+            forest.read::<P>(
+                tree,
+                row % forest.trees,
+                level,
+                entry / FAN,
+                0u32,
+                children.as_mut_slice(),
+            );
+            let dealer = Dealer { key: keys.of(row), level, first: entry - entry % FAN };
+            let dealt = deal::<P>(
+                forest.heat(row),
+                children.as_slice(),
+                dealer,
+                left,
+                counts.as_mut_slice(),
+                comptime!(forest.logits),
+            );
+            valid = select(step == 0, dealt, valid);
+            left = counts[entry % FAN];
+        }
+        for child in 0..min(forest.classes - first_class, FAN) {
+            output[row * forest.classes + first_class + child] =
+                O::cast_from(select(valid, counts[child], invalid));
         }
     }
 }

@@ -1,15 +1,17 @@
 //! One row's [tree](super::class_tree) in host memory.
 
 use super::{
-    Categorical,
+    Categorical, Report,
     class_tree::{FAN, Heat, NO_CLASS, Node, level_word},
+    counts::{Dealer, deal},
+    filter::is_dropped,
 };
 use crate::{
     engines::Block,
-    layout::{HostInput, Storage, load, store},
-    math::{Real, constant, vectorised},
+    layout::{HostInput, load},
+    math::{Real, constant, intrinsics::convert, vectorised},
 };
-use std::{array::from_fn, mem::MaybeUninit};
+use std::array::from_fn;
 
 /// Level 1 nodes built from one load of entries.
 const BUILT_TOGETHER: usize = 32;
@@ -20,6 +22,8 @@ pub(super) struct HostTree<'a, P: Real> {
     entries: &'a HostInput<'a>,
     first_entry: usize,
     heat: Heat,
+    /// See [`filter`](super::filter). It is 0 without one.
+    floor: u32,
     /// From level 1 up.
     levels: Vec<Vec<Node<P>>>,
     /// For each level 1 node, a bit for each class that is taken.
@@ -32,6 +36,7 @@ impl<'a, P: Real> HostTree<'a, P> {
         entries: &'a HostInput<'a>,
         row: usize,
         heat: Heat,
+        floor: u32,
     ) -> Self {
         let taken = vec![0; routine.classes.div_ceil(FAN)];
         let mut tree = Self {
@@ -39,6 +44,7 @@ impl<'a, P: Real> HostTree<'a, P> {
             entries,
             first_entry: row * routine.classes,
             heat,
+            floor,
             levels: Vec::new(),
             taken,
         };
@@ -59,6 +65,22 @@ impl<'a, P: Real> HostTree<'a, P> {
         tree
     }
 
+    /// The entries from class `first` on. Those under the floor become ones without weight.
+    #[inline(always)]
+    fn load(&self, first: usize, entries: &mut [P], logits: bool) {
+        load(self.entries, self.first_entry + first, entries);
+        if self.floor != 0 {
+            let weightless = constant(if logits { f64::NEG_INFINITY } else { 0.0 });
+            for entry in entries {
+                *entry = if is_dropped(convert(*entry), self.floor, logits) {
+                    weightless
+                } else {
+                    *entry
+                };
+            }
+        }
+    }
+
     /// [`Heat::parent`] for the `nodes` of `level` from number `first` on, as one loop over all their
     /// children for each of its steps.
     #[inline(always)]
@@ -68,7 +90,7 @@ impl<'a, P: Real> HostTree<'a, P> {
         let (flat_peaks, flat_masses) = (peaks.as_flattened_mut(), masses.as_flattened_mut());
         if level == 1 {
             let len = flat_peaks.len().min(self.routine.classes - first * FAN);
-            load(self.entries, self.first_entry + first * FAN, &mut flat_peaks[..len]);
+            self.load(first * FAN, &mut flat_peaks[..len], logits);
             for (entry, leaf_mass) in flat_peaks[..len].iter_mut().zip(flat_masses) {
                 let leaf = Node::leaf(*entry, self.heat, logits);
                 (*entry, *leaf_mass) = (leaf.peak, leaf.mass);
@@ -105,7 +127,7 @@ impl<'a, P: Real> HostTree<'a, P> {
         if level == 0 {
             let (mut entries, count) =
                 ([constant(0.0); FAN], FAN.min(self.routine.classes - first));
-            load(self.entries, self.first_entry + first, &mut entries[..count]);
+            self.load(first, &mut entries[..count], self.routine.logits);
             for child in 0..FAN {
                 let open = child < count && self.taken[parent] >> child & 1 == 0;
                 let node = if open {
@@ -124,45 +146,78 @@ impl<'a, P: Real> HostTree<'a, P> {
         children
     }
 
-    /// The class of the row's draw number `draw`.
-    fn descend(&self, key: Block, draw: usize) -> i32 {
+    /// The class of the row's draw number `draw`, with the logarithm of its chance if that is reported.
+    fn descend(&self, key: Block, draw: usize) -> (i32, f32) {
         vectorised(
             #[inline(always)]
             || {
-                let mut node = 0;
+                let (mut node, mut ln_chance) = (0, 0.0);
                 for level in (0..=self.levels.len()).rev() {
                     let (children, word) =
                         (self.children(level, node), level_word(key, draw, level));
                     let child = self.heat.choose(&children, word, self.routine.logits);
                     if child == FAN || !self.heat.valid {
-                        return NO_CLASS;
+                        return (NO_CLASS, f32::NAN);
+                    }
+                    if self.routine.report == Report::Scored {
+                        ln_chance += self.heat.ln_chance(&children, child, self.routine.logits);
                     }
                     node = node * FAN + child;
                 }
-                node as i32
+                (node as i32, ln_chance)
             },
         )
     }
 
-    /// Fills `output` with draws with replacement.
-    pub(super) fn pick(&self, key: Block, storage: Storage, output: &mut [MaybeUninit<u8>]) {
-        for (draw, output) in output.chunks_mut(storage.size()).enumerate() {
-            store(&[self.descend(key, draw)], storage, output);
-        }
+    /// The row's draws with replacement.
+    pub(super) fn pick(&self, key: Block) -> impl Iterator<Item = (i32, f32)> {
+        (0..self.routine.draws).map(move |draw| self.descend(key, draw))
     }
 
-    /// Sets `classes` to this many draws without replacement, and removes them from the tree.
-    pub(super) fn take(&mut self, key: Block, draws: usize, classes: &mut Vec<i32>) {
-        classes.clear();
-        for draw in 0..draws {
-            classes.push(self.descend(key, draw));
-            if let Ok(class) = usize::try_from(classes[draw]) {
+    /// Sets `drawn` to the row's draws without replacement, and removes them from the tree.
+    pub(super) fn take(&mut self, key: Block, drawn: &mut Vec<(i32, f32)>) {
+        drawn.clear();
+        for draw in 0..self.routine.draws {
+            drawn.push(self.descend(key, draw));
+            if let Ok(class) = usize::try_from(drawn[draw].0) {
                 vectorised(
                     #[inline(always)]
                     || self.remove(class),
                 );
             }
         }
+    }
+
+    /// How many of `trials` each class gets, or `None` for an invalid row.
+    pub(super) fn count(&self, key: Block, trials: f32) -> Option<Vec<f32>> {
+        let mut counts = vec![trials];
+        for (level, width) in self.routine.widths().into_iter().enumerate().rev() {
+            let mut below = vec![[0.0; FAN]; counts.len()];
+            let is_root = level == self.levels.len();
+            for (node, &trials) in
+                counts.iter().enumerate().filter(|(_, trials)| is_root || **trials > 0.0)
+            {
+                let (children, dealer) =
+                    (self.children(level, node), Dealer { key, level, first: node * FAN });
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        deal(
+                            self.heat,
+                            &children,
+                            dealer,
+                            trials,
+                            &mut below[node],
+                            self.routine.logits,
+                        )
+                    },
+                )
+                .then_some(())?;
+            }
+            counts = below.into_flattened();
+            counts.truncate(width);
+        }
+        Some(counts)
     }
 
     #[inline(always)]
@@ -177,8 +232,8 @@ impl<'a, P: Real> HostTree<'a, P> {
     }
 
     /// Makes this copy of `whole` equal to it again, given all the classes that were taken from it.
-    pub(super) fn restore(&mut self, whole: &Self, classes: &[i32]) {
-        for mut node in classes.iter().filter_map(|&class| usize::try_from(class).ok()) {
+    pub(super) fn restore(&mut self, whole: &Self, drawn: &[(i32, f32)]) {
+        for mut node in drawn.iter().filter_map(|&(class, _)| usize::try_from(class).ok()) {
             self.taken[node / FAN] = 0;
             for (own, whole) in self.levels.iter_mut().zip(&whole.levels) {
                 node /= FAN;

@@ -3,7 +3,7 @@
 use crate::{
     elementwise::Tiles,
     engines::{BLOCK_WORDS, Block},
-    layout::{Alignment, Axis, EventWords, Layout, Part, Storage, whole_buffer},
+    layout::{Alignment, EventWords, Layout, Storage, whole_buffer},
     routine::{Buffers, Routine},
     samplers::Bits,
 };
@@ -29,7 +29,7 @@ pub(super) fn host_keys(layout: &Layout, rows: Range<usize>) -> Vec<Block> {
     let mut words = Vec::with_capacity(rows.len() * BLOCK_WORDS);
     while row < rows.end {
         let run = (part.run_len - row % part.run_len).min(rows.end - row);
-        let first = part.locate(row) * BLOCK_WORDS as u64;
+        let first = tiles.enter(layout, row) * BLOCK_WORDS as u64;
         tiles.run(first, run * BLOCK_WORDS, &[], 0, |drawn| words.extend_from_slice(drawn));
         row += run;
     }
@@ -79,11 +79,7 @@ pub(super) fn stored_keys(client: &Client, layout: &Layout, buffers: &Buffers) -
 }
 
 fn drawn_keys(client: &Client, layout: &Layout, buffers: &Buffers) -> Handle {
-    let scale = BLOCK_WORDS as u64;
-    let axes =
-        layout.part.axes.iter().map(|axis| Axis { stride: axis.stride * scale, ..*axis }).collect();
-    let part =
-        Part { first: layout.part.first * scale, run_len: layout.part.run_len * BLOCK_WORDS, axes };
+    let part = layout.part.scaled(BLOCK_WORDS);
     let keys = client.empty(key_bytes(layout.part.events() as u64) as usize);
     let buffers = buffers.filling(&keys);
     // SAFETY: the new buffer holds four words for each row.

@@ -4,16 +4,19 @@
 
 mod categorical;
 mod class_tree;
+mod counts;
 mod device_tree;
 mod dirichlet;
+mod filter;
 mod host_tree;
 mod keys;
 mod permutation;
 mod race;
 mod short_permutation;
 
-pub use categorical::Categorical;
+pub use categorical::{Categorical, Report};
 pub use dirichlet::Dirichlet;
+pub use filter::{Filter, MAX_FILTERED_CLASSES, Setting};
 pub use permutation::Permutation;
 pub use race::Race;
 pub use short_permutation::ShortPermutation;

@@ -14,11 +14,13 @@ mod integer;
 mod normal;
 mod poisson;
 mod retry;
+mod rounding;
 mod sampler;
 mod truncated_normal;
 mod uniform;
 
 pub use normal::Normal;
+pub use retry::Outcome;
 pub use uniform::{unit_f32, unit_f64};
 
 use crate::{engines::Block, math::Value};
@@ -27,8 +29,8 @@ use cubecl::prelude::*;
 pub(crate) mod all {
     pub use super::{
         alias::*, bernoulli::*, binomial::*, bits::*, continuous::*, dropout::*, gamma::*,
-        geometric::*, integer::*, normal::*, poisson::*, retry::*, sampler::*, truncated_normal::*,
-        uniform::*,
+        geometric::*, integer::*, normal::*, poisson::*, retry::*, rounding::*, sampler::*,
+        truncated_normal::*, uniform::*,
     };
 }
 pub(crate) use all::*;

@@ -20,6 +20,8 @@ pub trait Sampler: LaunchArg + Clone + Debug + Send + Sync {
     const WORDS: usize;
     /// Values from a group: 1 or 2.
     const VALUES: usize;
+    /// The most tensors that it reads, up to [`MAX_INPUTS`].
+    const INPUTS: usize = 2;
     /// Whether [`sample`](Self::sample) may reject its words. Such a sampler makes one value a group
     /// and accepts at least 40% of the time. [`draw`](super::draw) does the retrying.
     const REJECTS: bool = false;
@@ -48,12 +50,17 @@ pub trait SamplerArg: Sampler {
     fn arg(&self) -> Self::RuntimeArg;
 }
 
+/// The fields of [`Inputs`].
+pub const MAX_INPUTS: usize = 4;
+
 /// An element's entries in the tensors that a sampler reads, or zero for a tensor not given.
-#[derive(CubeType, Clone, Copy, Debug, Default)]
+#[derive(CubeType, CubeTypeMut, Clone, Copy, Debug, Default)]
 #[expand(derive(Clone, Copy))]
 pub struct Inputs<V: Value> {
     pub first: V,
     pub second: V,
+    pub third: V,
+    pub fourth: V,
 }
 
 #[cube]
@@ -62,7 +69,17 @@ impl<V: Value> Inputs<V> {
     #[inline(always)]
     pub fn none() -> Inputs<V> {
         let zero = convert::<u32, V>(0u32);
-        Inputs::<V> { first: zero, second: zero }
+        Inputs::<V> { first: zero, second: zero, third: zero, fourth: zero }
+    }
+
+    /// A kernel cannot copy a struct out of a reference.
+    pub(crate) fn copy(&self) -> Inputs<V> {
+        Inputs::<V> {
+            first: self.first,
+            second: self.second,
+            third: self.third,
+            fourth: self.fourth,
+        }
     }
 }
 

@@ -2,10 +2,11 @@
 
 use super::fusing;
 use crate::support::{
-    Backend, Tested, assert_refused, backends, devices, floats, passed_in_own_process,
+    Backend, Tested, assert_refused, backends, devices, floats, kumaraswamy::Kumaraswamy,
+    passed_in_own_process,
 };
 use burn::tensor::{Device, Tensor};
-use burn_rng::prelude::*;
+use burn_rng::{custom::Custom, prelude::*};
 use std::time::Duration;
 
 #[test]
@@ -85,6 +86,15 @@ fn a_formula_is_one_kernel_whatever_its_keys_and_parameters() {
         let normal = || Tensor::<2>::random_normal([4, 8], 0.0, 1.0, fusing(Key::new(0)), device);
         let lone = compiled_by(device, marker, || drop(floats(normal())));
         assert!(matches!(&lone[..], [only] if only.contains("drawinteams")), "{tested:?} {lone:?}");
+        let own = |a| {
+            let own = Custom::<Kumaraswamy>::new([a, 3.0]).unwrap();
+            drop(floats(x.random_like_with(&own, fusing(Key::new(0))) * x.clone()));
+        };
+        let custom = compiled_by(device, marker, || [1.0, 2.0].into_iter().for_each(own));
+        assert!(
+            matches!(&custom[..], [only] if only.contains("drawandcompute")),
+            "{tested:?} {custom:?}"
+        );
         let total = compiled_by(device, marker, || drop(floats(normal().exp().mean())));
         assert!(total[0].contains("drawandsum"), "{tested:?} {total:?}");
     }

@@ -63,6 +63,8 @@ fn every_closed_form_keeps_its_values_beside_a_sum() {
                 let x = add(&Laplace::new(0.1, 0.7).unwrap(), x, rng);
                 let x = add(&Gumbel::new(0.1, 0.7).unwrap(), x, rng);
                 let x = add(&Cauchy::new(0.1, 0.3).unwrap(), x, rng);
+                let x = add(&Logistic::new(0.1, 0.3).unwrap(), x, rng);
+                let x = add(&Wald::new(0.5, 9.0).unwrap(), x, rng);
                 floats(add(&StudentT::new(5.0).unwrap(), x, rng))
             });
         }

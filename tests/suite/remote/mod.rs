@@ -8,6 +8,8 @@ use crate::{
         Backend, Tested, assert_close,
         catalog::{self, Call, assert_same},
         devices, floats,
+        kumaraswamy::Kumaraswamy,
+        passed_in_own_process,
     },
 };
 use burn::{
@@ -79,6 +81,7 @@ fn serve(kind: &str) -> ! {
             let mut registry = burn::server::CustomOpRegistry::<burn::backend::Flex>::default();
             wire::register_other_pack(&mut registry);
             burn_rng::remote::register(&mut registry);
+            burn_rng::remote::register_custom::<Kumaraswamy, _>(&mut registry);
             RemoteServer::new(hosted).with_custom_ops(registry)
         }
         "spy" => wire::spy(RemoteServer::new(hosted)),
@@ -88,6 +91,11 @@ fn serve(kind: &str) -> ! {
     println!("serving on {}", listener.local_addr().unwrap());
     server.serve(WebSocketTransport::from_listener(listener)).unwrap();
     std::process::exit(0)
+}
+
+/// A connection leaves threads behind that keep polling, and would slow every later test.
+fn passed_apart() -> bool {
+    passed_in_own_process("")
 }
 
 fn connect(address: &str) -> Device {
@@ -120,6 +128,9 @@ fn metered(address: String) -> (String, Arc<AtomicUsize>) {
 
 #[test]
 fn two_servers_each_draw_a_shard_of_the_local_tensor() {
+    if passed_apart() {
+        return;
+    }
     for tested in devices() {
         let servers = [(); 2].map(|()| Server::start("ours", tested.backend));
         let (key, noise) = (Key::new(u64::MAX).with_offset(1 << 63), Fgn::new(0.7).unwrap());
@@ -135,6 +146,9 @@ fn two_servers_each_draw_a_shard_of_the_local_tensor() {
 
 #[test]
 fn every_op_gives_its_local_values() {
+    if passed_apart() {
+        return;
+    }
     let server = Server::start("ours", Backend::Flex);
     let remote = Tested { backend: Backend::Flex, device: connect(&server.address) };
     for (case, &engine) in catalog::on(&remote).iter().zip(Engine::ALL.iter().cycle()) {
@@ -187,6 +201,9 @@ fn every_op_gives_its_local_values() {
 
 #[test]
 fn dropout_is_differentiated_on_the_server() {
+    if passed_apart() {
+        return;
+    }
     let server = Server::start("ours", Backend::Flex);
     let x = Tensor::<1>::ones([64], &connect(&server.address).autodiff()).require_grad();
     for step in 0..4 {
@@ -198,6 +215,9 @@ fn dropout_is_differentiated_on_the_server() {
 
 #[test]
 fn the_bytes_sent_for_a_draw_do_not_grow_with_its_size() {
+    if passed_apart() {
+        return;
+    }
     let server = Server::start("ours", Backend::Flex);
     let (address, total) = metered(server.address.clone());
     let device = connect(&address);
@@ -225,6 +245,9 @@ fn read_a_draw(device: &Device) -> Result<(), String> {
 
 #[test]
 fn a_server_without_our_ops_fails_the_read_and_logs_the_op() {
+    if passed_apart() {
+        return;
+    }
     let server = Server::start("plain", Backend::Flex);
     let error = read_a_draw(&connect(&server.address)).unwrap_err();
     assert!(error.contains("Failed to read tensor"), "{error}");
@@ -234,6 +257,9 @@ fn a_server_without_our_ops_fails_the_read_and_logs_the_op() {
 
 #[test]
 fn a_tensor_too_large_for_the_server_fails_the_read_and_logs_the_size() {
+    if passed_apart() {
+        return;
+    }
     let server = Server::start("ours", Backend::Flex);
     let device = connect(&server.address);
     let drawn = Tensor::<2>::random_normal([1 << 24; 2], 0.0, 1.0, Key::new(4), &device);
@@ -245,10 +271,33 @@ fn a_tensor_too_large_for_the_server_fails_the_read_and_logs_the_size() {
 
 #[test]
 fn a_server_that_stops_fails_the_next_read() {
+    if passed_apart() {
+        return;
+    }
     let server = Server::start("ours", Backend::Flex);
     let device = connect(&server.address);
     assert_eq!(read_a_draw(&device), Ok(()));
     server.stop();
     let error = read_a_draw(&device).unwrap_err();
     assert!(error.contains("Failed to read tensor"), "{error}");
+}
+
+#[test]
+fn row_keys_gradients_and_a_registered_formula_give_their_local_values() {
+    if passed_apart() {
+        return;
+    }
+    let server = Server::start("shared", Backend::Flex);
+    let results = |device: &Device| {
+        let ids = Tensor::from_ints([5, -6, 7], device);
+        let keys = RowKeys::new(Key::new(1).split::<3>(), device).unwrap().fold_in(ids).unwrap();
+        let own = burn_rng::custom::Custom::<Kumaraswamy>::new([2.0, 3.0]).unwrap();
+        let drawn = Tensor::<2>::random_with([2, 4], &own, keys.shard([3, 9], [1, 2]), device);
+        let training = &device.clone().autodiff();
+        let alpha = Tensor::<1>::from_floats([0.5, 2.0, 9.0], training).require_grad();
+        let shares =
+            Tensor::<2>::random_with([3, 3], &Dirichlet::new(alpha.clone()), &keys, training);
+        [floats(drawn), floats(alpha.grad(&shares.square().sum().backward()).unwrap())]
+    };
+    assert_eq!(results(&connect(&server.address)), results(&Device::flex()));
 }

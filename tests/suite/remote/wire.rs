@@ -1,6 +1,6 @@
 //! A saved message of each wire form: a client still sends it, and a server still answers it.
 
-use super::{Server, connect};
+use super::{Server, connect, passed_apart};
 use crate::support::{Backend, floats};
 use burn::{
     backend::{
@@ -119,7 +119,7 @@ fn draws(device: &Device) -> Vec<Vec<f64>> {
 fn later_draws(device: &Device) -> Vec<Vec<f64>> {
     let (key, halves) = (Key::new(2), Tensor::<3>::full([2, 2, 3], 0.5, device));
     let mut torch = CudaGenerator::new(2, Card::T4);
-    vec![
+    let mut draws = vec![
         draw(&Orthogonal::new(2.0).unwrap(), key, device),
         draw(&ShortPermutation, key, device),
         draw(&WeightedPermutation::from_logits(halves.clone()), key, device),
@@ -130,7 +130,57 @@ fn later_draws(device: &Device) -> Vec<Vec<f64>> {
         floats(torch.exponential([3], 2.0, device).unwrap()),
         floats(torch.exponential_since_2_16([3], 2.0, device).unwrap()),
         floats(torch.dropout_mask(&halves, 0.25).unwrap()),
-    ]
+    ];
+    macro_rules! floats_of {
+        ($($distribution:expr),* $(,)?) => {
+            [$(draw::<burn::tensor::Float>(&$distribution, key, device)),*]
+        };
+    }
+    let h = || halves.clone();
+    draws.extend(floats_of![
+        ChiSquared::new(3.0).unwrap(),
+        Logistic::new(1.0, 2.0).unwrap(),
+        Multinomial::from_logits(9, h()).unwrap(),
+        NegativeBinomial::new(2.0, 0.25).unwrap(),
+        Pareto::new(2.0, 3.0).unwrap(),
+        Rademacher,
+        Rayleigh::new(2.0).unwrap(),
+        Triangular::new(1.0, 2.0, 4.0).unwrap(),
+        VonMises::new(1.0, 2.0).unwrap(),
+        Wald::new(1.0, 2.0).unwrap(),
+        Weibull::new(2.0, 3.0).unwrap(),
+        Cauchy::per_element(h(), h()),
+        Exponential::per_element(h()),
+        Gumbel::per_element(h(), h()),
+        Laplace::per_element(h(), h()),
+        LogNormal::per_element(h(), h()),
+        Normal::per_element(h(), h()),
+        StudentT::per_element(h()),
+        TruncatedNormal::per_element(h(), h(), h(), h()),
+        Uniform::per_element(h(), h()),
+    ]);
+    let filtered = Categorical::from_logits(h())
+        .with_top_k(2)
+        .unwrap()
+        .with_top_ps(Tensor::<2>::full([2, 2], 0.5, device));
+    let zeros = RowKeys::new([Key::new(0); 2], device).unwrap();
+    draws.push(draw(&filtered, key, device));
+    draws.push(floats(h().random_round(DType::F16, key)));
+    draws.push(draw(&Normal::new(1.0, 2.0).unwrap(), &zeros, device));
+    draws
+}
+
+/// Draws whose messages have results that no call returns as they are.
+fn inner_draws(device: &Device) {
+    let (key, device) = (Key::new(3), &device.clone().autodiff());
+    let tracked = || Tensor::<3>::full([2, 2, 3], 0.5, device).require_grad();
+    RowKeys::from_ids(key, Tensor::zeros([2], (device, DType::I32))).unwrap();
+    Categorical::from_logits(tracked()).draw_with_log_probs([2, 2, 3], key, device).unwrap();
+    let plain = || tracked().detach().set_require_grad(false);
+    draw::<burn::tensor::Float>(&Gamma::per_element(tracked(), plain()), key, device);
+    draw(&Beta::per_element(tracked(), plain()), key, device);
+    draw(&StudentT::per_element(tracked()), key, device);
+    draw(&TruncatedNormal::per_element(plain(), plain(), tracked(), plain()), key, device);
 }
 
 fn draw<K: burn::tensor::kind::Autodiff>(
@@ -170,11 +220,15 @@ fn send(message: Message, device: &Device) -> Vec<f64> {
 
 #[test]
 fn a_client_sends_the_saved_messages() {
+    if passed_apart() {
+        return;
+    }
     let server = Server::start("spy", Backend::Flex);
     let device = connect(&server.address);
     draws(&device);
     shared_dropout(&device);
     later_draws(&device);
+    inner_draws(&device);
     let log = server.stop();
     let sent: Vec<_> = log.lines().filter_map(|line| line.strip_prefix("received ")).collect();
     assert!(sent.iter().copied().eq(SAVED.lines()), "sent:\n{}\n", sent.join("\n"));
@@ -182,13 +236,20 @@ fn a_client_sends_the_saved_messages() {
 
 #[test]
 fn a_server_answers_the_saved_messages_with_the_local_values() {
+    if passed_apart() {
+        return;
+    }
     let server = Server::start("ours", Backend::Flex);
     let device = connect(&server.address);
     let mut expected = draws(&Device::flex());
     expected.extend([vec![1.0; 3], shared_dropout(&Device::flex())]);
     expected.extend(later_draws(&Device::flex()));
-    assert_eq!(saved().len(), expected.len());
-    for (message, expected) in saved().into_iter().zip(expected) {
+    let mut messages = saved();
+    for message in messages.split_off(expected.len()) {
+        let len: usize = message.output.1.iter().product();
+        assert_eq!(send(message, &device).len(), len);
+    }
+    for (message, expected) in messages.into_iter().zip(expected) {
         let id = message.id.clone();
         // As text, so that NaN equals NaN.
         assert_eq!(format!("{:?}", send(message, &device)), format!("{expected:?}"), "{id}");
@@ -204,6 +265,9 @@ pub fn register_other_pack(registry: &mut burn::server::CustomOpRegistry<Flex>) 
 
 #[test]
 fn our_operations_join_another_packs_in_one_registry() {
+    if passed_apart() {
+        return;
+    }
     let server = Server::start("shared", Backend::Flex);
     let device = connect(&server.address);
     let (id, output) = ("other::ones".to_owned(), (DType::F32, vec![2]));

@@ -211,6 +211,29 @@ pub fn all() -> Vec<Case> {
         ),
         Case::new::<Int>("geometric", DType::I32, 8, Tier::Decided, Geometric::new(1e-4).unwrap()),
     ]);
+    for dtype in [DType::F32, DType::F64] {
+        let (words, close) = (dtype.size() as u64 / 2, Tier::Close(32.0));
+        cases.extend([
+            Case::new("logistic", dtype, words, close, Logistic::new(1.0, 2.0).unwrap()),
+            Case::new("weibull", dtype, words, close, Weibull::new(1.5, 2.0).unwrap()),
+            Case::new("pareto", dtype, words, close, Pareto::new(3.0, 2.0).unwrap()),
+            Case::new("rayleigh", dtype, words, close, Rayleigh::new(2.0).unwrap()),
+            Case::new("triangular", dtype, words, close, Triangular::new(-1.0, 0.5, 4.0).unwrap()),
+            Case::new("wald", dtype, words, Tier::Decided, Wald::new(2.0, 3.0).unwrap()),
+            Case::new("von_mises", dtype, 8, Tier::Decided, VonMises::new(2.5, 1.5).unwrap()),
+        ]);
+    }
+    cases.extend([
+        Case::new("chi_squared", DType::F32, 8, Tier::Decided, ChiSquared::new(3.0).unwrap()),
+        Case::new::<Int>(
+            "negative_binomial",
+            DType::I32,
+            8,
+            Tier::Decided,
+            NegativeBinomial::new(2.5, 0.2).unwrap(),
+        ),
+        Case::new::<Int>("rademacher", DType::I32, 2, Tier::Exact, Rademacher),
+    ]);
     cases
 }
 

@@ -3,6 +3,8 @@
 pub mod catalog;
 #[path = "../../../examples/common/device.rs"]
 mod device;
+#[path = "../../../examples/own_distribution/kumaraswamy.rs"]
+pub mod kumaraswamy;
 pub mod oracle;
 mod sequential;
 pub mod stats;
@@ -72,9 +74,9 @@ pub fn devices() -> Vec<Tested> {
     backends().into_iter().map(|backend| Tested { backend, device: open(backend) }).collect()
 }
 
-/// The devices for whole layers. Autotuning their matmuls takes many minutes on a software device, so
+/// For tests that autotune matmuls or compile many kernels. That takes minutes on a software device, so
 /// `.ci/slow` runs them there.
-pub fn devices_for_layers() -> Vec<Tested> {
+pub fn devices_for_slow_tests() -> Vec<Tested> {
     let slow = std::env::var_os("BURN_RNG_SLOW").is_some();
     let quick = |tested: &Tested| !matches!(tested.backend, Backend::Cpu | Backend::Wgpu);
     devices().into_iter().filter(|tested| slow || quick(tested)).collect()

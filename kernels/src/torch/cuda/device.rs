@@ -119,7 +119,7 @@ fn take_turn<S: Sampler, O: Numeric, N: Size>(
 
     // Every value comes before the first branch, so that the two of a pair share their work.
     let row_vectors = comptime!(members * pattern.run / size);
-    let mut vectors = Sequence::<Vector<O, N>>::new();
+    let mut vectors = Sequence::<Vector<S::Value, N>>::new();
     #[unroll]
     for number in 0..comptime!(pattern.rows * row_vectors) {
         let mut values = Vector::<S::Value, N>::empty();
@@ -134,7 +134,7 @@ fn take_turn<S: Sampler, O: Numeric, N: Size>(
                 sample_one::<S>(sampler, words.as_slice(), inputs, element, first_word),
             );
         }
-        vectors.push(stored::<S::Value, O, N>(values));
+        vectors.push(values);
     }
     #[unroll]
     for number in 0..comptime!(pattern.rows * row_vectors) {
@@ -142,7 +142,8 @@ fn take_turn<S: Sampler, O: Numeric, N: Size>(
         let at =
             (row * grid.threads + thread) * pattern.run + comptime!(number % row_vectors * size);
         if at < grid.len {
-            output[at / size] = vectors[number];
+            // A bf16 value that crosses a branch needs a library function, which the CPU runtime may lack.
+            output[at / size] = stored::<S::Value, O, N>(vectors[number]);
         }
     }
 }

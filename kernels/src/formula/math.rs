@@ -1,0 +1,119 @@
+//! Functions that give the same bits on the host and in a kernel, unlike those of `std` and CubeCL.
+//!
+//! `+`, `-`, `*`, `/`, comparisons and `select` do too, with one exception: a GPU fuses `a * b + c` and the
+//! host does not, so write [`fma`].
+
+use crate::math::{self, Real, bounded, exp_range, intrinsics};
+use cubecl::prelude::*;
+
+/// A constant, at the full precision of `F`.
+#[cube]
+#[inline(always)]
+pub fn constant<F: Real>(#[comptime] value: f64) -> F {
+    math::constant::<F>(value)
+}
+
+/// `a * b + c`, rounded once.
+#[cube]
+#[inline(always)]
+pub fn fma<F: Real>(a: F, b: F, c: F) -> F {
+    intrinsics::fma::<F>(a, b, c)
+}
+
+/// The square root.
+#[cube]
+#[inline(always)]
+pub fn sqrt<F: Real>(x: F) -> F {
+    intrinsics::sqrt::<F>(x)
+}
+
+/// `ln x`, with `x` held to [2e-38, 8e37] in both precisions.
+#[cube]
+#[inline(always)]
+pub fn ln<F: Real>(x: F) -> F {
+    math::ln::<F>(bounded::<F>(x, constant::<F>(2e-38), constant::<F>(8e37)))
+}
+
+/// `ln(1 + x)`, accurate near 0.
+#[cube]
+#[inline(always)]
+pub fn ln_1p<F: Real>(x: F) -> F {
+    let near = bounded::<F>(x, constant::<F>(-0.25), constant::<F>(0.25));
+    select(
+        near == x,
+        fma::<F>(math::ln_1p_rest::<F>(near, 2usize), constant::<F>(1.0), near),
+        ln::<F>(x + constant::<F>(1.0)),
+    )
+}
+
+#[cube]
+#[inline(always)]
+fn held<F: Real>(x: F) -> F {
+    bounded::<F>(
+        x,
+        constant::<F>(comptime!(exp_range::<F>().0)),
+        constant::<F>(comptime!(exp_range::<F>().1)),
+    )
+}
+
+/// `e^x`. It is 0 below `x` = -87 and stops growing at 88, or at -698 and 709 in `f64`.
+#[cube]
+#[inline(always)]
+pub fn exp<F: Real>(x: F) -> F {
+    let within = held::<F>(x);
+    select(x < within, constant::<F>(0.0), math::exp::<F>(within))
+}
+
+/// `e^x - 1`, accurate near 0. It stops growing where [`exp`] does.
+#[cube]
+#[inline(always)]
+pub fn exp_m1<F: Real>(x: F) -> F {
+    math::exp_m1::<F>(held::<F>(x))
+}
+
+/// `x^power`, for `x` above 0, as `exp(power * ln(x))`.
+#[cube]
+#[inline(always)]
+pub fn pow<F: Real>(x: F, power: F) -> F {
+    exp::<F>(power * ln::<F>(x))
+}
+
+/// `sin(πx)`, for `|x|` below 2^22.
+#[cube]
+#[inline(always)]
+pub fn sin_pi<F: Real>(x: F) -> F {
+    let (whole, rest) = half_turns::<F>(x);
+    intrinsics::negated_if_odd::<F>(math::sin_pi::<F>(rest), whole)
+}
+
+/// `cos(πx)`, for `|x|` below 2^22.
+#[cube]
+#[inline(always)]
+pub fn cos_pi<F: Real>(x: F) -> F {
+    let (whole, rest) = half_turns::<F>(x);
+    intrinsics::negated_if_odd::<F>(math::cos_pi::<F>(rest), whole)
+}
+
+/// The nearest whole number, and what is left: the polynomials hold within 1/2 of zero.
+#[cube]
+#[inline(always)]
+fn half_turns<F: Real>(x: F) -> (u32, F) {
+    let narrow = intrinsics::convert::<F, f32>(x);
+    let whole =
+        intrinsics::whole_part(fma::<f32>(narrow, 1.0f32, select(narrow < 0.0, -0.5f32, 0.5f32)));
+    (whole as u32, fma::<F>(x, constant::<F>(1.0), -intrinsics::convert::<i32, F>(whole)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::f64::consts::PI;
+
+    #[test]
+    fn sines_and_cosines_hold_over_many_turns() {
+        for x in (-900..900).map(|step| f64::from(step) / 64.0) {
+            let errors = [sin_pi(x) - (PI * x).sin(), cos_pi(x) - (PI * x).cos()];
+            assert!(errors.iter().all(|error| error.abs() < 1e-13), "{x}");
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Multinomial counts: each node of the [tree](super::class_tree) deals its trials out to its children.
+
+use super::class_tree::{FAN, Heat, Node};
+use crate::{
+    engines::Block,
+    math::{Real, intrinsics::fma},
+    samplers::{BinomialEach, Inputs, derived, draw},
+};
+use cubecl::prelude::*;
+
+/// The words of the node that holds a row's entries from number `first` on, at `level`.
+#[derive(CubeType, Clone, Copy)]
+pub(super) struct Dealer {
+    pub key: Block,
+    pub level: usize,
+    pub first: usize,
+}
+
+/// Sets `counts` to each child's share of `trials`: a binomial count of those that the earlier ones left.
+/// It gives false if no child has weight, or an entry is invalid.
+#[cube]
+#[inline(always)]
+pub(super) fn deal<P: Real>(
+    heat: Heat,
+    children: &[P],
+    dealer: Dealer,
+    trials: f32,
+    counts: &mut [f32],
+    #[comptime] logits: bool,
+) -> bool {
+    let parent = heat.parent::<P>(children, logits);
+    // Until a child's turn, its slot holds the weight of those after it.
+    let mut later = 0.0f32;
+    for step in 0..FAN {
+        let child = FAN - 1 - step;
+        counts[child] = later;
+        later = fma::<f32>(
+            heat.weight::<P>(Node::<P>::load(children, 2 * child), parent.peak, logits),
+            1.0f32,
+            later,
+        );
+    }
+    let mut left = select(parent.mass > 0.0, trials, 0.0f32);
+    for child in 0..FAN {
+        let own = fma::<f32>(
+            heat.weight::<P>(Node::<P>::load(children, 2 * child), parent.peak, logits),
+            1.0f32,
+            0.0f32,
+        );
+        let rest = counts[child];
+        // The rarer side is counted, since a chance near 1 would lose its digits.
+        let rarer = select(own <= rest, own, rest);
+        let mut hits = 0.0f32;
+        if left > 0.0 && rarer > 0.0 {
+            let mut inputs = Inputs::<f32>::none();
+            inputs.first = left;
+            inputs.second = rarer / (own + rest);
+            let words = derived(dealer.key, (dealer.first + child) as u32, dealer.level as u32);
+            hits = draw::<BinomialEach>(&BinomialEach { invalid: 0.0 }, words, inputs, 0usize);
+        }
+        let count = select(own <= rest, hits, left - hits);
+        counts[child] = count;
+        left -= count;
+    }
+    parent.mass > 0.0
+}

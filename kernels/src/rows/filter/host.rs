@@ -1,0 +1,108 @@
+//! A row's floor on the host.
+
+use super::*;
+use crate::{
+    layout::{HostInput, TILE_VALUES, load},
+    math::vectorised,
+};
+
+const DIGIT_BITS: u32 = 11;
+
+impl Filter {
+    /// `inputs` starts with those of the settings. The row's entries are `classes` from `first_entry` on.
+    pub(in crate::rows) fn floor(
+        self,
+        (entries, first_entry, classes): (&HostInput<'_>, usize, usize),
+        logits: bool,
+        temperature: f32,
+        (mut inputs, row): (&[HostInput<'_>], usize),
+    ) -> u32 {
+        let [top_k, top_p, min_p] = self.settings().map(|setting| match setting {
+            Setting::Off => None,
+            Setting::Shared(value) => Some(value),
+            Setting::EachRow => {
+                let mut value = [0.0];
+                load(inputs.split_off_first().expect("a setting has its input"), row, &mut value);
+                Some(value[0])
+            }
+        });
+        if top_k.is_some_and(|k| k < 1.0) || ![top_p, min_p].into_iter().flatten().all(is_share) {
+            return ABOVE_ALL;
+        }
+
+        let mut values = vec![0f32; classes];
+        for (tile, values) in values.chunks_mut(TILE_VALUES).enumerate() {
+            load(entries, first_entry + tile * TILE_VALUES, values);
+        }
+        let (mut ranks, mut floor) = (vec![0; classes], least_rank(logits));
+        let peak = vectorised(
+            #[inline(always)]
+            || {
+                ranks.iter_mut().zip(&values).for_each(|(slot, &entry)| *slot = rank(entry));
+                entry_of(ranks.iter().fold(0, |top, &rank| top.max(rank)))
+            },
+        );
+        if let Some(k) = top_k {
+            floor = cut(ranks.iter().map(|&rank| (rank, 1)), floor, |total| total.min(k as u64));
+        }
+        if let Some(p) = top_p.filter(|&p| p < 1.0) {
+            let heat = Heat::new(temperature);
+            vectorised(
+                #[inline(always)]
+                || match logits {
+                    // Two copies, so that neither loop branches.
+                    true => {
+                        values.iter_mut().for_each(|x| *x = relative_weight(*x, peak, heat, true))
+                    }
+                    false => {
+                        values.iter_mut().for_each(|x| *x = relative_weight(*x, peak, heat, false))
+                    }
+                },
+            );
+            let weights = values.iter().map(|weight| (weight * 2f32.powi(39)) as i64 as u64);
+            floor = cut(ranks.iter().copied().zip(weights), floor, |total| {
+                quota(total.into(), p).into()
+            });
+        }
+        min_p.map_or(floor, |p| floor.max(min_p_floor(peak, temperature, p, logits)))
+    }
+}
+
+/// The greatest rank from which on the entries, given as ranks and weights, meet their total's quota.
+fn cut(
+    entries: impl Iterator<Item = (u32, u64)> + Clone,
+    floor: u32,
+    quota: impl Fn(u64) -> u64,
+) -> u32 {
+    let (entries, mut shift) = (entries.filter(|&(rank, _)| rank >= floor), 32 - DIGIT_BITS);
+    let sums = histogram(entries.clone(), shift);
+    let mut left = quota(sums.iter().sum());
+    let first = heavy_digit(&sums, &mut left);
+    let mut inside: Vec<_> = entries.filter(|&(rank, _)| digit(rank, shift) == first).collect();
+    while shift > 0 {
+        shift = shift.saturating_sub(DIGIT_BITS);
+        let next = heavy_digit(&histogram(inside.iter().copied(), shift), &mut left);
+        inside.retain(|&(rank, _)| digit(rank, shift) == next);
+    }
+    inside.first().map_or(floor, |&(rank, _)| rank)
+}
+
+fn digit(rank: u32, shift: u32) -> usize {
+    (rank >> shift) as usize % (1 << DIGIT_BITS)
+}
+
+fn histogram(entries: impl Iterator<Item = (u32, u64)>, shift: u32) -> [u64; 1 << DIGIT_BITS] {
+    let mut sums = [0; _];
+    entries.for_each(|(rank, weight)| sums[digit(rank, shift)] += weight);
+    sums
+}
+
+/// The digit at which the sums, from the top down, reach `left`. Those above it are taken off `left`.
+fn heavy_digit(sums: &[u64], left: &mut u64) -> usize {
+    let reaches = |&sum: &u64| {
+        let reached = sum >= *left;
+        *left -= if reached { 0 } else { sum };
+        reached
+    };
+    sums.iter().rposition(reaches).unwrap_or(0)
+}

@@ -1,0 +1,117 @@
+//! Top-k, top-p and min-p, as one *floor* for each row: the least [`rank`] that an entry may have.
+//!
+//! Top-k and top-p each keep an entry if those above it weigh less than a quota. They find the floor a
+//! digit at a time, from histograms. Weights are integers, so their sums do not depend on their order.
+
+mod device;
+mod host;
+
+use super::class_tree::{Heat, Node};
+use crate::math::{
+    Wide, bounded, constant,
+    intrinsics::{fma, from_bits, to_bits},
+    is_within, ln,
+};
+use cubecl::prelude::*;
+
+/// With weights of at most 2^39, this many add up inside 64 bits.
+pub const MAX_FILTERED_CLASSES: usize = 1 << 24;
+/// The floor of a row with an invalid setting, which keeps nothing.
+const ABOVE_ALL: u32 = u32::MAX;
+
+/// Where a filter gets its setting.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Setting {
+    #[default]
+    Off,
+    Shared(f32),
+    /// From an input, which has one for each row.
+    EachRow,
+}
+
+/// Applied in this order.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Filter {
+    pub top_k: Setting,
+    pub top_p: Setting,
+    pub min_p: Setting,
+}
+
+impl Filter {
+    fn settings(self) -> [Setting; 3] {
+        [self.top_k, self.top_p, self.min_p]
+    }
+
+    pub(super) fn is_on(self) -> bool {
+        self != Self::default()
+    }
+
+    pub(super) fn inputs(self) -> usize {
+        self.settings().iter().filter(|&&setting| setting == Setting::EachRow).count()
+    }
+}
+
+/// An integer in the order of the floats, the same for both zeros.
+#[cube]
+#[inline(always)]
+fn rank(entry: f32) -> u32 {
+    let bits = to_bits(entry);
+    select(bits > 0x8000_0000, !bits, bits | 0x8000_0000)
+}
+
+#[cube]
+#[inline(always)]
+fn entry_of(rank: u32) -> f32 {
+    from_bits(select(rank >= 0x8000_0000, rank & 0x7fff_ffff, !rank))
+}
+
+/// The rank of the least entry that has any weight.
+const fn least_rank(logits: bool) -> u32 {
+    if logits { !f32::MIN.to_bits() } else { 0x8000_0001 }
+}
+
+/// Whether the floor drops this entry. It leaves an invalid one for the tree to find.
+#[cube]
+#[inline(always)]
+pub(super) fn is_dropped(entry: f32, floor: u32, #[comptime] logits: bool) -> bool {
+    rank(entry) < floor && rank(entry) >= comptime!(least_rank(logits))
+}
+
+/// An entry's weight over the greatest one's, in [0, 1].
+#[cube]
+#[inline(always)]
+fn relative_weight(entry: f32, peak: f32, heat: Heat, #[comptime] logits: bool) -> f32 {
+    let top = Node::<f32>::leaf(peak, heat, logits);
+    let weight = heat.weight::<f32>(Node::<f32>::leaf(entry, heat, logits), top.peak, logits);
+    bounded::<f32>(if comptime!(logits) { weight } else { weight / top.mass }, 0.0f32, 1.0f32)
+}
+
+/// The share `p`, below 1, of a total weight. It is at least 1, so that the greatest entry is kept.
+#[cube]
+#[inline(always)]
+fn quota(total: Wide, p: f32) -> Wide {
+    let share =
+        bounded::<f32>(p * constant::<f32>(2f64.powi(32)), 0.0f32, 4_294_967_040.0f32) as u32;
+    let part = Wide::product(total.high, share)
+        .plus(Wide::new(Wide::product(total.low, share).high, 0u32));
+    Wide::new(select((part.low | part.high) == 0, 1u32, part.low), part.high)
+}
+
+#[cube]
+#[inline(always)]
+fn is_share(p: f32) -> bool {
+    is_within::<f32>(p, 0.0, 1.0)
+}
+
+/// The floor under the entries that weigh at least `p` times the peak.
+#[cube]
+#[inline(always)]
+fn min_p_floor(peak: f32, temperature: f32, p: f32, #[comptime] logits: bool) -> u32 {
+    let least = if comptime!(logits) {
+        let drop = ln::<f32>(bounded::<f32>(p, 2e-38f32, 1.0f32));
+        fma::<f32>(temperature, drop, bounded::<f32>(peak, -3.4e38f32, 3.4e38f32))
+    } else {
+        peak * p
+    };
+    select(p > 0.0, select(rank(least) < rank(peak), rank(least), rank(peak)), 0u32)
+}
