@@ -166,8 +166,9 @@ fn row_keys_in_a_capture_must_be_folded_there() {
         let unit = Uniform::new(0.0, 1.0).unwrap();
         let draw =
             |steps| Tensor::<2>::random_with([2, 8], &unit, &keys.fold_in(steps).unwrap(), device);
+        let mut unfolded = Some(|| Tensor::<2>::try_random_with([2, 8], &unit, &keys, device));
         let mut graph = capture(&rng, || {
-            assert_refused(Tensor::<2>::try_random_with([2, 8], &unit, &keys, device), &["repeat"]);
+            unfolded.take().into_iter().for_each(|draw| assert_refused(draw(), &["repeat"]));
             draw(Tensor::random_int([2], 0, 1000, &rng, device))
         });
         // SAFETY: the generator and the keys outlive the graph, and only this thread uses its tensors.

@@ -24,7 +24,9 @@ fn gamma_slope(shape: f64, x: f64) -> f64 {
 
 /// In `a`, where `y` is `1 - x`. The series runs in the smaller of the two.
 fn beta_slope(a: f64, b: f64, x: f64, y: f64) -> f64 {
-    let rising = |n: f64| x.ln() + digamma(a + b + n);
+    // Only the smaller one has all its digits.
+    let ln_x = if x < y { x.ln() } else { (-y).ln_1p() };
+    let rising = |n: f64| ln_x + digamma(a + b + n);
     match x < y {
         true => {
             -x * y / a

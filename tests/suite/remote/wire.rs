@@ -175,7 +175,10 @@ fn inner_draws(device: &Device) {
     let (key, device) = (Key::new(3), &device.clone().autodiff());
     let tracked = || Tensor::<3>::full([2, 2, 3], 0.5, device).require_grad();
     RowKeys::from_ids(key, Tensor::zeros([2], (device, DType::I32))).unwrap();
+    // Nothing reads these two, so only a wait fixes when they are sent.
+    device.sync().unwrap();
     Categorical::from_logits(tracked()).draw_with_log_probs([2, 2, 3], key, device).unwrap();
+    device.sync().unwrap();
     let plain = || tracked().detach().set_require_grad(false);
     draw::<burn::tensor::Float>(&Gamma::per_element(tracked(), plain()), key, device);
     draw(&Beta::per_element(tracked(), plain()), key, device);
