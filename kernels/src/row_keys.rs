@@ -135,9 +135,7 @@ fn fold_ids<Id: Int>(
 ) {
     let mut state = Array::<u32>::new(STATE_WORDS);
     for row in share.start()..share.end() {
-        let id = ids.read_unchecked(row);
-        let widened =
-            Wide::new(u32::cast_from(id), u32::cast_from((id >> Id::new(16)) >> Id::new(16)));
+        let widened = Wide::from_signed::<Id>(ids.read_unchecked(row));
         let (id, negative) = label(widened, unsigned_and_narrow.0, unsigned_and_narrow.1);
         #[comptime]
         let child = match &parents.states {

@@ -92,7 +92,10 @@ impl TensorParameter {
         let wide = wide
             && Backend::of(&device)
                 .is_ok_and(|backend| backend.supports_dtype(&device, DType::I64));
+        let widens_u32 = wide && tensor.dtype() == DType::U32;
         let tensor = tensor.without_autodiff().cast(if wide { DType::I64 } else { DType::I32 });
+        // wgpu extends the sign of a `u32`.
+        let tensor = if widens_u32 { tensor.bitwise_and_scalar(u32::MAX) } else { tensor };
         Self { name, tensor: Box::new(tensor.into_dispatch()), tracked: None }
     }
 

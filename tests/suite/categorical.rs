@@ -369,3 +369,23 @@ fn a_long_row_without_replacement_is_a_whole_permutation_on_every_device() {
         assert!(drawn.into_iter().eq(0..20_000), "{:?}", tested.backend);
     }
 }
+
+#[test]
+fn ids_with_their_top_bit_set_give_the_hosts_classes() {
+    for tested in devices() {
+        for (dtype, id) in [(DType::I32, -5), (DType::I64, -5), (DType::U32, 4_000_000_000i64)] {
+            let draw = |device: &Device| {
+                let ids = Tensor::<1, Int>::from_data([id], (device, dtype));
+                classes(
+                    &Categorical::from_logits(Tensor::<1>::zeros([16], device)).with_row_ids(ids),
+                    [1, 32],
+                    Key::new(1),
+                    device,
+                )
+            };
+            if tested.device.supports_dtype(DType::I64) || dtype == DType::I32 {
+                assert_eq!(draw(&tested.device), draw(&Device::flex()), "{tested:?} {dtype:?}");
+            }
+        }
+    }
+}

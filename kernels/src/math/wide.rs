@@ -27,6 +27,13 @@ impl Wide {
         Wide::new(index as u32, ((index >> 16) >> 16) as u32)
     }
 
+    /// In a kernel, widens an `i32` or an `i64` with its sign.
+    pub(crate) fn from_signed<I: Int>(x: I) -> Wide {
+        // On the CPU runtime, two shifts that add up to an `i32`'s width give 0.
+        let high = u32::cast_from((x >> I::new(16)) >> I::new(16));
+        Wide::new(u32::cast_from(x), select(x < I::new(0) && high == 0, u32::MAX, high))
+    }
+
     /// The whole product of two words.
     #[inline(always)]
     pub fn product(a: u32, b: u32) -> Wide {

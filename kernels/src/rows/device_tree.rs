@@ -6,7 +6,11 @@ use super::{
     filter::is_dropped,
     keys::Keys,
 };
-use crate::{layout::Share, math::Real, samplers::derived};
+use crate::{
+    layout::Share,
+    math::{Real, Wide},
+    samplers::derived,
+};
 use cubecl::{prelude::*, std::tensor::layout::linear::LinearView};
 
 /// A node's peak and mass, and at level 1 a bit for each class under it that is taken.
@@ -179,12 +183,8 @@ pub(super) fn pick<P: Real, I: Numeric, Id: Int, O: Numeric>(
         #[comptime]
         let key = match ids {
             ComptimeOption::Some(ids) => {
-                let id = ids.read_unchecked(row);
-                derived(
-                    keys.of(row * comptime!(usize::from(keyed))),
-                    u32::cast_from(id),
-                    u32::cast_from((id >> Id::new(16)) >> Id::new(16)),
-                )
+                let id = Wide::from_signed::<Id>(ids.read_unchecked(row));
+                derived(keys.of(row * comptime!(usize::from(keyed))), id.low, id.high)
             }
             ComptimeOption::None => keys.of(row),
         };
