@@ -241,7 +241,7 @@ fn relaxed<const D: usize>(
     Ok([scores, softmax(behind / temperature, D - 1)])
 }
 
-fn target_of<const D: usize>(x: &Tensor<D>) -> Result<Target> {
+pub(crate) fn target_of<const D: usize>(x: &Tensor<D>) -> Result<Target> {
     check_gradients(&x.device())?;
     Target::new(x.shape(), x.dtype(), x.device())
 }
@@ -250,7 +250,12 @@ fn reading_input(job: Job) -> Op {
     Arc::new(move |x| backends::run(job.clone(), vec![x], None))
 }
 
-fn dropout(p: f64, shared_axes: &[usize], target: Target, source: impl KeySource) -> Result<Op> {
+pub(crate) fn dropout(
+    p: f64,
+    shared_axes: &[usize],
+    target: Target,
+    source: impl KeySource,
+) -> Result<Op> {
     if shared_axes.is_empty() {
         let plan = Plan::of(&Perturbation::Dropout { p }, &target)?;
         return Job::new(&plan, target, source).map(reading_input);

@@ -70,6 +70,23 @@ pub(crate) fn differentiate<const D: usize>(
     }
 }
 
+/// Joins an output that was computed outside autodiff to its two inputs. Each op turns the output's
+/// gradient into one input's.
+pub(crate) type Join = fn([Tensor<4>; 2], Tensor<4>, [Op; 2]) -> Tensor<4>;
+
+/// There is none under gradient checkpointing, which could not free what the ops hold.
+pub(crate) fn joiner(device: &Device) -> Option<Join> {
+    match Backend::of(device).ok()? {
+        #[cfg(all(feature = "autodiff", feature = "cube"))]
+        Backend::Cube(_) if node::keeps_all(device) => Some(node::join::<burn::backend::Cube>),
+        #[cfg(all(feature = "autodiff", feature = "flex"))]
+        Backend::Flex if node::keeps_all(device) => Some(node::join::<burn::backend::Flex>),
+        #[cfg(all(feature = "autodiff", feature = "remote"))]
+        Backend::Remote(_) if node::keeps_all(device) => Some(node::join::<burn::backend::Remote>),
+        _ => None,
+    }
+}
+
 /// For backends whose types this crate cannot name: the op's term or factor as a tensor.
 fn compose<const D: usize>(
     x: Tensor<D>,
@@ -91,7 +108,7 @@ fn compose<const D: usize>(
 
 #[cfg(all(feature = "autodiff", any(feature = "cube", feature = "flex", feature = "remote")))]
 mod node {
-    use super::{Derivative, DispatchTensor, Op, Tensor};
+    use super::{Derivative, Device, DispatchTensor, Op, Tensor};
     use burn::backend::{
         Backend, BackendTensor, DispatchKindConversion, GradientCheckpointingStrategy,
     };
@@ -104,7 +121,7 @@ mod node {
             strategy::{BalancedCheckpointing, CheckpointStrategy, NoCheckpointing},
         },
         grads::Gradients,
-        ops::{Backward, Ops, unary},
+        ops::{Backward, Ops, binary, unary},
     };
 
     /// The backward pass, or `None` for the identity.
@@ -164,6 +181,52 @@ mod node {
                 None => gradient,
             });
         }
+    }
+
+    /// The backward passes to two inputs.
+    struct Fork([Op; 2]);
+
+    impl std::fmt::Debug for Fork {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("RandomBinaryOp")
+        }
+    }
+
+    impl<B: Backend> Backward<B, 2> for Fork
+    where
+        DispatchTensor: DispatchKindConversion<B>,
+    {
+        type State = ();
+
+        fn backward(
+            self,
+            ops: Ops<(), 2>,
+            gradients: &mut Gradients,
+            _checkpointer: &mut Checkpointer,
+        ) {
+            let [left, right] = self.0.map(|op| move |gradient| apply::<B>(&op, gradient));
+            binary::<B, _, _>(ops.parents, ops.node, gradients, left, right);
+        }
+    }
+
+    pub(super) fn keeps_all(device: &Device) -> bool {
+        device.gradient_checkpointing_strategy() == Some(GradientCheckpointingStrategy::Disabled)
+    }
+
+    pub(super) fn join<B: Backend>(
+        inputs: [Tensor<4>; 2],
+        output: Tensor<4>,
+        backward: [Op; 2],
+    ) -> Tensor<4>
+    where
+        DispatchTensor: DispatchKindConversion<B> + DispatchKindConversion<Autodiff<B>>,
+    {
+        let inputs =
+            inputs.map(|x| x.try_into_primitive::<Autodiff<B>>().expect("matched on its device"));
+        let output = output.try_into_primitive::<B>().expect("an op stays on its backend");
+        let nodes = inputs.each_ref().map(|x| x.node());
+        let step = Backward::<B, 2>::prepare::<NoCheckpointing>(Fork(backward), nodes);
+        Tensor::from_primitive::<Autodiff<B>>(step.compute_bound().stateless(output))
     }
 
     pub(super) fn record<B: Backend, const D: usize>(

@@ -12,7 +12,7 @@ mod host;
 pub(crate) mod remote;
 mod upload;
 
-pub(crate) use autodiff::{Derivative, Op, adopt, check_gradients, differentiate};
+pub(crate) use autodiff::{Derivative, Op, adopt, check_gradients, differentiate, joiner};
 
 use crate::{
     device::Backend,

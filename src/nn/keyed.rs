@@ -3,7 +3,7 @@
 //! Their weights and checkpoints are untouched, and each dropout follows its layer's own probability
 //! and training flag.
 
-use super::layers::is_training;
+use super::{context::dropped_context, layers::is_training};
 use crate::{
     Error, KeySource, RandomNoise, Result,
     device::Backend,
@@ -129,7 +129,9 @@ impl KeyedAttention for MultiHeadAttention {
         source: impl KeySource,
     ) -> MhaOutput {
         check_arithmetic(&query);
-        let (scores, value) = (scores(self, query, key, masks), heads(self, value, &self.value));
+        let (query, key) = (heads(self, query, &self.query), heads(self, key, &self.key));
+        let scores = query.matmul(key.transpose()).div_scalar((self.d_k as f32).sqrt());
+        let (scores, value) = (masked(self, scores, masks), heads(self, value, &self.value));
         let weights =
             if self.quiet_softmax { quiet_softmax(scores, 3) } else { softmax(scores, 3) };
         let weights = drop_out(&self.dropout, weights, source);
@@ -146,21 +148,14 @@ fn join_heads(mha: &MultiHeadAttention, heads: Tensor<4>) -> Tensor<3> {
     mha.output.forward(heads.swap_dims(1, 2).flatten(2, 3))
 }
 
-fn scores(
-    mha: &MultiHeadAttention,
-    query: Tensor<3>,
-    key: Tensor<3>,
-    masks: &AttentionMasks,
-) -> Tensor<4> {
-    let (query, key) = (heads(mha, query, &mha.query), heads(mha, key, &mha.key));
-    let scores = query.matmul(key.transpose()).div_scalar((mha.d_k as f32).sqrt());
+fn masked(mha: &MultiHeadAttention, scores: Tensor<4>, masks: &AttentionMasks) -> Tensor<4> {
     let pad = masks.pad.clone().map(|pad| pad.unsqueeze_dims::<4>(&[1, 2]));
     let attn = masks.attn.clone().map(|attn| attn.unsqueeze_dim::<4>(1));
     pad.into_iter().chain(attn).fold(scores, |scores, mask| scores.mask_fill(mask, mha.min_float))
 }
 
-/// Attention's context. Where dropout acts, the softmax's division moves from the weights to the far
-/// smaller context, which saves as much as the dropout costs. That could overflow in f16.
+/// Attention's context. Where dropout acts, the two divisions move from the scores to the far smaller
+/// queries and context, which pays for the dropout. That could overflow in f16.
 pub(super) fn attend(
     mha: &MultiHeadAttention,
     x: Tensor<3>,
@@ -173,12 +168,10 @@ pub(super) fn attend(
         return mha.forward_keyed(x, memory.clone(), memory, masks, source).context;
     }
     check_arithmetic(&x);
-    let scores = scores(mha, x, memory.clone(), masks);
-    let weights = (scores.clone() - scores.detach().max_dim(3)).exp();
-    let totals = weights.clone().sum_dim(3);
-    let sums =
-        weights.random_dropout(mha.dropout.prob, source).matmul(heads(mha, memory, &mha.value));
-    join_heads(mha, sums / totals)
+    let query = heads(mha, x, &mha.query).div_scalar((mha.d_k as f32).sqrt());
+    let scores = masked(mha, query.matmul(heads(mha, memory.clone(), &mha.key).transpose()), masks);
+    let value = heads(mha, memory, &mha.value);
+    join_heads(mha, or_panic(dropped_context(scores, value, mha.dropout.prob, source)))
 }
 
 impl KeyedFeedForward for PositionWiseFeedForward {

@@ -27,6 +27,7 @@
 
 pub mod activation;
 pub mod attention;
+mod context;
 mod counterpart;
 mod init;
 mod key_stream;

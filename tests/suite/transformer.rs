@@ -102,8 +102,10 @@ fn an_encoders_dropout_follows_its_key_and_its_mode() {
 
 #[test]
 fn an_encoder_layer_drops_the_attention_weights_that_attention_alone_would() {
-    for tested in devices_for_slow_tests() {
-        let device = tested.device.clone().autodiff();
+    let checkpointing = (Backend::Flex, Device::flex().autodiff().gradient_checkpointing());
+    let plain = devices_for_slow_tests().into_iter();
+    let plain = plain.map(|tested| (tested.backend, tested.device.clone().autodiff()));
+    for (backend, device) in plain.chain([checkpointing]) {
         let config = TransformerEncoderConfig::new(8, 16, 2, 1).with_dropout(0.0);
         let mut layer = config.init(&device).layers.remove(0);
         layer.mha.dropout.prob = 0.5;
@@ -119,12 +121,12 @@ fn an_encoder_layer_drops_the_attention_weights_that_attention_alone_would() {
         let normed = layer.norm_1.forward(x.clone() + attended);
         let expected = results(layer.norm_2.forward(normed.clone() + layer.pwff.forward(normed)));
         // GPUs may multiply matrices in reduced precision.
-        let tolerance = if tested.backend == Backend::Flex { 1e-5 } else { 1e-2 };
+        let tolerance = if backend == Backend::Flex { 1e-5 } else { 1e-2 };
         assert_close(
             &results(layer.forward_keyed(x.clone(), &masks, key)),
             &expected,
             tolerance,
-            tested.backend,
+            backend,
         );
     }
 }

@@ -39,8 +39,13 @@ impl<S: Sampler> Batch<S> {
             || {
                 // A copy shows the compiler that stores cannot change the parameters. A table is too
                 // large to copy.
-                let copy = (!std::mem::needs_drop::<S>()).then(|| sampler.clone());
-                let sampler = copy.as_ref().unwrap_or(sampler);
+                let copy;
+                let sampler = if std::mem::needs_drop::<S>() {
+                    sampler
+                } else {
+                    copy = sampler.clone();
+                    &copy
+                };
                 let groups = 0..groups.min(TILE_WORDS / S::WORDS);
                 // This fold is for the compiler. It then loads whole groups, where it would gather some
                 // words and end in a scalar loop, and it works on several vectors at once.

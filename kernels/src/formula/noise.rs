@@ -27,6 +27,7 @@ pub enum Needs {
 }
 
 impl Needs {
+    #[inline(always)]
     pub(crate) const fn words<F>(self) -> usize {
         match self {
             Self::Uniform => size_of::<F>() / 4,
@@ -41,6 +42,7 @@ impl Needs {
     }
 
     /// The uniform numbers that those words make.
+    #[inline(always)]
     const fn uniforms<F>(self) -> usize {
         if matches!(self, Self::Normal) { 0 } else { self.words::<F>() * 4 / size_of::<F>() }
     }
@@ -97,7 +99,7 @@ impl<F: Real> Noise<F> {
     /// Standard normal.
     #[inline(always)]
     pub fn normal(self, #[comptime] n: usize) -> F {
-        if comptime!(n == 0 && self.needs == Needs::Normal) {
+        if comptime!(n == 0 && matches!(self.needs, Needs::Normal)) {
             Normal::<F>::standard().value(self.words, comptime!(self.lane))
         } else {
             Normal::<F>::standard().value(self.further(comptime!(2 * n + 1)), 0usize)

@@ -31,7 +31,7 @@ pub(super) fn above_zero<F: Real>(value: F, p: Parameters<F>) -> Outcome<F> {
 #[cube]
 #[inline(always)]
 pub(super) fn greatest<F: Real>() -> F {
-    comptime!(F::max_value()).runtime()
+    constant::<F>(comptime!(if size_of::<F>() == 4 { f32::MAX as f64 } else { f64::MAX }))
 }
 
 /// A value that rounds to `high` is `low` instead.

@@ -119,26 +119,28 @@ impl<F: Real> Coded<F> {
         inputs: Inputs<F>,
         #[comptime] all: &'static [Parameter],
     ) -> (Parameters<F>, bool) {
-        if comptime!(self.each) {
-            let (a, first) = checked::<F>(inputs.first, all, 0usize);
-            let (b, second) = checked::<F>(inputs.second, all, 1usize);
-            let (c, third) = checked::<F>(inputs.third, all, 2usize);
-            let (d, fourth) = checked::<F>(inputs.fourth, all, 3usize);
-            (
-                Parameters::<F> { a, b, c, d, invalid: self.invalid, least: self.least },
-                first && second && third && fourth,
-            )
-        } else {
-            let scalars = Parameters::<F> {
-                a: self.a,
-                b: self.b,
-                c: self.c,
-                d: self.d,
-                invalid: self.invalid,
-                least: self.least,
-            };
-            (scalars, true.runtime())
-        }
+        let (a, first) = self.parameter(self.a, inputs.first, all, 0usize);
+        let (b, second) = self.parameter(self.b, inputs.second, all, 1usize);
+        let (c, third) = self.parameter(self.c, inputs.third, all, 2usize);
+        let (d, fourth) = self.parameter(self.d, inputs.fourth, all, 3usize);
+        (
+            Parameters::<F> { a, b, c, d, invalid: self.invalid, least: self.least },
+            first && second && third && fourth,
+        )
+    }
+
+    /// One at a time and without a branch, or the host's loop would not be vectorised.
+    #[inline(always)]
+    fn parameter(
+        &self,
+        scalar: F,
+        entry: F,
+        #[comptime] all: &'static [Parameter],
+        #[comptime] number: usize,
+    ) -> (F, bool) {
+        let (held, valid) = checked::<F>(entry, all, number);
+        let each = comptime!(self.each).runtime();
+        (select(each, held, scalar), valid || !each)
     }
 
     /// A NaN stays one, and so a rejection that is not tried again shows.

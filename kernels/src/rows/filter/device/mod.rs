@@ -1,4 +1,9 @@
 //! The rows' floors on a device. A cube takes a row, and reads it once for each digit.
+//!
+//! Top-p's first digit weighs every entry. Where few rows would leave a GPU idle, a kernel before does that
+//! in slices.
+
+mod tally;
 
 use super::*;
 use crate::{
@@ -10,6 +15,7 @@ use cubecl::{
     server::Handle,
     std::tensor::layout::linear::{LinearView, linear_view},
 };
+use tally::{Digit, Tally};
 
 /// Entries that a unit loads before it looks at any, so that the loads overlap.
 const IN_FLIGHT: usize = 16;
@@ -17,6 +23,9 @@ const IN_FLIGHT: usize = 16;
 const GROUP: usize = 32;
 /// From this many classes on, reading them costs more than clearing and searching many bins.
 const LONG_ROW: usize = 1 << 13;
+const SLICES: usize = 8;
+/// Beyond this many rows, their slices would no longer run side by side.
+const FEW_ROWS: usize = 16;
 
 /// The shape of a cube's work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,17 +33,26 @@ struct Search {
     units: usize,
     digit_bits: u32,
     logits: bool,
+    sliced: bool,
 }
 
 impl Search {
-    fn new(client: &Client, classes: usize, logits: bool) -> Self {
+    fn new(client: &Client, filter: Filter, [rows, classes]: [usize; 2], logits: bool) -> Self {
         let hardware = &client.properties().hardware;
         let most_units =
             hardware.max_units_per_cube.min(hardware.max_cube_dim.0).min(1024) as usize;
         let widest = if hardware.max_shared_memory_size > 20 << 10 { 11 } else { 10 };
         let (units, digit_bits) = if classes >= LONG_ROW { (most_units, widest) } else { (64, 8) };
         // A CPU's barriers cost more than its other cores would save.
-        Self { units: if cpu_cores(client).is_some() { 1 } else { units }, digit_bits, logits }
+        let units = if cpu_cores(client).is_some() { 1 } else { units };
+        let weighs_all = filter.top_k == Setting::Off && filter.top_p != Setting::Off;
+        let sliced = weighs_all && units > 1 && rows <= FEW_ROWS && classes > IN_FLIGHT * units;
+        Self { units, digit_bits, logits, sliced }
+    }
+
+    /// What a slice leaves behind the floors: its bins' two words, and the row's peak.
+    fn slice_words(self) -> usize {
+        2 * self.bins() + 1
     }
 
     fn bins(self) -> usize {
@@ -93,24 +111,40 @@ impl Filter {
                 0.0,
             )),
         };
-        let temperature =
-            value(temperature, &mut &buffers.inputs[1..]).expect("a row has a temperature");
-        let mut inputs = &buffers.inputs[buffers.inputs.len() - self.inputs()..];
-        let [top_k, top_p, min_p] =
-            self.settings().map(|setting| value(setting, &mut inputs).into());
-        let entries = linear_view(buffers.inputs[0].clone());
-        let (floors, search) =
-            (client.empty(rows * size_of::<u32>()), Search::new(client, classes, logits));
+        let arguments = || {
+            let temperature =
+                value(temperature, &mut &buffers.inputs[1..]).expect("a row has a temperature");
+            let mut inputs = &buffers.inputs[buffers.inputs.len() - self.inputs()..];
+            let [top_k, top_p, min_p] =
+                self.settings().map(|setting| value(setting, &mut inputs).into());
+            let entries = linear_view(buffers.inputs[0].clone());
+            RowsLaunch::new(entries, rows, classes, temperature, top_k, top_p, min_p)
+        };
+        let search = Search::new(client, self, [rows, classes], logits);
+        let slices = if search.sliced { rows * SLICES } else { 0 };
+        let floors = client.empty((rows + slices * search.slice_words()) * size_of::<u32>());
         let dim = CubeDim::new_1d(search.units as u32);
-        // SAFETY: a cube reads only its own row, and a digit is below the number of bins. Every unit of a
-        // cube reaches every barrier.
+        // SAFETY: a cube reads only its own row, and a digit is below the number of bins. `floors` has room
+        // for every slice. Every unit of a cube reaches every barrier.
         unsafe {
+            if search.sliced {
+                weigh_slices::launch_unchecked(
+                    client,
+                    CubeCount::new_1d(slices as u32),
+                    dim,
+                    address_type(rows * classes),
+                    arguments(),
+                    whole_buffer(&floors, size_of::<u32>()),
+                    search,
+                    buffers.input_storage(0).elem(),
+                );
+            }
             find_floors::launch_unchecked(
                 client,
                 calculate_cube_count_elemwise(client, rows * search.units, dim),
                 dim,
                 address_type(rows * classes),
-                RowsLaunch::new(entries, rows, classes, temperature, top_k, top_p, min_p),
+                arguments(),
                 whole_buffer(&floors, size_of::<u32>()),
                 search,
                 buffers.input_storage(0).elem(),
@@ -122,9 +156,14 @@ impl Filter {
 
 #[cube]
 impl<I: Numeric> Rows<I> {
+    /// Where a row's slices lie, behind the floors.
+    fn slices_of(&self, row: usize, #[comptime] search: Search) -> usize {
+        self.count + row * comptime!(SLICES * search.slice_words())
+    }
+
     /// Loads this unit's entries from class `first` on. Those past the end get rank 0, which no floor keeps.
-    fn load_ranks(&self, first: usize, ranks: &mut [u32], #[comptime] units: usize) {
-        let start = CUBE_POS * self.classes + first;
+    fn load_ranks(&self, row: usize, first: usize, ranks: &mut [u32], #[comptime] units: usize) {
+        let start = row * self.classes + first;
         if first + comptime!((IN_FLIGHT - 1) * units) < self.classes {
             #[unroll]
             for step in 0..IN_FLIGHT {
@@ -143,14 +182,35 @@ impl<I: Numeric> Rows<I> {
     }
 }
 
-/// What a cube shares. Each sum is two words, low first.
-#[derive(CubeType)]
-struct Tally {
-    /// All the low words, and then all the high ones.
-    bins: Shared<[Atomic<u32>]>,
-    groups: Shared<[u32]>,
-    /// The digits found so far, in their place.
-    found: Shared<[u32]>,
+/// The histograms of top-p's first digit. A cube takes a slice.
+#[cube(launch_unchecked, address_type = "dynamic")]
+fn weigh_slices<I: Numeric>(
+    rows: &Rows<I>,
+    floors: &mut [u32],
+    #[comptime] search: Search,
+    #[define(I)] _entry: ElemType,
+) {
+    let (row, slice, unit) = (CUBE_POS / SLICES, CUBE_POS % SLICES, UNIT_POS as usize);
+    let words = comptime!(2 * search.bins());
+    let mut tally = Tally::new(search);
+    let peak = find_peak::<I>(rows, row, &mut tally, search);
+    tally.clear(search);
+    let digit = Digit {
+        found: 0u32,
+        shift: comptime!(32 - search.digit_bits).runtime(),
+        least: comptime!(least_rank(search.logits)).runtime(),
+        greatest: u32::MAX.runtime(),
+    };
+    let scale = (peak, Heat::new(rows.temperature.of(row)));
+    tally.fill::<I>(rows, (row, slice, SLICES.runtime()), &digit, scale, search, false);
+    sync_cube();
+    let start = rows.slices_of(row, search) + slice * comptime!(search.slice_words());
+    for word in range_stepped(unit, words, search.units) {
+        floors[start + word] = tally.bins[word].load();
+    }
+    if unit == 0 {
+        floors[start + words] = to_bits(peak);
+    }
 }
 
 #[cube(launch_unchecked, address_type = "dynamic")]
@@ -164,16 +224,14 @@ fn find_floors<I: Numeric>(
     if row >= rows.count {
         terminate!();
     }
-    let mut tally = Tally {
-        bins: Shared::<[Atomic<u32>]>::new_slice(comptime!(2 * search.bins())),
-        groups: Shared::<[u32]>::new_slice(comptime!(2 * search.bins() / GROUP)),
-        found: Shared::<[u32]>::new_slice(1usize),
-    };
+    let mut tally = Tally::new(search);
     let temperature = rows.temperature.of(row);
     let heat = Heat::new(temperature);
     let mut peak = 0.0f32;
-    if comptime!(rows.top_p.is_some() || rows.min_p.is_some()) {
-        peak = find_peak::<I>(rows, &mut tally, search);
+    if comptime!(search.sliced) {
+        peak = from_bits(floors[rows.slices_of(row, search) + comptime!(2 * search.bins())]);
+    } else if comptime!(rows.top_p.is_some() || rows.min_p.is_some()) {
+        peak = find_peak::<I>(rows, row, &mut tally, search);
     }
     let mut floor = comptime!(least_rank(search.logits)).runtime();
     let mut valid = true;
@@ -181,13 +239,13 @@ fn find_floors<I: Numeric>(
     if let ComptimeOption::Some(top_k) = &rows.top_k {
         let k = top_k.of(row);
         valid = k >= 1.0;
-        floor = cut::<I>(rows, &mut tally, floor, (k, peak, heat), search, true);
+        floor = cut::<I>(rows, &*floors, &mut tally, floor, (k, peak, heat), search, true);
     }
     #[comptime]
     if let ComptimeOption::Some(top_p) = &rows.top_p {
         let p = top_p.of(row);
         valid = valid && is_share(p);
-        let raised = cut::<I>(rows, &mut tally, floor, (p, peak, heat), search, false);
+        let raised = cut::<I>(rows, &*floors, &mut tally, floor, (p, peak, heat), search, false);
         floor = select(p < 1.0, raised, floor);
     }
     #[comptime]
@@ -202,7 +260,12 @@ fn find_floors<I: Numeric>(
 }
 
 #[cube]
-fn find_peak<I: Numeric>(rows: &Rows<I>, tally: &mut Tally, #[comptime] search: Search) -> f32 {
+fn find_peak<I: Numeric>(
+    rows: &Rows<I>,
+    row: usize,
+    tally: &mut Tally,
+    #[comptime] search: Search,
+) -> f32 {
     if UNIT_POS == 0 {
         tally.bins[0].store(0u32);
     }
@@ -211,7 +274,7 @@ fn find_peak<I: Numeric>(rows: &Rows<I>, tally: &mut Tally, #[comptime] search: 
     let mut top = 0u32;
     for first in range_stepped(UNIT_POS as usize, rows.classes, comptime!(IN_FLIGHT * search.units))
     {
-        rows.load_ranks(first, ranks.as_mut_slice(), search.units);
+        rows.load_ranks(row, first, ranks.as_mut_slice(), search.units);
         #[unroll]
         for step in 0..IN_FLIGHT {
             top = max(top, ranks[step]);
@@ -228,6 +291,7 @@ fn find_peak<I: Numeric>(rows: &Rows<I>, tally: &mut Tally, #[comptime] search: 
 #[cube]
 fn cut<I: Numeric>(
     rows: &Rows<I>,
+    floors: &[u32],
     tally: &mut Tally,
     floor: u32,
     given: (f32, f32, Heat),
@@ -236,37 +300,29 @@ fn cut<I: Numeric>(
 ) -> u32 {
     let (setting, peak, heat) = given;
     let bins = comptime!(search.bins());
-    let unit = UNIT_POS as usize;
-    let mut ranks = Array::<u32>::new(IN_FLIGHT);
+    let (row, unit) = (CUBE_POS, UNIT_POS as usize);
     let mut found = 0u32;
     let mut open_bits = 32u32;
     // Only unit 0 keeps this.
     let mut left = Wide::new(0u32, 0u32);
     for _ in 0..comptime!(32u32.div_ceil(search.digit_bits)).runtime() {
-        for bin in range_stepped(unit, 2 * bins, search.units) {
-            tally.bins[bin].store(0u32);
-        }
-        sync_cube();
+        tally.clear(search);
         let shift = max(open_bits, search.digit_bits) - search.digit_bits;
-        let (least, greatest) = (max(found, floor), found | (u32::MAX >> (32 - open_bits)));
-        for first in range_stepped(unit, rows.classes, comptime!(IN_FLIGHT * search.units)) {
-            rows.load_ranks(first, ranks.as_mut_slice(), search.units);
-            #[unroll]
-            for step in 0..IN_FLIGHT {
-                let rank = ranks[step];
-                if rank >= least && rank <= greatest {
-                    let bin = ((rank - found) >> shift) as usize;
-                    if counting {
-                        tally.bins[bin].fetch_add(1u32);
-                    } else {
-                        tally.add(
-                            bin,
-                            relative_weight(entry_of(rank), peak, heat, search.logits),
-                            bins,
-                        );
-                    }
-                }
+        let mut weighed = false;
+        if comptime!(search.sliced) {
+            weighed = open_bits == 32;
+            if weighed {
+                tally.add_slices(floors, rows.slices_of(row, search), search);
             }
+        }
+        if !weighed {
+            let digit = Digit {
+                found,
+                shift,
+                least: max(found, floor),
+                greatest: found | (u32::MAX >> (32 - open_bits)),
+            };
+            tally.fill::<I>(rows, (row, 0usize, 1usize), &digit, (peak, heat), search, counting);
         }
         sync_cube();
         for group in range_stepped(unit, bins / GROUP, search.units) {
@@ -290,71 +346,4 @@ fn cut<I: Numeric>(
         open_bits = shift;
     }
     max(found, floor)
-}
-
-#[cube]
-impl Tally {
-    /// Adds `weight * 2^39`, rounded down.
-    fn add(&mut self, bin: usize, weight: f32, #[comptime] bins: usize) {
-        let scaled = weight * 128.0;
-        let high = scaled as u32;
-        let low = ((scaled - high as f32) * constant::<f32>(2f64.powi(32))) as u32;
-        let carried =
-            Wide::new(low, high).plus(Wide::new(self.bins[bin].fetch_add(low), 0u32)).high;
-        if carried != 0 {
-            self.bins[bins + bin].fetch_add(carried);
-        }
-    }
-
-    fn bin(&self, bin: usize, #[comptime] bins: usize) -> Wide {
-        Wide::new(self.bins[bin].load(), self.bins[bins + bin].load())
-    }
-
-    fn group(&self, group: usize) -> Wide {
-        Wide::new(self.groups[2 * group], self.groups[2 * group + 1])
-    }
-
-    fn sum_group(&mut self, group: usize, #[comptime] bins: usize) {
-        let mut sum = Wide::new(0u32, 0u32);
-        for step in 0..GROUP {
-            // Each unit starts at another bank.
-            sum = sum.plus(self.bin(group * GROUP + (group + step) % GROUP, bins));
-        }
-        self.groups[2 * group] = sum.low;
-        self.groups[2 * group + 1] = sum.high;
-    }
-
-    fn total(&self, #[comptime] bins: usize) -> Wide {
-        let mut total = Wide::new(0u32, 0u32);
-        for group in 0..bins / GROUP {
-            total = total.plus(self.group(group));
-        }
-        total
-    }
-
-    /// The bin at which the sums, from the top down, reach `left`. Those above it are taken off `left`.
-    fn heavy_digit(&self, left: &mut Wide, #[comptime] bins: usize) -> u32 {
-        let mut group = comptime!(bins / GROUP - 1).runtime();
-        while group > 0 && falls_short(self.group(group), &*left) {
-            take_off(self.group(group), left);
-            group -= 1;
-        }
-        let mut bin = group * GROUP + GROUP - 1;
-        while bin > group * GROUP && falls_short(self.bin(bin, bins), &*left) {
-            take_off(self.bin(bin, bins), left);
-            bin -= 1;
-        }
-        bin as u32
-    }
-}
-
-#[cube]
-fn falls_short(sum: Wide, left: &Wide) -> bool {
-    sum.high < left.high || (sum.high == left.high && sum.low < left.low)
-}
-
-#[cube]
-fn take_off(sum: Wide, left: &mut Wide) {
-    left.high -= sum.high + (left.low < sum.low) as u32;
-    left.low -= sum.low;
 }
