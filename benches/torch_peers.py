@@ -1,4 +1,4 @@
-"""Adds PyTorch (with cuFFT for fGN) to the figures of a CUDA run of the throughput benchmark.
+"""Adds PyTorch (with cuFFT for paths and fields) to the figures of a CUDA run of the throughput benchmark.
 
 Usage: python benches/torch_peers.py FILE, where FILE was written by `--json` on the same machine.
 """
@@ -48,6 +48,54 @@ def fgn(paths: int, steps: int, half: int) -> Op:
     return draw
 
 
+def riemann_liouville(paths: int, steps: int) -> list[Op]:
+    """The hybrid scheme with its increments: by real transforms, and by complex ones that take two paths."""
+    power = 0.6
+    kernel = (torch.arange(steps + 1, dtype=torch.float64, device="cuda") ** power).diff() * 0.2**0.5 / power
+    gains = torch.fft.fft(kernel, 2 * steps, norm="forward").to(torch.complex64)
+    own = 0.4 / power
+    padded = torch.zeros(paths, 2 * steps, device="cuda")
+    paired = torch.zeros(paths // 2, 2 * steps, device="cuda", dtype=torch.complex64)
+
+    def real() -> object:
+        increments = torch.randn(paths, steps, device="cuda")
+        padded[:, :steps] = increments
+        sums = torch.fft.irfft(torch.fft.rfft(padded).mul_(gains[: steps + 1]), norm="forward")
+        return torch.empty_like(increments).normal_(0, own).add_(sums[:, :steps]), increments
+
+    def two_at_once() -> object:
+        increments = torch.randn(paths // 2, steps, 2, device="cuda")
+        paired[:, :steps] = torch.view_as_complex(increments)
+        sums = torch.fft.ifft(torch.fft.fft(paired).mul_(gains), norm="forward")
+        return torch.empty_like(increments).normal_(0, own).add_(torch.view_as_real(sums[:, :steps])), increments
+
+    return [real, two_at_once]
+
+
+def field(count: int, side: int) -> list[Op]:
+    """An exponential covariance's embedding: by a real transform, and by a complex one that makes two fields.
+
+    Each runs whole, and axis by axis with the unwanted half cut off in between. The outputs are views.
+    """
+    lag = torch.arange(2 * side, dtype=torch.float64, device="cuda")
+    lag = torch.minimum(lag, 2 * side - lag)
+    eigenvalues = torch.fft.fft2((-torch.hypot(lag[:, None], lag) / 32).exp()).real
+    amplitudes = (eigenvalues.clamp(min=0) / (2 * side * side)).sqrt().float()
+    half = (amplitudes[:, : side + 1] / 2**0.5).contiguous()
+    half[:, [0, side]] *= 2**0.5
+
+    def spectra(number: int, scales: torch.Tensor) -> torch.Tensor:
+        return torch.randn(number, *scales.shape, device="cuda", dtype=torch.complex64).mul_(scales)
+
+    pairs = (count + 1) // 2
+    return [
+        lambda: torch.fft.irfft2(spectra(count, half), norm="forward")[:, :side, :side],
+        lambda: torch.fft.irfft(torch.fft.ifft(spectra(count, half), dim=1, norm="forward")[:, :side], norm="forward"),
+        lambda: torch.fft.fft2(spectra(pairs, amplitudes))[:, :side, :side],
+        lambda: torch.fft.fft(torch.fft.fft(spectra(pairs, amplitudes))[:, :, :side], dim=1)[:, :side],
+    ]
+
+
 def top_k(logits: torch.Tensor) -> torch.Tensor:
     best, order = logits.topk(50)
     return order.gather(-1, torch.multinomial((best / 0.8).softmax(-1), 1))
@@ -67,6 +115,10 @@ def candidates(name: str, dtype: torch.dtype, shape: list[int]) -> list[Op]:
     if name == "fgn":
         paths, steps = shape
         return [fgn(paths, steps, half) for half in {steps - 1, steps, 1 << (steps - 2).bit_length()}]
+    if name == "riemann-liouville":
+        return riemann_liouville(*shape)
+    if name == "field":
+        return field(shape[0], shape[1])
     if name in ("uniform", "normal", "log_normal", "exponential"):
         in_place = getattr(filled(0), f"{name}_")
         return [(lambda: in_place(0.0, 1.0)) if name == "log_normal" else in_place]

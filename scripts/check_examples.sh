@@ -40,6 +40,8 @@ ends_with() {
 }
 ends_with d4 2 categorical logits=0,1,1.1 top_k=2 top_p=0.5 min_p=0.1 --shape 1 --dtype i32
 ends_with d4 7 multinomial n=7 weights=0,1 --shape 2 --dtype i32
+ends_with f4 0.25 sobol scramble=False --shape 1,2 --offset 2
+ends_with f4 -0.67448 sobol_normal scramble=false --shape 3,2
 ends_with f4 0.915 uniform low=0 high=1 --shape 2 --engine Torch-CPU
 ends_with f4 -0.172 normal mean=0 std=1 --shape 3 --engine torch-cuda
 
@@ -52,6 +54,11 @@ straight=$(hurst_estimator --epochs 4 --dir straight | tail -n 1)
 hurst_estimator --epochs 2 --dir resumed
 resumed=$(hurst_estimator --epochs 4 --dir resumed | tail -n 1)
 [[ $resumed == "$straight" && $straight == 'epoch 4 rmse 0.0'[0-5]* ]]
+
+# Without `eta` it is Black and Scholes's 0.0797. With it, the published smile has 0.198 at the money.
+rough_bergomi --eta 0 --xi 0.04 --steps 8 --paths 400000 | tail -n 1 | grep -E '^price 0\.0(79|80[0-2]).* stderr 0\.0002'
+rough_bergomi --rho -0.9 --steps 128 --paths 100000 | tail -n 1 | grep -E '^price 0\.0(7[89]|80)'
+grep -q 'implied volatility' rough-bergomi.svg
 
 # A model that has learnt nothing has a loss of 1.
 [[ $(switch_over | grep -c 'loss 0\.[0-5]') == 2 ]]

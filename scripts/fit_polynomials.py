@@ -38,3 +38,19 @@ for name, function, interval, sizes in (
     for dtype, size in zip(("f32", "f64"), sizes):
         fit, worst = remez(function, *interval, size)
         print(dtype, name, [float(c) for c in fit], "error", mp.nstr(worst, 2))
+
+
+def quantile_ratio(w: mp.mpf) -> mp.mpf:
+    """The normal quantile of (1 + t) / 2, over t, where w = -ln(1 - t^2)."""
+    t = mp.sqrt(-mp.expm1(-w))
+    return mp.sqrt(2) * mp.erfinv(t) / t if t else mp.sqrt(mp.pi / 2)
+
+
+# The tails end where 32 and 64 bits do.
+for dtype, centre_size, tail_size, last_root in (("f32", 10, 12, 4.7), ("f64", 22, 38, 6.7)):
+    for name, function, interval, size in (
+        ("QUANTILE_CENTRE", lambda x: quantile_ratio(2.5 - x), (-2.5, 2.5), centre_size),
+        ("QUANTILE_TAIL", lambda x: quantile_ratio((x + 4) ** 2), (-1.77, last_root - 4), tail_size),
+    ):
+        fit, worst = remez(function, *map(mp.mpf, interval), size)
+        print(dtype, name, [float(c) for c in fit], "error", mp.nstr(worst, 2))

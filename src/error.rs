@@ -66,12 +66,11 @@ pub enum Error {
         /// The device that needs it.
         device: String,
     },
-    /// An autocovariance has no valid circulant embedding of the size that was tried.
+    /// A covariance has no valid circulant embedding, up to the largest size that was tried.
     #[error(
         "the circulant embedding of size {size} has the negative eigenvalue {least:e} (the greatest \
-         is {greatest:e}); check that the autocovariance is positive definite, or draw more steps, \
-         so that it has decayed by lag {}, and keep the first ones",
-        size / 2
+         is {greatest:e}), and cannot be padded further; check that the covariance is positive \
+         definite, and that it dies out within that size"
     )]
     #[non_exhaustive]
     NegativeEigenvalue {

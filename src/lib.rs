@@ -20,6 +20,7 @@ mod gradients;
 
 mod tensor;
 
+mod from_normals;
 mod log_probs;
 mod noise;
 mod row_keys;
@@ -37,6 +38,7 @@ pub mod torch;
 pub use burn_rng_kernels::Engine;
 pub use draw::Distribution;
 pub use error::{Error, Result};
+pub use from_normals::FromNormals;
 pub use fusion::enable_fusion;
 pub use keys::{Generator, Key, KeySource, Label, Shard};
 pub use noise::RandomNoise;
@@ -53,8 +55,8 @@ pub mod __private {
 /// Keys, distributions and the traits that put `random_*` methods on tensors.
 pub mod prelude {
     pub use crate::{
-        Engine, Generator, Key, KeySource, RandomFloat, RandomInt, RandomNoise, RandomTensor,
-        RowKeys,
+        Engine, FromNormals, Generator, Key, KeySource, RandomFloat, RandomInt, RandomNoise,
+        RandomTensor, RowKeys,
         distributions::all::*,
         nn::{KeyedAttention, KeyedEncoder, KeyedFeedForward, RandomModule},
     };
@@ -75,3 +77,11 @@ mod serving_page {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/gradients.md")]
 mod gradients_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/fgn.md")]
+mod processes_page {}
+
+#[cfg(all(doctest, feature = "sobol"))]
+#[doc = include_str!("../docs/sobol.md")]
+mod sobol_page {}

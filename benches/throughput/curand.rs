@@ -9,6 +9,27 @@ use cudarc::{
 
 /// The batch for a case's `law`, if cuRAND has that law in that dtype.
 pub fn batch(engine: &str, law: &str, dtype: DType, len: usize) -> Option<Batch<'static>> {
+    let kind = match engine {
+        "xorwow" => sys::curandRngType_t::CURAND_RNG_PSEUDO_XORWOW,
+        "mrg32k3a" => sys::curandRngType_t::CURAND_RNG_PSEUDO_MRG32K3A,
+        _ => sys::curandRngType_t::CURAND_RNG_PSEUDO_PHILOX4_32_10,
+    };
+    batch_of(kind, None, law, dtype, len)
+}
+
+/// Scrambled Sobol points in `f32`. cuRAND stores them a dimension after another.
+pub fn sobol(law: &str, len: usize, dimensions: usize) -> Batch<'static> {
+    let kind = sys::curandRngType_t::CURAND_RNG_QUASI_SCRAMBLED_SOBOL32;
+    batch_of(kind, Some(dimensions), law, DType::F32, len).expect("cuRAND has this distribution")
+}
+
+fn batch_of(
+    kind: sys::curandRngType_t,
+    dimensions: Option<usize>,
+    law: &str,
+    dtype: DType,
+    len: usize,
+) -> Option<Batch<'static>> {
     type Generate =
         unsafe fn(sys::curandGenerator_t, u64, usize) -> Result<(), result::CurandError>;
     // SAFETY: each function is called only below, with a live generator and a buffer of `len`
@@ -36,15 +57,16 @@ pub fn batch(engine: &str, law: &str, dtype: DType, len: usize) -> Option<Batch<
             _ => return None,
         }
     };
-    let kind = match engine {
-        "xorwow" => sys::curandRngType_t::CURAND_RNG_PSEUDO_XORWOW,
-        "mrg32k3a" => sys::curandRngType_t::CURAND_RNG_PSEUDO_MRG32K3A,
-        _ => sys::curandRngType_t::CURAND_RNG_PSEUDO_PHILOX4_32_10,
-    };
     let context = CudaContext::new(0).unwrap();
     let stream = context.default_stream();
     let buffer = stream.alloc_zeros::<u8>(len * dtype.size()).unwrap();
     let generator = result::create_generator_kind(kind).unwrap();
+    if let Some(dimensions) = dimensions {
+        // SAFETY: the generator is live.
+        unsafe { sys::curandSetQuasiRandomGeneratorDimensions(generator, dimensions as u32) }
+            .result()
+            .unwrap();
+    }
     Some(Box::new(move |repetitions| {
         let (pointer, _in_use) = buffer.device_ptr(&stream);
         for _ in 0..repetitions {

@@ -11,6 +11,7 @@ mod formulas;
 mod gradient;
 mod harness;
 mod laws;
+mod monte_carlo;
 mod serving;
 mod torch;
 mod training;
@@ -62,6 +63,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     draws::uniform_and_normal(&bench);
     draws::integers(&bench);
     draws::paths(&bench);
+    monte_carlo::sobol(&bench);
+    monte_carlo::processes(&bench);
+    monte_carlo::fields(&bench);
     laws::scalar_parameters(&bench);
     laws::tensor_parameters(&bench);
     coupled::classes(&bench);

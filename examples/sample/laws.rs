@@ -19,7 +19,8 @@ pub const HELP: &str = "Distributions and their parameters:
   chi_squared df                  logistic loc scale       weibull shape scale
   pareto shape scale              rayleigh scale           triangular low mode high
   von_mises loc kappa             wald mean shape          negative_binomial n p
-  rademacher
+  rademacher                      sobol [scramble=false]   sobol_normal [scramble=false]
+  riemann_liouville hurst [horizon]
   categorical logits=A,B,... or weights=A,B,... [temperature] [top_k] [top_p] [min_p] [replace=false]
   multinomial n logits=A,B,... or weights=A,B,...
   weighted_permutation logits=A,B,... or weights=A,B,...
@@ -67,6 +68,26 @@ impl Draw {
                     &p.optional("horizon")?.into_iter().try_fold(law, Fbm::with_horizon)?,
                     p,
                 )
+            }
+            "riemann_liouville" => {
+                let law = RiemannLiouville::new(p.get("hurst")?)?;
+                self.floats(
+                    &p.optional("horizon")?
+                        .into_iter()
+                        .try_fold(law, RiemannLiouville::with_horizon)?,
+                    p,
+                )
+            }
+            "sobol" | "sobol_normal" => {
+                let points = if p.optional("scramble")?.unwrap_or(true) {
+                    Sobol::new()
+                } else {
+                    Sobol::unscrambled()
+                };
+                let points = if name == "sobol" { points } else { points.normal() };
+                let (shape, device) = (self.shape.clone(), self.device.clone());
+                let from_start = Self { shape, device, key: self.key.with_offset(0), ..*self };
+                from_start.floats(&points.with_start(self.key.offset())?, p)
             }
             "log_normal" => self.floats(&LogNormal::new(p.get("mean")?, p.get("std")?)?, p),
             "exponential" => self.floats(&Exponential::new(p.get("rate")?)?, p),

@@ -32,7 +32,7 @@ struct Args {
     seed: u64,
     #[arg(long, default_value_t = 0)]
     stream: u64,
-    /// In 32-bit words.
+    /// In 32-bit words. For Sobol points, the first one's index.
     #[arg(long, default_value_t = 0)]
     offset: u64,
     /// One of this crate's, or torch-cpu or torch-cuda (an H100) for PyTorch's numbers.

@@ -1,5 +1,6 @@
 //! What is kept between draws, because it is costly to compute or to upload.
 
+use crate::math::Value;
 use cubecl::{prelude::*, server::Handle};
 use cubecl_common::device::ServiceId;
 use std::{
@@ -7,7 +8,7 @@ use std::{
     convert::Infallible,
     fmt,
     hash::Hash,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, MutexGuard},
 };
 
 /// Tables that a distribution keeps, across devices and precisions.
@@ -21,15 +22,22 @@ impl<K: Eq + Hash, V: Clone> Cache<K, V> {
         Self(Mutex::new(quick_cache::unsync::Cache::new(capacity)))
     }
 
+    fn lock(&self) -> MutexGuard<'_, quick_cache::unsync::Cache<K, V>> {
+        self.0.lock().expect("no holder of the lock panics")
+    }
+
+    pub fn find(&self, key: &K) -> Option<V> {
+        self.lock().get(key).cloned()
+    }
+
     /// The kept value, or else the one that `make` gives. An error is not kept.
     pub fn try_get<E>(&self, key: K, make: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
-        let lock = || self.0.lock().expect("no holder of the lock panics");
-        if let Some(value) = lock().get(&key) {
-            return Ok(value.clone());
+        if let Some(value) = self.find(&key) {
+            return Ok(value);
         }
         // Made without the lock, since an upload may wait for a device that is waiting for it.
         let value = make()?;
-        lock().insert(key, value.clone());
+        self.lock().insert(key, value.clone());
         Ok(value)
     }
 
@@ -53,6 +61,8 @@ pub(crate) enum Table {
     HostAmplitudes(ElemType),
     Amplitudes(ServiceId, ElemType, usize),
     Twiddles(ServiceId, ElemType, Vec<usize>, bool),
+    OnHost(&'static str, ElemType),
+    OnDevice(&'static str, ServiceId, ElemType),
 }
 
 /// A distribution's tables.
@@ -82,6 +92,20 @@ impl Tables {
         values: impl FnOnce() -> Vec<F>,
     ) -> Handle {
         self.get(name, || client.create_from_slice(bytemuck::cast_slice(&values())))
+    }
+
+    /// An uploaded table that depends on nothing but its type.
+    pub(crate) fn buffer<V: Value>(
+        &self,
+        name: &'static str,
+        client: &Client,
+        values: impl FnOnce() -> Vec<V>,
+    ) -> BufferArg {
+        let name = Table::OnDevice(name, client.service_id(), V::elem_type_native());
+        let handle = self.uploaded(name, client, values);
+        let len = handle.size_in_used() as usize / size_of::<V>();
+        // SAFETY: the length is the handle's own.
+        unsafe { BufferArg::from_raw_parts(handle, len) }
     }
 }
 

@@ -28,6 +28,8 @@ mod row_keys;
 
 pub mod formula;
 
+mod gaussian;
+
 mod inline;
 mod orthogonal;
 mod paths;
@@ -59,6 +61,10 @@ pub mod __private {
 
     pub mod formulas {
         pub use crate::formula::{families::*, per_element::*, slopes::*};
+    }
+
+    pub mod gaussian {
+        pub use crate::gaussian::*;
     }
 
     pub mod paths {

@@ -1,6 +1,7 @@
 //! Fractional Gaussian noise and fractional Brownian motion.
 
 use super::{
+    Gaussian,
     parameter::TensorParameter,
     paths::{self, Embeddings},
 };
@@ -15,7 +16,7 @@ use crate::{
 use burn::tensor::{DType, Float, Tensor};
 use burn_rng_kernels::__private::{
     Tables,
-    paths::{Embedding, Spectrum},
+    paths::{Spectrum, Sum},
 };
 use std::sync::Arc;
 
@@ -51,8 +52,10 @@ enum Hurst {
 impl Fgn {
     /// Noise with unit steps, for a Hurst exponent strictly between 0 and 1.
     pub fn new(hurst: f64) -> Result<Self> {
-        require("hurst", hurst, hurst > 0.0 && hurst < 1.0, "strictly between 0 and 1")?;
-        Ok(Self { hurst: Hurst::Shared(hurst, Embeddings::default()), horizon: None })
+        Ok(Self {
+            hurst: Hurst::Shared(paths::hurst(hurst)?, Embeddings::default()),
+            horizon: None,
+        })
     }
 
     /// Noise with a Hurst exponent for each path. `hurst` broadcasts to the draw's shape without its
@@ -103,8 +106,8 @@ impl Fgn {
 
     fn plan_paths(&self, target: &Target, summed: bool) -> Result<Plan> {
         let steps = paths::steps(target)?;
-        let horizon = self.horizon.unwrap_or(steps as f64);
-        let step = self.horizon.map_or(1.0, |horizon| horizon / steps.max(1) as f64);
+        let (step, horizon) = paths::step_and_horizon(self.horizon, steps);
+        let sum = if summed { Sum::Running } else { Sum::None };
         match &self.hurst {
             Hurst::Shared(hurst, embeddings) => {
                 let scale = step.powf(*hurst);
@@ -114,7 +117,7 @@ impl Fgn {
                     if summed { horizon.powf(*hurst) } else { scale },
                     target,
                 )?;
-                embeddings.plan(scale, summed, target, |half| Ok(Embedding::fgn(*hurst, half)))
+                embeddings.plan_fgn(*hurst, scale, sum, target)
             }
             Hurst::PerPath(hurst, tables) => {
                 // The exponents cannot be read, so the dtype must hold the widest that they allow.
@@ -130,7 +133,7 @@ impl Fgn {
                     _ => hurst.for_each_row(dtype, target)?,
                 };
                 let spectrum = Spectrum::HurstPerPath { step, tables: tables.clone() };
-                Ok(paths::plan(spectrum, steps, summed, target).reading(vec![hurst]))
+                Ok(paths::plan(spectrum, steps, sum, target).reading(vec![hurst]))
             }
         }
     }
@@ -188,6 +191,22 @@ impl Distribution<Float> for Fbm {}
 impl Planner for Fbm {
     fn plan(&self, target: &Target) -> Result<Plan> {
         self.0.plan_paths(target, true)
+    }
+}
+
+impl Gaussian for Fgn {
+    const FROM_NORMALS: &[&str] = &["fgn_from_normals"];
+
+    fn normals(&self, steps: usize) -> Result<usize> {
+        paths::normals(steps)
+    }
+}
+
+impl Gaussian for Fbm {
+    const FROM_NORMALS: &[&str] = &["fbm_from_normals"];
+
+    fn normals(&self, steps: usize) -> Result<usize> {
+        paths::normals(steps)
     }
 }
 

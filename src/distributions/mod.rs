@@ -8,9 +8,11 @@
 //! in its own element. Gradients flow to the parameters of continuous distributions, but not of paths.
 
 mod counts;
+mod covariance;
 pub(crate) mod custom;
 mod dtype;
 mod folded_ids;
+mod given;
 mod parameter;
 mod paths;
 mod perturbation;
@@ -19,14 +21,18 @@ mod torch_call;
 mod bernoulli;
 mod binomial;
 mod bits;
+mod brownian;
 mod categorical;
 mod closed_form;
 mod continuous;
 mod dirichlet;
 mod fgn;
+mod field;
+mod fractional_ou;
 mod gamma;
 mod geometric;
 mod multinomial;
+mod multivariate_normal;
 mod negative_binomial;
 mod normal;
 mod orthogonal;
@@ -34,18 +40,25 @@ mod per_element;
 mod permutation;
 mod poisson;
 mod rademacher;
+mod riemann_liouville;
+#[cfg(feature = "sobol")]
+mod sobol;
 mod stationary;
 mod truncated_normal;
 mod uniform;
 mod uniform_int;
 mod weighted_permutation;
 
-pub use {crate::draw::Distribution, per_element::PerElement};
+#[cfg(feature = "sobol")]
+pub use sobol::Sobol;
+pub use {crate::draw::Distribution, covariance::Covariance, per_element::PerElement};
 pub(crate) use {
     categorical::Scored,
     dtype::{check_classes, float_max},
     folded_ids::FoldedIds,
+    given::{Gaussian, Given},
     perturbation::Perturbation,
+    riemann_liouville::Increments,
     torch_call::{Call, CudaCall, check_threads},
 };
 
@@ -74,6 +87,9 @@ macro_rules! distributions {
         $(pub use $file::{$($type),+};)*
 
         pub(crate) mod all {
+            pub use super::Covariance;
+            #[cfg(feature = "sobol")]
+            pub use super::Sobol;
             $(pub use super::{$($type),+};)*
         }
 
@@ -83,6 +99,16 @@ macro_rules! distributions {
             (CudaCall::NAMES, CudaCall::plan_received),
             (FoldedIds::NAMES, FoldedIds::plan_received),
             (Scored::NAMES, Scored::plan_received),
+            (Increments::NAMES, Increments::plan_received),
+            #[cfg(feature = "sobol")]
+            (Sobol::NAMES, Sobol::plan_received),
+            given::decoder::<BrownianMotion>(),
+            given::decoder::<Fbm>(),
+            given::decoder::<Fgn>(),
+            given::decoder::<FractionalOu>(),
+            given::decoder::<MultivariateNormal>(),
+            given::decoder::<RiemannLiouville>(),
+            given::decoder::<Stationary>(),
             decoder::<formulas::BetaSlope>(),
             decoder::<formulas::CauchyEach>(),
             decoder::<formulas::ExponentialEach>(),
@@ -105,20 +131,25 @@ distributions! {
     bernoulli: Bernoulli;
     binomial: Binomial;
     bits: Bits;
+    brownian: BrownianMotion;
     categorical: Categorical;
     closed_form: Cauchy, Exponential, Gumbel, Laplace, LogNormal, StudentT;
     continuous: Logistic, Pareto, Rayleigh, Triangular, VonMises, Wald, Weibull;
     dirichlet: Dirichlet;
     fgn: Fbm, Fgn;
+    field: GaussianField;
+    fractional_ou: FractionalOu;
     gamma: Beta, ChiSquared, Gamma;
     geometric: Geometric;
     multinomial: Multinomial;
+    multivariate_normal: MultivariateNormal;
     negative_binomial: NegativeBinomial;
     normal: Normal;
     orthogonal: Orthogonal;
     permutation: Permutation, ShortPermutation;
     poisson: Poisson;
     rademacher: Rademacher;
+    riemann_liouville: RiemannLiouville;
     stationary: Stationary;
     truncated_normal: TruncatedNormal;
     uniform: Uniform;

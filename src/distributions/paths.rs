@@ -2,26 +2,32 @@
 
 use super::{dtype::float_max, with_real};
 use crate::{
-    Result,
+    Error, Result,
     draw::{Plan, Target},
     error::require,
 };
 use burn_rng_kernels::__private::{
     Cache,
-    paths::{Embedding, Paths, Spectrum, half_size},
+    gaussian::{LinearMap, Mapped},
+    paths::{Embedding, NegativeEigenvalue, Paths, Spectrum, Sum, half_size},
 };
-use std::sync::Arc;
+use std::{hash::Hash, sync::Arc};
 
 /// The longest path.
 pub(super) const MAX_STEPS: usize = (1 << 26) + 1;
 /// Embedding sizes that one process keeps.
 const KEPT_EMBEDDINGS: usize = 4;
+/// Far above 1, where a negative eigenvalue says more, yet too low for an embedding's sums to overflow.
+pub(super) const MAX_CORRELATION: f64 = 1e100;
 /// Standard deviations that the dtype must hold. A value beyond has probability 1e-15.
-const REACH: f64 = 8.0;
+pub(super) const REACH: f64 = 8.0;
 
 /// The length of the target's paths.
 pub(super) fn steps(target: &Target) -> Result<usize> {
-    let steps = target.row_len()?;
+    check_steps(target.row_len()?)
+}
+
+pub(super) fn check_steps(steps: usize) -> Result<usize> {
     require("steps", steps, steps <= MAX_STEPS, format_args!("at most {MAX_STEPS}"))
 }
 
@@ -33,38 +39,84 @@ pub(super) fn check_reach(name: &'static str, value: f64, std: f64, target: &Tar
     require(name, value, std * REACH <= float_max(dtype), fits).map(drop)
 }
 
-pub(super) fn plan(spectrum: Spectrum, steps: usize, summed: bool, target: &Target) -> Plan {
-    with_real!(target.dtype, F => Plan::rows(Paths::<F>::new(spectrum, steps, summed)))
+pub(super) fn hurst(hurst: f64) -> Result<f64> {
+    require("hurst", hurst, hurst > 0.0 && hurst < 1.0, "strictly between 0 and 1")
 }
 
-/// Shared by the clones of a process.
-#[derive(Clone, Debug)]
-pub(super) struct Embeddings(Arc<Cache<usize, Arc<Embedding>>>);
+/// The length of one step, and of all. Without a horizon, steps have length 1.
+pub(super) fn step_and_horizon(horizon: Option<f64>, steps: usize) -> (f64, f64) {
+    horizon.map_or((1.0, steps as f64), |horizon| (horizon / steps.max(1) as f64, horizon))
+}
 
-impl Default for Embeddings {
+/// The normals of a path whose embedding is not padded.
+pub(super) fn normals(steps: usize) -> Result<usize> {
+    Ok(2 * half_size(check_steps(steps)?))
+}
+
+pub(super) fn plan(spectrum: Spectrum, steps: usize, sum: Sum, target: &Target) -> Plan {
+    with_real!(target.dtype, F => Plan::rows(Paths::<F>::new(spectrum, steps, sum)))
+}
+
+/// For a target with no element, whose paths would have this half size.
+pub(super) fn plan_nothing(half: usize, target: &Target) -> Plan {
+    with_real!(target.dtype, F => Plan::rows(Paths::<F>::none(half)))
+}
+
+pub(super) fn plan_map(map: Arc<impl LinearMap>, target: &Target) -> Plan {
+    with_real!(target.dtype, F => Plan::rows(Mapped::<_, F>::new(map)))
+}
+
+/// What a process keeps for a few sizes. Its clones share it.
+#[derive(Debug)]
+pub(super) struct Kept<K, V>(Arc<Cache<K, Arc<V>>>);
+
+impl<K: Eq + Hash, V> Default for Kept<K, V> {
     fn default() -> Self {
         Self(Arc::new(Cache::new(KEPT_EMBEDDINGS)))
     }
 }
 
+impl<K, V> Clone for Kept<K, V> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<K: Eq + Hash, V> Kept<K, V> {
+    pub(super) fn get(&self, size: K, make: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
+        self.0.try_get(size, || make().map(Arc::new))
+    }
+}
+
+/// Those of fGN with one exponent, by their half size.
+pub(super) type Embeddings = Kept<usize, Embedding>;
+
 impl Embeddings {
-    /// The plan of paths with one embedding, which `embed` makes from its half size if need be.
-    pub(super) fn plan(
+    pub(super) fn plan_fgn(
         &self,
+        hurst: f64,
         scale: f64,
-        summed: bool,
+        sum: Sum,
         target: &Target,
-        embed: impl FnOnce(usize) -> Result<Embedding>,
     ) -> Result<Plan> {
         let steps = steps(target)?;
-        if target.shape.num_elements() == 0 {
-            return Ok(with_real!(target.dtype, F => Plan::rows(Paths::<F>::none(steps))));
-        }
         let half = half_size(steps);
-        let embedding = self.0.try_get(half, || {
+        if target.shape.num_elements() == 0 {
+            return Ok(plan_nothing(half, target));
+        }
+        let embedding = self.get(half, || {
             target.check_host_memory(Embedding::host_bytes(half))?;
-            embed(half).map(Arc::new)
+            Ok(Embedding::fgn(hurst, half))
         })?;
-        Ok(plan(Spectrum::Shared { embedding, scale }, steps, summed, target))
+        Ok(plan(Spectrum::Shared { embedding, scale }, steps, sum, target))
+    }
+}
+
+/// Blames an embedding of `size` points for the eigenvalues of its correlation.
+pub(super) fn refusal(found: NegativeEigenvalue, size: usize, variance: f64) -> Error {
+    Error::NegativeEigenvalue {
+        size,
+        least: found.least * variance,
+        greatest: found.greatest * variance,
     }
 }

@@ -1,26 +1,33 @@
 //! Stationary Gaussian processes from an autocovariance.
 
-use super::paths::{self, Embeddings};
+use super::{
+    Covariance, Gaussian,
+    paths::{self, Embeddings, MAX_CORRELATION},
+};
 use crate::{
     Error, Result,
     draw::{
-        Distribution, Plan, Planner, Target,
+        Distribution, Plan, Planner, Target, check_host_memory,
         wire::{Decode, Encode, Received, WireForm},
     },
+    error::{positive, require},
 };
 use burn::tensor::Float;
-use burn_rng_kernels::__private::paths::{Embedding, NegativeEigenvalue, half_size};
+use burn_rng_kernels::__private::paths::{Autoregression, Embedding, Spectrum, Sum, half_size};
 use std::{fmt, sync::Arc};
 
-/// Far above 1, where a negative eigenvalue says more, yet too low for the embedding's sums to overflow.
-const MAX_CORRELATION: f64 = 1e100;
+/// The last lag that padding reaches.
+const MOST_PADDED: usize = 1 << 22;
+/// The most lags that an autoregression is fitted to, and the most products that its continuation may take.
+const MOST_FITTED: usize = (1 << 14) + 1;
+const MOST_PRODUCTS: usize = 1 << 31;
 
 /// Any stationary Gaussian process with mean 0: each row along the last axis is an exact path.
 ///
-/// A draw of `steps` steps reads the autocovariance up to the first power of two at or above
-/// `steps - 1`. If those lags have no valid circulant embedding, the draw returns
-/// [`Error::NegativeEigenvalue`]: nothing is clamped beyond rounding. Like [`Fgn`](super::Fgn), the
-/// value keeps its eigenvalues.
+/// A draw of `steps` steps reads the autocovariance up to the first power of two at or above `steps - 1`. While
+/// those lags have no valid circulant embedding it doubles them, up to lag 2^22, and then returns
+/// [`Error::NegativeEigenvalue`]: nothing is clamped beyond rounding. Like [`Fgn`](super::Fgn), the value keeps
+/// its eigenvalues.
 ///
 /// ```
 /// use burn::tensor::{Device, Tensor};
@@ -34,41 +41,121 @@ const MAX_CORRELATION: f64 = 1e100;
 #[derive(Clone)]
 pub struct Stationary {
     autocovariance: Arc<dyn Fn(usize) -> f64 + Send + Sync>,
+    /// The lags that were given, if they were a table.
+    table: Option<Arc<[f64]>>,
     variance: f64,
     embeddings: Embeddings,
 }
 
+/// Gives lags `0..=last`.
+type Lags<'a> = Box<dyn Fn(usize) -> Vec<f64> + 'a>;
+
 impl Stationary {
-    /// `autocovariance(lag)` must be finite, and above 0 at lag 0.
+    /// `autocovariance(lag)` must be finite, and above 0 at lag 0. It must answer for any lag that padding
+    /// reaches: for a table, use [`from_lags`](Self::from_lags).
     pub fn new(autocovariance: impl Fn(usize) -> f64 + Send + Sync + 'static) -> Result<Self> {
-        let variance = crate::error::positive("autocovariance(0)", autocovariance(0))?;
+        let variance = positive("autocovariance(0)", autocovariance(0))?;
         Ok(Self {
             autocovariance: Arc::new(autocovariance),
+            table: None,
             variance,
             embeddings: Embeddings::default(),
         })
     }
 
-    /// Embeds the correlation, so that the amplitudes fit f32 whatever the variance.
-    fn embed(&self, half: usize) -> Result<Embedding> {
-        let correlation = |lag| match (self.autocovariance)(lag) {
-            value if (value / self.variance).abs() <= MAX_CORRELATION => Ok(value / self.variance),
-            value => {
-                let bounded = format_args!("finite at lag {lag}, and no larger than at lag 0");
-                Err(Error::invalid("autocovariance", value, bounded))
-            }
-        };
-        let mut lags = Vec::with_capacity(half + 1);
-        for lag in 0..=half {
-            lags.push(correlation(lag)?);
+    /// The process of a [`Covariance`], at points that are `step` apart.
+    pub fn from_covariance(covariance: &Covariance, step: f64) -> Result<Self> {
+        let (covariance, step) = (covariance.clone(), positive("step", step)?);
+        Self::new(move |lag| covariance.at(lag as f64 * step))
+    }
+
+    /// The process of a table of autocovariances, from lag 0 on. In a path that is longer than the table, values
+    /// beyond its last lag are uncorrelated.
+    ///
+    /// A shorter path, of up to 16,385 steps, needs only that the lags it spans are positive definite and that the
+    /// autoregression which has them dies out.
+    pub fn from_lags(lags: impl Into<Vec<f64>>) -> Result<Self> {
+        let table: Arc<[f64]> = lags.into().into();
+        require("lags", &table, !table.is_empty(), "at least the variance, at lag 0")?;
+        for (lag, &value) in table.iter().enumerate() {
+            let bounded = format_args!("finite at lag {lag}, and no larger than at lag 0");
+            require("lags", value, value.is_finite() && value.abs() <= table[0].abs(), bounded)?;
         }
-        Embedding::new(lags).map_err(|NegativeEigenvalue { least, greatest }| {
-            Error::NegativeEigenvalue {
-                size: 2 * half,
-                least: least * self.variance,
-                greatest: greatest * self.variance,
-            }
+        let lags = table.clone();
+        Ok(Self {
+            table: Some(table),
+            ..Self::new(move |lag| lags.get(lag).copied().unwrap_or(0.0))?
         })
+    }
+
+    fn own_lags(&self) -> Lags<'_> {
+        Box::new(|last| (0..last + 1).map(&*self.autocovariance).collect())
+    }
+
+    /// The embedding for this many steps, and the lags that it was made from.
+    fn fit(&self, steps: usize) -> Result<(Embedding, Lags<'_>)> {
+        let least = half_size(steps);
+        let with = |lags, most| self.pad(lags, least, most);
+        let Some(table) = &self.table else { return with(self.own_lags(), MOST_PADDED) };
+        // Cutting off lags that have not died out is no valid covariance, but a short path never meets the cut.
+        let continued = |refusal| {
+            let spanned = table.get(..steps).filter(|_| (1..=MOST_FITTED).contains(&steps));
+            let fitted = spanned.and_then(Autoregression::fit).ok_or(refusal)?;
+            with(Box::new(move |last| fitted.lags(last)), MOST_PADDED.min(MOST_PRODUCTS / steps))
+        };
+        with(self.own_lags(), least)
+            .or_else(continued)
+            .or_else(|_| with(self.own_lags(), MOST_PADDED.min(4 * table.len())))
+    }
+
+    /// Doubles the half size until it serves. Where the lags end in a value that is not finite, so does that.
+    fn pad<'a>(
+        &self,
+        lags: Lags<'a>,
+        mut half: usize,
+        most: usize,
+    ) -> Result<(Embedding, Lags<'a>)> {
+        let mut correlations = self.correlations(lags(half))?;
+        loop {
+            let refusal = match Embedding::new(correlations) {
+                Ok(embedding) => return Ok((embedding, lags)),
+                Err(found) => paths::refusal(found, 2 * half, self.variance),
+            };
+            half *= 2;
+            if half > most {
+                return Err(refusal);
+            }
+            correlations = self.correlations(lags(half)).map_err(|_| refusal)?;
+        }
+    }
+
+    /// It is these that are embedded, so that the amplitudes fit f32 whatever the variance.
+    fn correlations(&self, mut lags: Vec<f64>) -> Result<Vec<f64>> {
+        for (lag, value) in lags.iter_mut().enumerate() {
+            let correlation = *value / self.variance;
+            if correlation.is_nan() || correlation.abs() > MAX_CORRELATION {
+                let bounded = format_args!("finite at lag {lag}, and no larger than at lag 0");
+                return Err(Error::invalid("autocovariance", value, bounded));
+            }
+            *value = correlation;
+        }
+        Ok(lags)
+    }
+
+    fn embedding(&self, steps: usize, shape: &[usize]) -> Result<Arc<Embedding>> {
+        let half = half_size(steps);
+        self.embeddings.get(if self.table.is_some() { steps } else { half }, || {
+            check_host_memory(shape, Embedding::host_bytes(half))?;
+            Ok(self.fit(steps)?.0)
+        })
+    }
+
+    /// Nothing is embedded where nothing can be padded.
+    fn padded_half(&self, steps: usize) -> Result<usize> {
+        match half_size(steps) {
+            half @ MOST_PADDED.. => Ok(half),
+            _ => Ok(self.embedding(steps, &[steps])?.half_size()),
+        }
     }
 }
 
@@ -78,7 +165,24 @@ impl Planner for Stationary {
     fn plan(&self, target: &Target) -> Result<Plan> {
         let scale = self.variance.sqrt();
         paths::check_reach("autocovariance(0)", self.variance, scale, target)?;
-        self.embeddings.plan(scale, false, target, |half| self.embed(half))
+        let steps = paths::steps(target)?;
+        if target.shape.num_elements() == 0 {
+            // An empty shard counts the words of the others, and is not refused where they are.
+            return Ok(paths::plan_nothing(
+                self.padded_half(steps).unwrap_or(half_size(steps)),
+                target,
+            ));
+        }
+        let embedding = self.embedding(steps, &target.shape)?;
+        Ok(paths::plan(Spectrum::Shared { embedding, scale }, steps, Sum::None, target))
+    }
+}
+
+impl Gaussian for Stationary {
+    const FROM_NORMALS: &[&str] = &["stationary_from_normals"];
+
+    fn normals(&self, steps: usize) -> Result<usize> {
+        Ok(2 * self.padded_half(paths::check_steps(steps)?)?)
     }
 }
 
@@ -88,11 +192,13 @@ impl fmt::Debug for Stationary {
     }
 }
 
-/// The scalars are the autocovariance at every lag of the embedding.
+/// The scalars are the autocovariance at every lag of the embedding, so a server pads it as far.
 impl Encode for Stationary {
     fn wire_form(&self, target: &Target) -> WireForm {
-        let lags = 0..=half_size(target.row_len().expect("the plan has checked the rank"));
-        WireForm::new(Self::NAMES[0], lags.map(&*self.autocovariance))
+        let steps = target.row_len().expect("the plan has checked the rank");
+        let half = self.padded_half(steps).unwrap_or(half_size(steps));
+        let continued = self.table.as_ref().and_then(|_| self.fit(steps).ok());
+        WireForm::new(Self::NAMES[0], continued.map_or(self.own_lags(), |(_, lags)| lags)(half))
     }
 }
 

@@ -24,7 +24,7 @@ const MAX_CLASSES: usize = 1 << 26;
 ///
 /// The chances are those of [`Categorical::without_replacement`](super::Categorical::without_replacement),
 /// and the values differ. This sorts every class of a row in parallel, so its time hardly depends on `k`.
-/// Prefer it from about 30 draws a row on a GPU, and from one draw for every 30 classes on a CPU.
+/// Prefer it from about a dozen draws a row on a GPU, and from one draw for every 90 classes on a CPU.
 ///
 /// ```
 /// use burn::tensor::{Device, Int, Tensor};

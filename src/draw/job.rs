@@ -46,7 +46,7 @@ impl<T> Operands<T> {
 
 impl Job {
     pub(crate) fn new(plan: &Plan, target: Target, source: impl KeySource) -> Result<Self> {
-        let events = checked_events(plan, &target)?;
+        let events = plan.checked_events(&target)?;
         let placement = source.placement()?;
         let (shape, axes) = (&target.shape, plan.event_axes);
         let (part, events, keyed) = match (placement.window.as_ref(), placement.row_keys) {
@@ -76,7 +76,7 @@ impl Job {
 
         let events =
             part.axes.iter().try_fold(part.run_len, |events, axis| events.checked_mul(axis.len));
-        let fits = events == Some(checked_events(plan, &target)?);
+        let fits = events == Some(plan.checked_events(&target)?);
         crate::error::require("part", &part, fits, "as large as the tensor")?;
         if let Some((keyed, states)) = &rows {
             let runs = part.axes.iter().try_fold(1usize, |runs, axis| runs.checked_mul(axis.len));
@@ -96,7 +96,7 @@ impl Job {
 
     /// For a routine that ignores its words.
     pub(crate) fn keyless(plan: &Plan, target: Target) -> Self {
-        let part = Part::whole(events(plan, &target));
+        let part = Part::whole(plan.events(&target));
         Self::at(Origin { key: Key::new(0), cursor: None }, plan, target, (part, None), None)
     }
 
@@ -123,19 +123,4 @@ impl Job {
             cursor: origin.cursor,
         }
     }
-}
-
-fn events(plan: &Plan, target: &Target) -> usize {
-    target.shape[..target.shape.len() - plan.event_axes].iter().product()
-}
-
-/// The target's events, if there is memory to make them.
-fn checked_events(plan: &Plan, target: &Target) -> Result<usize> {
-    let events = events(plan, target);
-    let (on_device, on_host) =
-        (plan.routine.scratch_bytes(events as u64), plan.routine.host_scratch_bytes());
-    if on_device > 0 || on_host > 0 {
-        target.check_memory(on_device, on_host)?;
-    }
-    Ok(events)
 }

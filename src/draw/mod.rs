@@ -14,5 +14,5 @@ pub use {
 pub(crate) use {
     gradient::Rule,
     job::{Job, Operands},
-    target::storage,
+    target::{check_host_memory, storage},
 };

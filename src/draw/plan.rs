@@ -66,4 +66,19 @@ impl Plan {
     pub(crate) fn reading(self, inputs: Vec<DispatchTensor>) -> Self {
         Self { inputs, ..self }
     }
+
+    pub(super) fn events(&self, target: &Target) -> usize {
+        target.shape[..target.shape.len() - self.event_axes].iter().product()
+    }
+
+    /// The target's events, if there is memory to make them.
+    pub(crate) fn checked_events(&self, target: &Target) -> Result<usize> {
+        let events = self.events(target);
+        let (on_device, on_host) =
+            (self.routine.scratch_bytes(events as u64), self.routine.host_scratch_bytes());
+        if on_device > 0 || on_host > 0 {
+            target.check_memory(on_device, on_host)?;
+        }
+        Ok(events)
+    }
 }

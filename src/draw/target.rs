@@ -103,15 +103,20 @@ impl Target {
 
     /// Checks for memory that the draw needs on this machine, whatever its device.
     pub(crate) fn check_host_memory(&self, bytes: u64) -> Result<()> {
-        match host_can_hold(bytes) {
-            true => Ok(()),
-            false => Err(self.too_large(bytes, "this machine can allocate".to_owned())),
-        }
+        check_host_memory(&self.shape, bytes)
     }
 
     fn too_large(&self, bytes: u64, limit: String) -> Error {
         Error::TooLarge { shape: self.shape.to_vec(), bytes: bytes.into(), limit }
     }
+}
+
+pub(crate) fn check_host_memory(shape: &[usize], bytes: u64) -> Result<()> {
+    if host_can_hold(bytes) {
+        return Ok(());
+    }
+    let limit = "this machine can allocate".to_owned();
+    Err(Error::TooLarge { shape: shape.to_vec(), bytes: bytes.into(), limit })
 }
 
 pub(crate) fn storage(dtype: DType) -> Option<Storage> {

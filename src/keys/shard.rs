@@ -153,7 +153,7 @@ impl Window {
             format_args!("such that shape {shape:?} lies inside {whole:?}"),
         )?;
         let rank = shape.len() - event_axes;
-        let axes = if event_axes > 1 { "last two axes" } else { "last axis" };
+        let axes = ["last axis", "last two axes", "last three axes"][event_axes.saturating_sub(1)];
         let uncut =
             format_args!("as long as {whole:?} on the {axes}, whose values are drawn together");
         require("shape", shape, shape[rank..] == whole[rank..], uncut)?;

@@ -18,10 +18,12 @@ use std::sync::Arc;
 
 /// Plans that a server keeps, since eigenvalues and tables are costly.
 const KEPT_PLANS: usize = 16;
+/// Those of a field in space.
+const MOST_EVENT_AXES: usize = 3;
 
-/// By all that a plan without tensors depends on: the name, the scalars' bits, the dtype, the length of a
-/// row, and whether there is any element.
-type Plans = Cache<(&'static str, Vec<u64>, DType, Option<usize>, bool), Plan>;
+/// By all that a plan without tensors depends on: the name, the scalars' bits, the dtype, the shape of an
+/// event or else the last axis, and whether there is any element.
+type Plans = Cache<(&'static str, Vec<u64>, DType, Vec<usize>, bool), Plan>;
 
 /// [`RemoteServer::new`] with this crate's operations registered, for Flex or CubeCL devices. The
 /// [module's page](super) has an example.
@@ -127,11 +129,15 @@ fn draw(
     let target = Target::new(op.outputs[0].shape.clone(), op.outputs[0].dtype, device)?;
     let build = || plan(&Received { name, scalars: &scalars, tensors: &tensors, target: &target });
     let plan = if tensors.is_empty() {
-        let bits = scalars.iter().map(|scalar| scalar.to_bits()).collect();
-        plans.try_get(
-            (name, bits, target.dtype, target.row_len().ok(), target.bytes() == 0),
-            build,
-        )?
+        let named = |event_axes: usize| {
+            let event = &target.shape[target.shape.len().saturating_sub(event_axes.max(1))..];
+            let bits = scalars.iter().map(|scalar| scalar.to_bits()).collect();
+            (name, bits, target.dtype, event.to_vec(), target.bytes() == 0)
+        };
+        match (1..=MOST_EVENT_AXES).find_map(|axes| plans.find(&named(axes))) {
+            Some(kept) => kept,
+            None => build().map(|plan| plans.get(named(plan.event_axes), || plan))?,
+        }
     } else {
         build()?
     };

@@ -38,7 +38,7 @@ fn element_wise_values_are_pinned() {
 }
 
 /// One draw from each op that reads tensors or makes rows.
-pub fn tensor_ops(device: &Device) -> [(&'static str, TensorData); 20] {
+pub fn tensor_ops(device: &Device) -> [(&'static str, TensorData); 24] {
     let key = Key::new(42);
     let ramp = |last: f32| Tensor::<1, Int>::arange(1..65, device).float() * (last / 64.0);
     let float = |law: &dyn Fn([usize; 2]) -> Tensor<2>| law([16, 64]).into_data();
@@ -143,6 +143,31 @@ pub fn tensor_ops(device: &Device) -> [(&'static str, TensorData); 20] {
             "round_f16",
             float(&|shape| (ramp(1.0) * 3e-4).expand(shape).random_round(DType::F16, key)),
         ),
+        ("sobol", float(&|shape| Tensor::random_with(shape, &Sobol::new(), key, device))),
+        (
+            "sobol_normal",
+            float(&|shape| Tensor::random_with(shape, &Sobol::new().normal(), key, device)),
+        ),
+        (
+            "bridge",
+            float(&|shape| {
+                let motion = BrownianMotion::new((1..=64).map(|at| f64::from(at * at))).unwrap();
+                Tensor::random_with(shape, &motion, key, device)
+            }),
+        ),
+        (
+            "multivariate_normal",
+            float(&|shape| {
+                let matrix: [[f64; 64]; 64] =
+                    std::array::from_fn(|i| std::array::from_fn(|j| (1 + i.min(j)) as f64));
+                Tensor::random_with(
+                    shape,
+                    &MultivariateNormal::new([1.0; 64], matrix).unwrap(),
+                    key,
+                    device,
+                )
+            }),
+        ),
     ]
 }
 
@@ -199,4 +224,36 @@ fn paths_are_pinned_within_their_tolerance() {
             );
         }
     }
+}
+
+#[test]
+fn other_processes_are_pinned_within_their_tolerance() {
+    let (key, options) = (Key::new(42), (&Device::flex(), DType::F64));
+    let smooth = Covariance::matern(2.5, 40.0).unwrap();
+    let waving: Vec<_> =
+        (0..100).map(|lag| (-0.01 * f64::from(lag)).exp() * f64::from(lag).cos()).collect();
+    let shape = [2, 100];
+    let draws = [
+        Tensor::<2>::random_with(shape, &RiemannLiouville::new(0.1).unwrap(), key, options),
+        Tensor::random_with(shape, &FractionalOu::new(0.1, 0.2, 0.3).unwrap(), key, options),
+        Tensor::random_with(
+            shape,
+            &Stationary::from_covariance(&smooth, 1.0).unwrap(),
+            key,
+            options,
+        ),
+        Tensor::random_with(shape, &Stationary::from_lags(waving).unwrap(), key, options),
+        Tensor::random_with(
+            shape,
+            &GaussianField::new(&smooth, [40.0, 20.0]).unwrap(),
+            key,
+            options,
+        ),
+        Tensor::random_with(shape, &Sobol::new(), key, options),
+    ];
+    let picked = draws.map(floats).map(|values| [values[0], values[199]]);
+    let golden: Vec<[f64; 2]> =
+        serde_json::from_str(include_str!("data/golden-processes.json")).unwrap();
+    // The root of an eigenvalue near 0 magnifies its rounding.
+    assert_close(picked.as_flattened(), golden.as_flattened(), 1e-9, picked);
 }

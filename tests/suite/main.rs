@@ -37,6 +37,7 @@ mod rounding;
 mod row_keys;
 mod rows;
 mod shards;
+mod sobol;
 mod tensors;
 mod tokens;
 mod torch;

@@ -92,7 +92,7 @@ pub(crate) unsafe fn launch_normals<F: Real>(
         let layout = Layout {
             part: drawn.scaled(size),
             keyed: layout.keyed.clone().map(later),
-            storage: if size_of::<F>() == 4 { Storage::F32 } else { Storage::F64 },
+            storage: Storage::of::<F>(),
             ..layout.clone()
         };
         let (standard, first_index) =

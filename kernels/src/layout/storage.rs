@@ -1,6 +1,7 @@
 //! The types that elements are stored in.
 
 use super::Axis;
+use crate::math::Real;
 use cubecl::prelude::*;
 
 /// How elements are stored. Signed integers of 8 and 16 bits are the unsigned ones of their size.
@@ -19,6 +20,11 @@ pub enum Storage {
 }
 
 impl Storage {
+    /// Of the precision that values are computed in.
+    pub(crate) fn of<F: Real>() -> Self {
+        if size_of::<F>() == 4 { Self::F32 } else { Self::F64 }
+    }
+
     pub fn elem(self) -> ElemType {
         match self {
             Self::F16 => half::f16::elem_type_native(),

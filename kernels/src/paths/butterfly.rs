@@ -42,6 +42,10 @@ impl<F: Real, N: Size> Complex<F, N> {
         Complex::<F, N>::new(self.re - other.re, self.im - other.im)
     }
 
+    pub(super) fn scaled(self, factor: F) -> Complex<F, N> {
+        Complex::<F, N>::new(self.re * Vector::new(factor), self.im * Vector::new(factor))
+    }
+
     pub(super) fn conjugate(self) -> Complex<F, N> {
         Complex::<F, N>::new(self.re, -self.im)
     }

@@ -5,8 +5,8 @@ use super::{
     long::{LONG, Steps},
 };
 use crate::{cache::Tables, math::vectorised};
-use realfft::RealFftPlanner;
-use std::fmt;
+use realfft::{RealFftPlanner, RealToComplex};
+use std::{fmt, ops::Range};
 
 /// Half the embedding size for paths of `steps` steps: the power of two that reaches their last
 /// lag, and at least 2.
@@ -23,16 +23,23 @@ pub struct NegativeEigenvalue {
 
 /// The square roots of a circulant's eigenvalues.
 pub struct Embedding {
-    /// `sqrt(λ_k / 2M)` for `k` in `0..=N`.
+    /// `sqrt(λ_k / 2M)` for `k` in `0..=N`. A field has many such rows.
     amplitudes: Vec<f64>,
+    half: usize,
+    /// The row that each path takes, in turn.
+    turns: Vec<u32>,
     pub(super) tables: Tables,
 }
 
 impl Embedding {
     /// Embeds the autocovariance at lags `0..=N`, for a power of two `N >= 2`. Their sum must be finite.
     pub fn new(autocovariance: Vec<f64>) -> Result<Self, NegativeEigenvalue> {
-        let amplitudes = amplitudes(autocovariance, &mut RealFftPlanner::new())?;
-        Ok(Self { amplitudes, tables: Tables::default() })
+        let half = autocovariance.len() - 1;
+        Ok(Self::of_rows(amplitudes(autocovariance, &mut RealFftPlanner::new())?, half, vec![0]))
+    }
+
+    pub(super) fn of_rows(amplitudes: Vec<f64>, half: usize, turns: Vec<u32>) -> Self {
+        Self { amplitudes, half, turns, tables: Tables::default() }
     }
 
     /// The most host memory that making a long one takes: the lags, and the transform's points.
@@ -47,7 +54,17 @@ impl Embedding {
 
     /// `N`.
     pub fn half_size(&self) -> usize {
-        self.amplitudes.len() - 1
+        self.half
+    }
+
+    pub(super) fn turns(&self) -> &[u32] {
+        &self.turns
+    }
+
+    /// Where a path's row lies among the amplitudes.
+    pub(super) fn row(&self, path: usize) -> Range<usize> {
+        let start = self.turns[path % self.turns.len()] as usize * (self.half + 1);
+        start..start + self.half + 1
     }
 
     pub(super) fn amplitudes(&self) -> &[f64] {
@@ -67,15 +84,9 @@ pub(super) fn amplitudes(
     planner: &mut RealFftPlanner<f64>,
 ) -> Result<Vec<f64>, NegativeEigenvalue> {
     let half = values.len() - 1;
-    // No eigenvalue exceeds the row's absolute sum, and the transform errs by a few ε of that.
-    let rounding = 64.0 * f64::EPSILON * (absolute_sum(&values) + absolute_sum(&values[1..half]));
+    let bound = absolute_sum(&values) + absolute_sum(&values[1..half]);
     if half < LONG {
-        let transform = planner.plan_fft_forward(2 * half);
-        let (mut row, mut spectrum) = (Vec::with_capacity(2 * half), transform.make_output_vec());
-        row.extend_from_slice(&values);
-        row.extend(values[1..half].iter().rev());
-        transform.process(&mut row, &mut spectrum).expect("the buffers have the plan's lengths");
-        values.iter_mut().zip(spectrum).for_each(|(value, z)| *value = z.re);
+        cosine_transform(&mut values, &*planner.plan_fft_forward(2 * half));
     } else {
         // The row is real and even, so its inverse transform is its forward one.
         let eigenvalues = Steps::new(half, |first, quads| {
@@ -89,7 +100,27 @@ pub(super) fn amplitudes(
         values.clear();
         eigenvalues.read(half + 1, |run| values.extend_from_slice(run));
     }
+    roots(values, bound, 0.25 / half as f64)
+}
 
+/// Turns lags `0..=N` into eigenvalues `0..=N`, by a transform of size `2N`.
+pub(super) fn cosine_transform(values: &mut [f64], transform: &dyn RealToComplex<f64>) {
+    let (mut row, mut spectrum) =
+        (Vec::with_capacity(transform.len()), transform.make_output_vec());
+    row.extend_from_slice(values);
+    row.extend(values[1..values.len() - 1].iter().rev());
+    transform.process(&mut row, &mut spectrum).expect("the buffers have the plan's lengths");
+    values.iter_mut().zip(spectrum).for_each(|(value, z)| *value = z.re);
+}
+
+/// The root of `share`, a power of two, of each eigenvalue. `bound` is the absolute sum of the circulant's
+/// row: no eigenvalue exceeds it, and a transform errs by a few ε of it.
+pub(super) fn roots(
+    mut values: Vec<f64>,
+    bound: f64,
+    share: f64,
+) -> Result<Vec<f64>, NegativeEigenvalue> {
+    let rounding = 64.0 * f64::EPSILON * bound;
     vectorised(
         #[inline(always)]
         || {
@@ -99,8 +130,6 @@ pub(super) fn amplitudes(
                 let greatest = values.into_iter().fold(least, f64::max);
                 return Err(NegativeEigenvalue { least, greatest });
             }
-            // A power of two, so the product is the exact quotient.
-            let share = 0.25 / half as f64;
             for value in &mut values {
                 *value = (value.max(0.0) * share).sqrt();
             }
@@ -110,7 +139,7 @@ pub(super) fn amplitudes(
 }
 
 /// Several partial sums do not wait for each other.
-fn absolute_sum(values: &[f64]) -> f64 {
+pub(super) fn absolute_sum(values: &[f64]) -> f64 {
     let mut sums = [0.0; 8];
     for values in values.chunks(sums.len()) {
         sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value.abs());

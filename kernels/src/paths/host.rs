@@ -1,15 +1,15 @@
 //! Paths in plain Rust, a thread taking whole paths.
 
 use super::{
-    Paths, Spectrum,
+    Paths, Reversion, Spectrum, Sum,
     covariance::fgn_lags,
     embedding::{Embedding, amplitudes},
     long::{LONG, Steps},
 };
 use crate::{
     cache::Table,
-    elementwise::Tiles,
-    layout::{Alignment, HostInput, Layout, load, store},
+    gaussian::{HOST_SCRATCH_BYTES, HostNormals, TASK_NORMALS},
+    layout::{HostInput, Layout, load, store},
     math::{Real, intrinsics::convert, vectorised},
     samplers::Normal,
 };
@@ -17,24 +17,20 @@ use rayon::prelude::*;
 use realfft::{FftNum, RealFftPlanner, num_complex::Complex};
 use std::{borrow::Cow, f64::consts::SQRT_2, mem::MaybeUninit, sync::Arc};
 
-/// Normals in one thread's task, at the least.
-const TASK_NORMALS: usize = 1 << 15;
-/// The threads' buffers stay under this, unless one thread's are larger.
-const SCRATCH_BYTES: usize = 256 << 20;
-
+/// Fills `output` with the layout's paths from number `first` on.
 pub(super) fn run<F: Real + FftNum>(
     paths: &Paths<F>,
     layout: &Layout,
     inputs: &[HostInput<'_>],
+    first: usize,
     output: &mut [MaybeUninit<u8>],
 ) {
     let row_bytes = paths.steps * layout.storage.size();
-    assert_eq!(output.len(), layout.part.events() * row_bytes);
     if output.is_empty() {
         return;
     }
     if paths.half_size() >= LONG {
-        return run_long(paths, layout, inputs, output);
+        return run_long(paths, layout, inputs, first, output);
     }
     let size = 2 * paths.half_size();
     let inverse = paths.tables().get(Table::HostTransform(F::elem_type_native(), size), || {
@@ -44,38 +40,45 @@ pub(super) fn run<F: Real + FftNum>(
     let shared = match &paths.spectrum {
         Spectrum::Shared { embedding, scale } => {
             let name = Table::HostAmplitudes(F::elem_type_native());
-            Some((paths.tables().get(name, || rounded(embedding.amplitudes())), *scale))
+            Some((embedding, paths.tables().get(name, || rounded(embedding.amplitudes())), *scale))
         }
         Spectrum::HurstPerPath { .. } => None,
     };
     let normal = Normal::standard();
-    let alignment = Alignment::of::<Normal<F>>(layout.position);
 
     let buffers = || {
-        let tiles = Tiles::new(&normal, alignment);
+        let normals = HostNormals::new(&normal, layout, paths.given(inputs), size);
         let vectors =
             (inverse.make_input_vec(), inverse.make_output_vec(), inverse.make_scratch_vec());
-        (tiles, RealFftPlanner::new(), vectors)
+        (normals, RealFftPlanner::new(), vectors)
     };
-    let most_tasks = (SCRATCH_BYTES / thread_bytes(paths)).max(1);
-    let task_paths = TASK_NORMALS.div_ceil(size).max(layout.part.events().div_ceil(most_tasks));
+    let most_tasks = (HOST_SCRATCH_BYTES / thread_bytes(paths)).max(1);
+    let task_paths =
+        TASK_NORMALS.div_ceil(size).max((output.len() / row_bytes).div_ceil(most_tasks));
     let rows = output.par_chunks_mut(row_bytes).enumerate().with_min_len(task_paths);
-    rows.for_each_init(buffers, |(tiles, planner, (spectrum, values, scratch)), (path, row)| {
-        let first_normal = tiles.enter(layout, path) * size as u64;
-        tiles.fill(first_normal, values);
-        let (amplitudes, scale) = shared.clone().unwrap_or_else(|| {
-            let (exact, scale) = exact_amplitudes(paths, inputs, path, planner);
-            (rounded(&exact), scale)
-        });
-        shape_spectrum(values, &amplitudes, F::rounded(scale), spectrum);
-        // Only a NaN in the spectrum fails this, and the path is then NaN, as it should be.
-        let _ = inverse.process_with_scratch(spectrum, values, scratch);
-        let values = &mut values[..paths.steps];
-        if paths.summed {
-            running_sum(values, &mut 0.0);
-        }
-        store(values, layout.storage, row);
-    });
+    rows.for_each_init(
+        buffers,
+        |(normals, planner, (spectrum, values, scratch)), (number, row)| {
+            let path = first + number;
+            normals.fill(path * size, values);
+            if let Some((embedding, amplitudes, scale)) = &shared {
+                shape_spectrum(
+                    values,
+                    &amplitudes[embedding.row(path)],
+                    F::rounded(*scale),
+                    spectrum,
+                );
+            } else {
+                let (exact, scale) = exact_amplitudes(paths, inputs, path, planner);
+                shape_spectrum(values, &rounded(&exact), F::rounded(scale), spectrum);
+            }
+            // Only a NaN in the spectrum fails this, and the path is then NaN, as it should be.
+            let _ = inverse.process_with_scratch(spectrum, values, scratch);
+            let values = &mut values[..paths.steps];
+            add_up(values, paths.sum, &mut first_sum(paths.sum));
+            store(values, layout.storage, row);
+        },
+    );
 }
 
 /// One path after another, so that one buffer of points is alive.
@@ -83,15 +86,15 @@ fn run_long<F: Real + FftNum>(
     paths: &Paths<F>,
     layout: &Layout,
     inputs: &[HostInput<'_>],
+    first: usize,
     output: &mut [MaybeUninit<u8>],
 ) {
     let (half, size, normal) = (paths.half_size(), layout.storage.size(), Normal::standard());
-    let mut tiles = Tiles::new(&normal, Alignment::of::<Normal<F>>(layout.position));
-    for (path, mut row) in output.chunks_mut(paths.steps * size).enumerate() {
+    let mut normals = HostNormals::new(&normal, layout, paths.given(inputs), 2 * half);
+    for (path, mut row) in (first..).zip(output.chunks_mut(paths.steps * size)) {
         let (amplitudes, scale) = exact_amplitudes(paths, inputs, path, &mut RealFftPlanner::new());
-        let first_normal = tiles.enter(layout, path) * 2 * half as u64;
         let steps = Steps::<F>::new(half, |first, quads| {
-            tiles.fill(first_normal + 4 * first as u64, quads.as_flattened_mut());
+            normals.fill(path * 2 * half + 4 * first, quads.as_flattened_mut());
             for (k, quad) in (first..).zip(quads) {
                 let (near, far) = match k {
                     0 => {
@@ -103,11 +106,9 @@ fn run_long<F: Real + FftNum>(
                 *quad = std::array::from_fn(|at| quad[at] * F::rounded(factors[at] * scale));
             }
         });
-        let mut sum = 0.0;
+        let mut sum = first_sum(paths.sum);
         steps.read(paths.steps, |values| {
-            if paths.summed {
-                running_sum(values, &mut sum);
-            }
+            add_up(values, paths.sum, &mut sum);
             let run = row.split_off_mut(..values.len() * size).expect("the runs make up the row");
             store(values, layout.storage, run);
         });
@@ -134,7 +135,9 @@ fn exact_amplitudes<'a, F: Real>(
     planner: &mut RealFftPlanner<f64>,
 ) -> (Cow<'a, [f64]>, f64) {
     match &paths.spectrum {
-        Spectrum::Shared { embedding, scale } => (embedding.amplitudes().into(), *scale),
+        Spectrum::Shared { embedding, scale } => {
+            (embedding.amplitudes()[embedding.row(path)].into(), *scale)
+        }
         Spectrum::HurstPerPath { step, .. } => {
             let mut hurst = [0f64];
             load(&inputs[0], path, &mut hurst);
@@ -170,9 +173,27 @@ fn shape_spectrum<F: Real>(normals: &[F], amplitudes: &[F], scale: F, spectrum: 
     spectrum[half / 2] = scaled(half / 2, normals[2], normals[3]);
 }
 
-fn running_sum<F: Real>(values: &mut [F], sum: &mut f64) {
-    for value in values {
-        *sum += convert::<F, f64>(*value);
-        *value = F::rounded(*sum);
+/// Goes on from `sum`, which is above any mean.
+fn add_up<F: Real>(values: &mut [F], how: Sum, sum: &mut f64) {
+    match how {
+        Sum::None => {}
+        Sum::Running => {
+            for value in values {
+                *sum += convert::<F, f64>(*value);
+                *value = F::rounded(*sum);
+            }
+        }
+        Sum::Reverting(Reversion { rate, mean, .. }) => {
+            // The factor's own rounding would add up over many slow steps.
+            let lost = (-rate).exp_m1();
+            for value in values {
+                *sum = (*sum + *sum * lost) + convert::<F, f64>(*value);
+                *value = F::rounded(*sum + mean);
+            }
+        }
     }
+}
+
+fn first_sum(how: Sum) -> f64 {
+    how.reversion().map_or(0.0, |reversion| reversion.excess)
 }

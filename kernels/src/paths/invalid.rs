@@ -3,8 +3,9 @@
 //! They are overwritten with a NaN that arrives as an argument and meets no arithmetic. A compiler with
 //! fast maths may delete a constant one, or lose one on its way through a transform.
 
-use super::device::{Launcher, RowBuffer};
+use super::launcher::Launcher;
 use crate::{
+    gaussian::RowBuffer,
     layout::{Share, stored_scalar},
     math::{Real, constant, is_within},
 };

@@ -5,24 +5,34 @@
 //! circulant's eigenvalues. The real transform of size `M` runs as a complex one of size `N`.
 
 mod butterfly;
+mod continuation;
 mod covariance;
 mod device;
 mod embedding;
+mod field;
 mod host;
+mod hybrid;
 mod invalid;
 mod lanes;
+mod launcher;
 mod long;
+mod memory;
 mod route;
 mod running_sum;
 mod shared;
 mod sink;
 mod source;
 
+pub use continuation::Autoregression;
 pub use covariance::fgn_autocovariance;
 pub use embedding::{Embedding, NegativeEigenvalue, half_size};
+pub use field::{Field, FieldEmbedding};
+pub use hybrid::{Hybrid, Increments, RiemannLiouville};
+pub use memory::Reversion;
 
 use crate::{
     cache::Tables,
+    gaussian::RowBuffer,
     layout::{HostInput, Layout},
     math::Real,
     routine::{Buffers, Nothing, Routine},
@@ -40,29 +50,42 @@ pub enum Spectrum {
     HurstPerPath { step: f64, tables: Arc<Tables> },
 }
 
-/// A routine whose events are paths, computed in `F`.
+/// How a path's steps are added up.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sum {
+    None,
+    Running,
+    Reverting(Reversion),
+}
+
+impl Sum {
+    fn reversion(self) -> Option<Reversion> {
+        if let Self::Reverting(reversion) = self { Some(reversion) } else { None }
+    }
+}
+
+/// A routine whose events are paths, computed in `F`. An input beyond the spectrum's gives the normals in `F`.
 #[derive(Clone, Debug)]
 pub struct Paths<F> {
     spectrum: Spectrum,
     steps: usize,
-    /// Whether to store the running sum of each path.
-    summed: bool,
+    sum: Sum,
     precision: PhantomData<F>,
 }
 
 impl<F: Real> Paths<F> {
-    /// A shared embedding must have been made for this many steps.
-    pub fn new(spectrum: Spectrum, steps: usize, summed: bool) -> Self {
+    /// A shared embedding must reach this many steps.
+    pub fn new(spectrum: Spectrum, steps: usize, sum: Sum) -> Self {
         if let Spectrum::Shared { embedding, .. } = &spectrum {
-            assert_eq!(embedding.half_size(), half_size(steps));
+            assert!(embedding.half_size() >= half_size(steps));
         }
-        Self { spectrum, steps, summed, precision: PhantomData }
+        Self { spectrum, steps, sum, precision: PhantomData }
     }
 
-    /// Counts the words of such paths, for an output with no element.
-    pub fn none(steps: usize) -> Nothing {
+    /// Counts the words of paths of this half size, for an output with no element.
+    pub fn none(half: usize) -> Nothing {
         let group_words = Normal::<F>::WORDS as u64;
-        Nothing { event_words: half_size(steps) as u64 * group_words, group_words }
+        Nothing { event_words: half as u64 * group_words, group_words }
     }
 
     fn tables(&self) -> &Tables {
@@ -73,7 +96,22 @@ impl<F: Real> Paths<F> {
     }
 
     fn half_size(&self) -> usize {
-        half_size(self.steps)
+        match &self.spectrum {
+            Spectrum::Shared { embedding, .. } => embedding.half_size(),
+            Spectrum::HurstPerPath { .. } => half_size(self.steps),
+        }
+    }
+
+    /// The amplitudes that all paths share.
+    fn amplitudes(&self) -> usize {
+        match &self.spectrum {
+            Spectrum::Shared { embedding, .. } => embedding.amplitudes().len(),
+            Spectrum::HurstPerPath { .. } => 0,
+        }
+    }
+
+    fn given<'a, T>(&self, inputs: &'a [T]) -> Option<&'a T> {
+        inputs.get(usize::from(matches!(self.spectrum, Spectrum::HurstPerPath { .. })))
     }
 }
 
@@ -96,10 +134,12 @@ unsafe impl<F: Real + realfft::FftNum> Routine for Paths<F> {
     }
 
     fn run(&self, layout: &Layout, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
-        host::run(self, layout, inputs, output);
+        assert_eq!(output.len(), layout.part.events() * self.steps * layout.storage.size());
+        host::run(self, layout, inputs, 0, output);
     }
 
     unsafe fn launch(&self, client: &Client, layout: &Layout, buffers: Buffers) {
-        device::launch(self, client, layout, buffers);
+        let output = RowBuffer::output(layout, &buffers);
+        device::launch(self, client, layout, &buffers, 0..layout.part.events(), &output);
     }
 }

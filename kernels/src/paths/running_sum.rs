@@ -3,8 +3,12 @@
 //! Rows are cut into stretches whose totals are summed the same way, so rounding errors grow with
 //! the logarithm of the length.
 
-use super::device::{Launcher, RowBuffer};
+use super::{
+    launcher::Launcher,
+    memory::{Memory, Reversion},
+};
 use crate::{
+    gaussian::RowBuffer,
     layout::{Share, stored_scalar},
     math::{Real, constant},
 };
@@ -19,6 +23,7 @@ impl<F: Real> Launcher<'_, F> {
         values: &Handle,
         count: usize,
         len: usize,
+        reversion: Option<Reversion>,
         output: &RowBuffer,
     ) {
         let stretches = len.div_ceil(STRETCH);
@@ -34,12 +39,14 @@ impl<F: Real> Launcher<'_, F> {
                     self.address_type,
                     self.buffer(values),
                     len,
+                    Memory::arg(reversion),
                     share,
                     self.buffer(&totals),
                 );
             }
             let carries = self.scratch_rows(count * stretches);
-            self.running_sum(&totals, count, stretches, &carries);
+            let slower = reversion.map(|reversion| reversion.of_stretches(STRETCH));
+            self.running_sum(&totals, count, stretches, slower, &carries);
             self.buffer(&carries.handle)
         });
         let (cubes, dim, share) = Share::launch(self.client, count * stretches);
@@ -54,6 +61,7 @@ impl<F: Real> Launcher<'_, F> {
                 carries.into(),
                 len,
                 output.first_row * len,
+                Memory::arg(reversion),
                 share,
                 output.buffer(),
                 output.elem,
@@ -63,13 +71,19 @@ impl<F: Real> Launcher<'_, F> {
 }
 
 #[cube(launch_unchecked, address_type = "dynamic")]
-fn total_stretches<F: Real>(values: &[F], len: usize, share: &Share, totals: &mut [F]) {
+fn total_stretches<F: Real>(
+    values: &[F],
+    len: usize,
+    memory: &Memory<F>,
+    share: &Share,
+    totals: &mut [F],
+) {
     let stretches = len.div_ceil(STRETCH);
     for item in share.start()..share.end() {
         let first = item % stretches * STRETCH;
         let mut total = constant::<F>(0.0);
         for step in first..min(first + STRETCH, len) {
-            total += values[item / stretches * len + step];
+            total = memory.faded(total) + values[item / stretches * len + step];
         }
         totals[item] = total;
     }
@@ -81,6 +95,7 @@ fn sum_stretches<F: Real, O: Numeric>(
     carries: ComptimeOption<&[F]>,
     len: usize,
     first_index: usize,
+    memory: &Memory<F>,
     share: &Share,
     output: &mut [O],
     #[define(O)] _stored: ElemType,
@@ -93,11 +108,13 @@ fn sum_stretches<F: Real, O: Numeric>(
         if let ComptimeOption::Some(carries) = &carries {
             before = select(first > 0, carries[max(item, 1) - 1], before);
         }
+        before = memory.with_start(before, first);
         let mut sum = constant::<F>(0.0);
         for step in first..min(first + STRETCH, len) {
             let at = item / stretches * len + step;
-            sum += values[at];
-            output[first_index + at] = stored_scalar::<F, O>(before + sum);
+            before = memory.faded(before);
+            sum = memory.faded(sum) + values[at];
+            output[first_index + at] = stored_scalar::<F, O>(memory.with_mean(before + sum));
         }
     }
 }

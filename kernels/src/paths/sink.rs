@@ -12,6 +12,8 @@ use cubecl::prelude::*;
 pub(super) enum Stored {
     Value,
     RunningSum,
+    /// All of the outputs, where a path needs only the first half and one more.
+    Point,
     /// The steps are eigenvalues, and their amplitudes are stored.
     Amplitude,
 }
@@ -20,7 +22,7 @@ pub(super) enum Stored {
 #[derive(CubeType, CubeLaunch)]
 pub(super) struct Rows {
     /// The row of the batch's first path.
-    first: usize,
+    pub first: usize,
     pub count: usize,
     pub steps: usize,
     #[cube(comptime)]

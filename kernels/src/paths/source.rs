@@ -4,23 +4,16 @@
 //! of spectrum entry `k` and then of entry `N - k`. Quad 0 holds the real entries 0 and `N`, then
 //! entry `N/2`. The same two entries make two of the transform's inputs.
 
-use super::{butterfly::Point, covariance::fgn_autocovariance};
+use super::{
+    butterfly::{Point, root_of_unity},
+    covariance::fgn_autocovariance,
+};
 use crate::{
-    engines::BLOCK_WORDS,
-    layout::EventWords,
+    gaussian::{Held, Normals, Quad},
     math::{Real, constant, cos_pi, exp, intrinsics::convert, sin_pi},
-    samplers::{Normal, Sampler},
 };
 use cubecl::{prelude::*, std::tensor::layout::linear::LinearView};
 use std::f64::consts::SQRT_2;
-
-#[allow(dead_code)] // Built through its launch argument.
-#[derive(CubeType, CubeLaunch)]
-pub(super) enum Normals<F: Real> {
-    Drawn(EventWords),
-    /// Drawn beforehand, `2N` for each path of the batch.
-    Stored(Box<[F]>),
-}
 
 /// Normals times amplitudes.
 #[derive(CubeType, CubeLaunch)]
@@ -29,6 +22,7 @@ pub(super) struct Noise<F: Real> {
     amplitudes: Box<[F]>,
     /// From one path's amplitudes to the next's: 0 where they are shared.
     amplitude_stride: usize,
+    turns: ComptimeOption<Turns>,
     scale: F,
     /// The amplitudes below `N` are stored as this many columns, one after another, so that a long
     /// transform's first pass reads them in order.
@@ -43,11 +37,29 @@ pub(super) struct Covariance<F: Real> {
     ln_step: F,
 }
 
+/// A batch's spectra, and a filter's. Each point is two values.
+#[derive(CubeType, CubeLaunch)]
+pub(super) struct Filtered<F: Real> {
+    points: Box<[F]>,
+    filter: Box<[F]>,
+}
+
+/// The rows of amplitudes that a field's lines take in turn. Their number is a power of two.
+#[derive(CubeType, CubeLaunch)]
+pub(super) struct Turns {
+    rows: Box<[u32]>,
+    last: usize,
+}
+
 #[allow(dead_code)] // Built through its launch argument.
 #[derive(CubeType, CubeLaunch)]
 pub(super) enum Entries<F: Real> {
     Noise(Noise<F>),
     Covariance(Covariance<F>),
+    /// For the first transform of a [convolution](super::hybrid).
+    Twisted(Held<F>),
+    /// For its second.
+    Filtered(Filtered<F>),
 }
 
 /// The spectra of a batch of paths.
@@ -56,14 +68,6 @@ pub(super) struct Source<F: Real> {
     entries: Entries<F>,
     /// The batch's first path within the draw.
     first_path: usize,
-}
-
-#[derive(CubeType, Clone, Copy)]
-struct Quad<F: Real> {
-    a: F,
-    b: F,
-    c: F,
-    d: F,
 }
 
 /// Quad `k`'s inputs: number `k`, and number [`mirror`]`(k)`.
@@ -87,7 +91,7 @@ pub(super) fn quad_root<F: Real>(k: usize, #[comptime] half: usize) -> Point<F> 
 
 #[cube]
 impl<F: Real> Source<F> {
-    /// Packs the real transform's even and odd outputs into one complex transform. `root` is [`quad_root`].
+    /// `root` is [`quad_root`].
     pub(super) fn inputs(
         &self,
         path: usize,
@@ -95,17 +99,48 @@ impl<F: Real> Source<F> {
         root: Point<F>,
         #[comptime] half: usize,
     ) -> Mirrored<F> {
-        let quad = match &self.entries {
-            Entries::Noise(noise) => noise.quad(self.first_path, path, k, half),
-            Entries::Covariance(covariance) => covariance.quad(self.first_path + path, k, half),
-        };
-        let near = Point::<F>::splat(quad.a, quad.b);
-        let far = Point::<F>::splat(quad.c, -quad.d);
-        let (sum, difference) = near.plus(far).joined(near.minus(far), root);
-        Mirrored::<F> {
-            near: choose::<F>(k == 0, Point::<F>::splat(quad.a + quad.b, quad.a - quad.b), sum),
-            far: choose::<F>(k == 0, far.plus(far), difference.conjugate()),
+        match &self.entries {
+            Entries::Noise(noise) => {
+                packed::<F>(noise.quad(self.first_path, path, k, half), k, root)
+            }
+            Entries::Covariance(covariance) => {
+                packed::<F>(covariance.quad(self.first_path + path, k, half), k, root)
+            }
+            Entries::Twisted(normals) => Mirrored::<F> {
+                near: twisted::<F>(normals, path, k, half),
+                far: twisted::<F>(normals, path, mirror(k, half), half),
+            },
+            Entries::Filtered(filtered) => Mirrored::<F> {
+                near: filtered.point(path, k, half),
+                far: filtered.point(path, mirror(k, half), half),
+            },
         }
+    }
+}
+
+/// Packs the real transform's even and odd outputs into one complex transform.
+#[cube]
+fn packed<F: Real>(quad: Quad<F>, k: usize, root: Point<F>) -> Mirrored<F> {
+    let near = Point::<F>::splat(quad.a, quad.b);
+    let far = Point::<F>::splat(quad.c, -quad.d);
+    let (sum, difference) = near.plus(far).joined(near.minus(far), root);
+    Mirrored::<F> {
+        near: choose::<F>(k == 0, Point::<F>::splat(quad.a + quad.b, quad.a - quad.b), sum),
+        far: choose::<F>(k == 0, far.plus(far), difference.conjugate()),
+    }
+}
+
+#[cube]
+fn twisted<F: Real>(normals: &Held<F>, path: usize, j: usize, #[comptime] half: usize) -> Point<F> {
+    root_of_unity::<F>(j, comptime!(4 * half)).scaled(normals.get(path * 2 * half + j))
+}
+
+#[cube]
+impl<F: Real> Filtered<F> {
+    fn point(&self, path: usize, k: usize, #[comptime] half: usize) -> Point<F> {
+        let at = 2 * (path * half + k);
+        let filter = Point::<F>::splat(self.filter[2 * k], self.filter[2 * k + 1]);
+        Point::<F>::splat(self.points[at], self.points[at + 1]).times(filter).conjugate()
     }
 }
 
@@ -122,55 +157,23 @@ impl<F: Real> Noise<F> {
     }
 
     fn quad(&self, first_path: usize, path: usize, k: usize, #[comptime] half: usize) -> Quad<F> {
-        let row = path * self.amplitude_stride;
+        #[comptime]
+        let number = match &self.turns {
+            ComptimeOption::Some(turns) => turns.rows[(first_path + path) & turns.last] as usize,
+            ComptimeOption::None => path,
+        };
+        let row = number * self.amplitude_stride;
         let near = self.amplitude(row, k, half);
         // Quad 0's first two entries have an amplitude each, and each carries the variance of both parts.
         let near_std = self.scale * select(k == 0, constant::<F>(SQRT_2), near);
         let far_std = self.scale * self.amplitude(row, mirror(k, half), half);
-        let quad = match &self.normals {
-            Normals::Drawn(drawn) => {
-                drawn_quad::<F>(drawn, first_path + path, k, near_std, far_std, half)
-            }
-            Normals::Stored(stored) => {
-                let at = path * 2 * half + 4 * k;
-                Quad::<F> {
-                    a: stored[at] * near_std,
-                    b: stored[at + 1] * near_std,
-                    c: stored[at + 2] * far_std,
-                    d: stored[at + 3] * far_std,
-                }
-            }
-        };
+        let quad = self.normals.quad(first_path, path, k, (near_std, far_std), comptime!(2 * half));
         Quad::<F> {
             a: select(k == 0, quad.a * near, quad.a),
             b: select(k == 0, quad.b * self.amplitudes[row + half], quad.b),
             c: quad.c,
             d: quad.d,
         }
-    }
-}
-
-#[cube]
-fn drawn_quad<F: Real>(
-    paths: &EventWords,
-    path: usize,
-    k: usize,
-    near_std: F,
-    far_std: F,
-    #[comptime] half: usize,
-) -> Quad<F> {
-    let blocks = comptime!(2 * Normal::<F>::WORDS / BLOCK_WORDS);
-    let mut reader = paths.seek(path, k * blocks, comptime!(half / 2 * blocks));
-    let near = reader.next_block();
-    let far = if comptime!(blocks == 1) { near.second_half() } else { reader.next_block() };
-    // Adding -0 changes nothing, so compilers leave the sum out.
-    let near_normal = Normal::<F>::new(constant::<F>(-0.0), near_std);
-    let far_normal = Normal::<F>::new(constant::<F>(-0.0), far_std);
-    Quad::<F> {
-        a: near_normal.value(near, 0usize),
-        b: near_normal.value(near, 1usize),
-        c: far_normal.value(far, 0usize),
-        d: far_normal.value(far, 1usize),
     }
 }
 

@@ -13,6 +13,8 @@ mod keys;
 mod permutation;
 mod race;
 mod short_permutation;
+#[cfg(feature = "sobol")]
+mod sobol;
 
 pub use categorical::{Categorical, Report};
 pub use dirichlet::Dirichlet;
@@ -20,3 +22,5 @@ pub use filter::{Filter, MAX_FILTERED_CLASSES, Setting};
 pub use permutation::Permutation;
 pub use race::Race;
 pub use short_permutation::ShortPermutation;
+#[cfg(feature = "sobol")]
+pub use sobol::{Coordinates, MAX_DIMENSIONS, Sobol};

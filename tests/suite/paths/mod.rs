@@ -1,13 +1,18 @@
-//! fGN, fBm and other stationary processes.
+//! Gaussian paths, fields and vectors.
 
+mod fields;
+mod given;
 mod map;
 mod motion;
+mod rough;
+mod stationary;
+mod vectors;
 
 use crate::support::{
     Backend, FLOATS, Tested, assert_close, assert_refused, catalog::Call, devices, epsilon, floats,
     max_error, oracle, stats, widen,
 };
-use burn::tensor::{DType, Device, Tensor};
+use burn::tensor::{DType, Device, Tensor, TensorData};
 use burn_rng::{__private::Blueprint, Distribution, prelude::*};
 use statrs::distribution::{self, ContinuousCDF};
 use std::f64::consts::PI;
@@ -60,6 +65,29 @@ fn assert_matches_host(
             tolerance(dtype) * scale,
             (tested.backend, dtype, call),
         );
+    }
+}
+
+/// Row `k` is what normal `k` adds to a row's values.
+fn responses(law: &impl FromNormals, len: usize) -> Vec<f64> {
+    let size = law.normals_needed(len).unwrap();
+    let units: Vec<_> = (0..size * size).map(|at| f64::from(at / size == at % size)).collect();
+    let units =
+        Tensor::<2>::from_data(TensorData::new(units, [size, size]), (&Device::flex(), DType::F64));
+    floats(law.transform_normals(units, len).unwrap())
+}
+
+/// The map from normals is linear, so its Gram matrix is the covariance, with no sampling.
+#[track_caller]
+fn assert_covariance(
+    responses: &[f64],
+    len: usize,
+    tolerance: f64,
+    expected: impl Fn(usize, usize) -> f64,
+) {
+    for (s, t) in (0..len).flat_map(|s| (s..len).map(move |t| (s, t))) {
+        let gram = responses.chunks(len).map(|row| row[s] * row[t]).sum();
+        assert_close(&[gram], &[expected(s, t)], tolerance, (len, s, t));
     }
 }
 
@@ -288,38 +316,6 @@ fn exponents_broadcast_and_a_bad_one_spoils_only_its_paths() {
         );
         assert_refused(mismatched, &["`hurst`", "[5, 1]", "[4, 2]"]);
     }
-}
-
-#[test]
-fn a_stationary_process_has_its_autocovariance() {
-    let autocovariance = |lag: usize| 4.0 * (-0.05 * lag as f64).exp();
-    let process = Stationary::new(autocovariance).unwrap();
-    for tested in devices() {
-        let paths = draw(&process, [400, 252], Key::new(13), &tested.device, DType::F32);
-        assert_white(&whiten(&paths, 252, autocovariance), tested.backend);
-    }
-}
-
-#[test]
-fn an_embedding_that_is_no_covariance_is_refused_and_a_longer_one_may_serve() {
-    let (device, mut rng) = (Device::flex(), Generator::new(14));
-    let smooth = Stationary::new(|lag| (-(lag as f64 / 20.0).powi(2)).exp()).unwrap();
-    assert_refused(
-        Tensor::<1>::try_random_with([16], &smooth, &mut rng, &device),
-        &["negative eigenvalue", "size 32", "more steps"],
-    );
-    assert_eq!(rng.offset(), 0);
-    assert!(
-        draw(&smooth, [1, 512], Key::new(14), &device, DType::F32).iter().all(|x| x.is_finite())
-    );
-
-    let broken =
-        Stationary::new(|lag| if lag == 5 { f64::NAN } else { (PI * lag as f64).cos() }).unwrap();
-    assert_refused(
-        Tensor::<1>::try_random_with([16], &broken, &mut rng, &device),
-        &["`autocovariance`", "lag 5", "NaN"],
-    );
-    assert_refused(Stationary::new(|_| 0.0), &["`autocovariance(0)`", "0.0"]);
 }
 
 #[test]

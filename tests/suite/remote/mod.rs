@@ -301,3 +301,47 @@ fn row_keys_gradients_and_a_registered_formula_give_their_local_values() {
     };
     assert_eq!(results(&connect(&server.address)), results(&Device::flex()));
 }
+
+#[test]
+fn a_server_keeps_the_plans_of_different_events_apart_and_pads_as_its_client() {
+    if passed_apart() {
+        return;
+    }
+    let server = Server::start("ours", Backend::Flex);
+    let (remote, key, smooth) =
+        (connect(&server.address), Key::new(1), Covariance::matern(2.5, 3.0).unwrap());
+    let waving: Vec<_> =
+        (0..20).map(|lag| (-0.02 * f64::from(lag)).exp() * (0.7 * f64::from(lag)).cos()).collect();
+    for shape in [[2, 3, 7], [2, 5, 7], [3, 5, 7], [2, 3, 7]] {
+        let draws = |device: &Device| {
+            [
+                Tensor::<3>::random_with(shape, &Orthogonal::new(1.0).unwrap(), key, device),
+                Tensor::random_with(
+                    shape,
+                    &GaussianField::new(&smooth, [3.0; 3]).unwrap(),
+                    key,
+                    device,
+                ),
+                Tensor::random_with(
+                    shape,
+                    &Stationary::from_covariance(&smooth, 0.5).unwrap(),
+                    key,
+                    device,
+                ),
+                Tensor::random_with(
+                    shape,
+                    &Stationary::from_lags(waving.clone()).unwrap(),
+                    key,
+                    device,
+                ),
+            ]
+            .map(floats)
+        };
+        assert_eq!(draws(&remote), draws(&Device::flex()), "{shape:?}");
+    }
+    let own = GaussianField::new(&Covariance::from_fn(|d| (-d).exp()).unwrap(), [1.0; 2]).unwrap();
+    crate::support::assert_refused(
+        Tensor::<2>::try_random_with([2, 2], &own, key, &remote),
+        &["named", "remote"],
+    );
+}

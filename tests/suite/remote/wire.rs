@@ -167,6 +167,40 @@ fn later_draws(device: &Device) -> Vec<Vec<f64>> {
     draws.push(draw(&filtered, key, device));
     draws.push(floats(h().random_round(DType::F16, key)));
     draws.push(draw(&Normal::new(1.0, 2.0).unwrap(), &zeros, device));
+    draws.extend(monte_carlo_draws(device));
+    draws
+}
+
+fn monte_carlo_draws(device: &Device) -> Vec<Vec<f64>> {
+    fn both(
+        law: impl FromNormals + Distribution<burn::tensor::Float>,
+        device: &Device,
+    ) -> Vec<Vec<f64>> {
+        vec![draw(&law, Key::new(4), device), given(law, device)]
+    }
+    fn given(law: impl FromNormals, device: &Device) -> Vec<f64> {
+        let halves = Tensor::<2>::full([2, law.normals_needed(3).unwrap()], 0.5, device);
+        floats(law.transform_normals(halves, 3).unwrap())
+    }
+    let (key, covariance) =
+        (Key::new(4), Covariance::matern(1.5, 0.5).unwrap().with_variance(2.0).unwrap());
+    let (rough, reverting) =
+        (RiemannLiouville::new(0.25).unwrap(), FractionalOu::new(0.25, 2.0, 3.0).unwrap());
+    let mut draws = vec![
+        draw(&Sobol::new().normal().with_start((5 << 32) + 7).unwrap(), key, device),
+        draw(&GaussianField::new(&covariance, [1.0, 2.0]).unwrap(), key, device),
+        given(Fgn::new(0.25).unwrap(), device),
+        given(Fbm::new(0.75).unwrap(), device),
+        given(Stationary::from_lags([1.0, 0.25]).unwrap(), device),
+        given(rough.clone(), device),
+    ];
+    draws.extend(both(reverting.with_mean(1.0).unwrap().with_horizon(2.0).unwrap(), device));
+    draws.extend(both(BrownianMotion::new([1.0, 2.0, 4.0]).unwrap(), device));
+    let factor = [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]];
+    draws.extend(both(MultivariateNormal::from_factor([7.0, 8.0, 9.0], factor).unwrap(), device));
+    let (paths, increments) =
+        rough.with_horizon(2.0).unwrap().draw_with_increments([2, 3], key, device).unwrap();
+    draws.extend([paths, increments].map(floats));
     draws
 }
 

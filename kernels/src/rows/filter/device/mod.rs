@@ -90,6 +90,29 @@ struct Rows<I: Numeric> {
 }
 
 impl Filter {
+    fn rows<I: Numeric>(
+        self,
+        buffers: &Buffers,
+        [rows, classes]: [usize; 2],
+        temperature: Setting,
+    ) -> RowsLaunch<I> {
+        let value = |setting, inputs: &mut &[TensorBinding]| match setting {
+            Setting::Off => None,
+            Setting::Shared(value) => Some(RowValueLaunch::new(None.into(), value)),
+            Setting::EachRow => Some(RowValueLaunch::new(
+                inputs.split_off_first().cloned().map(linear_view).into(),
+                0.0,
+            )),
+        };
+        let temperature =
+            value(temperature, &mut &buffers.inputs[1..]).expect("a row has a temperature");
+        let mut inputs = &buffers.inputs[buffers.inputs.len() - self.inputs()..];
+        let [top_k, top_p, min_p] =
+            self.settings().map(|setting| value(setting, &mut inputs).into());
+        let entries = linear_view(buffers.inputs[0].clone());
+        RowsLaunch::new(entries, rows, classes, temperature, top_k, top_p, min_p)
+    }
+
     /// A floor for each of `rows` rows. `temperature` takes input 1, and the settings the last inputs.
     ///
     /// # Safety
@@ -103,23 +126,6 @@ impl Filter {
         logits: bool,
         temperature: Setting,
     ) -> Handle {
-        let value = |setting, inputs: &mut &[TensorBinding]| match setting {
-            Setting::Off => None,
-            Setting::Shared(value) => Some(RowValueLaunch::new(None.into(), value)),
-            Setting::EachRow => Some(RowValueLaunch::new(
-                inputs.split_off_first().cloned().map(linear_view).into(),
-                0.0,
-            )),
-        };
-        let arguments = || {
-            let temperature =
-                value(temperature, &mut &buffers.inputs[1..]).expect("a row has a temperature");
-            let mut inputs = &buffers.inputs[buffers.inputs.len() - self.inputs()..];
-            let [top_k, top_p, min_p] =
-                self.settings().map(|setting| value(setting, &mut inputs).into());
-            let entries = linear_view(buffers.inputs[0].clone());
-            RowsLaunch::new(entries, rows, classes, temperature, top_k, top_p, min_p)
-        };
         let search = Search::new(client, self, [rows, classes], logits);
         let slices = if search.sliced { rows * SLICES } else { 0 };
         let floors = client.empty((rows + slices * search.slice_words()) * size_of::<u32>());
@@ -133,7 +139,7 @@ impl Filter {
                     CubeCount::new_1d(slices as u32),
                     dim,
                     address_type(rows * classes),
-                    arguments(),
+                    self.rows(buffers, [rows, classes], temperature),
                     whole_buffer(&floors, size_of::<u32>()),
                     search,
                     buffers.input_storage(0).elem(),
@@ -144,7 +150,7 @@ impl Filter {
                 calculate_cube_count_elemwise(client, rows * search.units, dim),
                 dim,
                 address_type(rows * classes),
-                arguments(),
+                self.rows(buffers, [rows, classes], temperature),
                 whole_buffer(&floors, size_of::<u32>()),
                 search,
                 buffers.input_storage(0).elem(),

@@ -4,8 +4,14 @@
 //! transforms each column. The first pass draws its input and the last stores paths, so a short
 //! path is one kernel that moves nothing but its output.
 
+mod convolution;
+mod scan;
+
+pub(super) use convolution::{FactorsLaunch, convolve};
+
 use super::{
     butterfly::{MAX_RADIX, Point, root_of_unity, transform, twiddled_transform},
+    memory::Memory,
     route::Pass,
     sink::{Rows, Stored},
     source::{Source, mirror, quad_root},
@@ -106,6 +112,7 @@ fn unpack<F: Real>(pair: Pair<F>) -> Point<F> {
 pub(super) fn fused_pass<F: Real, O: Numeric, N: Size>(
     source: &Source<F>,
     twiddles: &[Pair<F>],
+    memory: &Memory<F>,
     rows: &Rows,
     output: &mut [Vector<O, N>],
     #[comptime] pass: Pass,
@@ -128,7 +135,7 @@ pub(super) fn fused_pass<F: Real, O: Numeric, N: Size>(
     let points = gather::<F>(&tile, &seat, pass);
     let points = stages::<F>(points, &mut tile, twiddles, &seat, 1usize, pass);
     let points = if comptime!(rows.stored == Stored::RunningSum) {
-        running_sum::<F>(&points, &mut tile, &seat, pass)
+        scan::running_sum::<F>(&points, &mut tile, &seat, memory, pass)
     } else {
         points
     };
@@ -217,8 +224,9 @@ pub(super) fn last_pass<F: Real, O: Numeric, N: Size>(
     let points =
         join_columns::<F>(input, twiddles, &seat, min(column, rows.count * pass.width() - 1), pass);
     if column < rows.count * pass.width() {
+        let all = comptime!(pass.unit_points());
         #[unroll]
-        for q in 0..pass.unit_points() / 2 + 1 {
+        for q in 0..comptime!(if rows.stored == Stored::Point { all } else { all / 2 + 1 }) {
             let m = column % pass.done + seat.row(q) * pass.done;
             rows.write::<F, O, N>(output, column / pass.done, m, points[q], pass.half);
         }
@@ -330,62 +338,4 @@ fn stages<F: Real>(
         }
         stages::<F>(gather::<F>(&*tile, seat, pass), tile, twiddles, seat, done * radix, pass)
     }
-}
-
-/// Replaces a whole path's steps by their running sum. Each unit sums a stretch of its own, and
-/// the stretches' totals are scanned in the half of the tile that the path does not use.
-#[cube]
-fn running_sum<F: Real>(
-    points: &Sequence<Point<F>>,
-    tile: &mut Shared<[Pair<F>]>,
-    seat: &Seat,
-    #[comptime] pass: Pass,
-) -> Sequence<Point<F>> {
-    let stretch = pass.unit_points() / 2;
-    let totals = pass.len / 2;
-    sync_cube();
-    #[unroll]
-    for q in 0..stretch {
-        tile[seat.own_slot(q)] = pack::<F>(points[q]);
-    }
-    sync_cube();
-
-    let mut sums = Sequence::<Point<F>>::new();
-    let mut total = constant::<F>(0.0);
-    #[unroll]
-    for q in 0..stretch {
-        let pair = tile[seat.slot(seat.lane * stretch + q)];
-        let even = total + pair.extract(0usize);
-        let odd = even + pair.extract(1usize);
-        sums.push(Point::<F>::splat(even, odd));
-        total = odd;
-    }
-
-    let mut before = constant::<F>(0.0);
-    #[unroll]
-    for level in 0..comptime!(pass.column_units().ilog2() as usize) {
-        // Levels take turns between two rows, so one barrier a level is enough.
-        let row = comptime!(totals + level % 2 * pass.column_units());
-        let reach = comptime!(1usize << level);
-        tile[seat.slot(row + seat.lane)] = Pair::<F>::new(total + before);
-        sync_cube();
-        if seat.lane >= reach {
-            before += tile[seat.slot(row + seat.lane - reach)].extract(0usize);
-        }
-    }
-    #[unroll]
-    for q in 0..stretch {
-        tile[seat.slot(seat.lane * stretch + q)] = pack::<F>(sums[q]) + Pair::<F>::new(before);
-    }
-    sync_cube();
-
-    let mut summed = Sequence::<Point<F>>::new();
-    #[unroll]
-    for q in 0..stretch {
-        summed.push(unpack::<F>(tile[seat.own_slot(q)]));
-    }
-    // Step `N`, which only lane 0 can have to store.
-    let end = tile[seat.slot(comptime!(totals - 1).runtime())].extract(1usize);
-    summed.push(points[stretch].plus(Point::<F>::splat(end, end)));
-    summed
 }

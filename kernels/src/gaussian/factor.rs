@@ -1,0 +1,143 @@
+//! `mean + factor · normals`, summed in one order on every device. A matrix product of Burn's would
+//! round differently on each.
+
+use super::{Batch, Held, LinearMap};
+use crate::{
+    cache::{Table, Tables},
+    layout::{Share, stored_scalar},
+    math::{Real, constant, intrinsics::fma, vectorised},
+};
+use cubecl::prelude::*;
+use std::{fmt, sync::Arc};
+
+/// Rows that share each load of the factor.
+const ROWS: usize = 8;
+
+pub struct Factor {
+    /// The mean, and then a column for each normal.
+    numbers: Vec<f64>,
+    len: usize,
+    tables: Tables,
+}
+
+impl Factor {
+    /// `numbers` has the mean and then at least one column, each of `len` values.
+    pub fn new(numbers: Vec<f64>, len: usize) -> Self {
+        assert!(len > 0 && numbers.len() > len && numbers.len().is_multiple_of(len));
+        Self { numbers, len, tables: Tables::default() }
+    }
+
+    pub fn numbers(&self) -> &[f64] {
+        &self.numbers
+    }
+
+    fn rounded<F: Real>(&self) -> impl Iterator<Item = F> {
+        self.numbers.iter().map(|&x| F::rounded(x))
+    }
+}
+
+impl fmt::Debug for Factor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Factor({} x {})", self.len, self.normals())
+    }
+}
+
+// SAFETY: a launch has an item for each place in each group of the batch's rows.
+unsafe impl LinearMap for Factor {
+    fn normals(&self) -> usize {
+        self.numbers.len() / self.len - 1
+    }
+
+    fn row_len(&self) -> usize {
+        self.len
+    }
+
+    fn apply<F: Real>(&self, normals: &[F], rows: &mut [F]) {
+        let (len, size) = (self.len, self.normals());
+        let name = Table::OnHost("factor", F::elem_type_native());
+        let numbers: Arc<[F]> = self.tables.get(name, || self.rounded().collect());
+        let (mean, columns) = numbers.split_at(len);
+        rows.fill(F::rounded(0.0));
+        vectorised(
+            #[inline(always)]
+            || {
+                for (normals, rows) in normals.chunks(ROWS * size).zip(rows.chunks_mut(ROWS * len))
+                {
+                    for (k, column) in columns.chunks_exact(len).enumerate() {
+                        for (number, row) in rows.chunks_exact_mut(len).enumerate() {
+                            let normal = normals[number * size + k];
+                            for (sum, &entry) in row.iter_mut().zip(column) {
+                                *sum = fma(entry, normal, *sum);
+                            }
+                        }
+                    }
+                    for row in rows.chunks_exact_mut(len) {
+                        row.iter_mut().zip(mean).for_each(|(sum, &mean)| *sum += mean);
+                    }
+                }
+            },
+        );
+    }
+
+    fn launch<F: Real>(&self, batch: &Batch<'_>) {
+        let (client, count) = (batch.feed.client, batch.rows.len());
+        let (cubes, dim, share) = Share::launch(client, count.div_ceil(ROWS) * self.len);
+        // SAFETY: a row past the batch's last reads that one's normals, and is not written.
+        unsafe {
+            multiply::launch_unchecked::<F>(
+                client,
+                cubes,
+                dim,
+                batch.address_type,
+                batch.feed.held(&batch.rows, batch.capacity)(),
+                self.tables.buffer::<F>("factor", client, || self.rounded().collect()),
+                SizesLaunch::new(batch.output.first_row, count, self.len, self.normals()),
+                share,
+                batch.output.buffer(),
+                batch.output.elem,
+            );
+        }
+    }
+}
+
+#[derive(CubeType, CubeLaunch)]
+struct Sizes {
+    first_row: usize,
+    rows: usize,
+    len: usize,
+    normals: usize,
+}
+
+#[cube(launch_unchecked, address_type = "dynamic")]
+fn multiply<F: Real, O: Numeric>(
+    normals: &Held<F>,
+    numbers: &[F],
+    sizes: &Sizes,
+    share: &Share,
+    output: &mut [O],
+    #[define(O)] _stored: ElemType,
+) {
+    let mut sums = Array::<F>::new(ROWS);
+    for item in share.start()..share.end() {
+        let (first, place) = (item / sizes.len * ROWS, item % sizes.len);
+        #[unroll]
+        for row in 0..ROWS {
+            sums[row] = constant::<F>(0.0);
+        }
+        for k in 0..sizes.normals {
+            let entry = numbers[(k + 1) * sizes.len + place];
+            #[unroll]
+            for row in 0..ROWS {
+                let normal = normals.get(min(first + row, sizes.rows - 1) * sizes.normals + k);
+                sums[row] = fma::<F>(entry, normal, sums[row]);
+            }
+        }
+        #[unroll]
+        for row in 0..ROWS {
+            if first + row < sizes.rows {
+                let at = (sizes.first_row + first + row) * sizes.len + place;
+                output[at] = stored_scalar::<F, O>(sums[row] + numbers[place]);
+            }
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Covariance as a function of distance.
+
+use crate::{
+    Error, Result,
+    error::{positive, require},
+};
+use std::{fmt, sync::Arc};
+
+/// `e^-x` counts for nothing beside 1 beyond this.
+const NEGLIGIBLE: f64 = 42.0;
+
+/// A covariance as a function of the distance `d` between two points, for [`Stationary`](super::Stationary)
+/// paths and [`GaussianField`](super::GaussianField)s.
+///
+/// The named ones have variance 1, and are scikit-learn's kernels of the same `length`.
+///
+/// ```
+/// use burn_rng::prelude::*;
+///
+/// let covariance = Covariance::matern(1.5, 10.0)?.with_variance(4.0)?;
+/// let x = 3f64.sqrt();
+/// assert!((covariance.at(10.0) - 4.0 * (1.0 + x) * (-x).exp()).abs() < 1e-14);
+/// # Ok::<(), burn_rng::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Covariance {
+    correlation: Arc<dyn Fn(f64) -> f64 + Send + Sync>,
+    variance: f64,
+    /// A named one's family, length and smoothness.
+    named: Option<(Family, f64, f64)>,
+}
+
+/// The numbers are sent to servers.
+#[derive(Clone, Copy, Debug)]
+enum Family {
+    Exponential = 0,
+    Matern = 1,
+    SquaredExponential = 2,
+}
+
+impl Covariance {
+    /// `exp(-d / length)`: rough, like Brownian motion.
+    pub fn exponential(length: f64) -> Result<Self> {
+        Self::named(Family::Exponential, length, 0.0, |x| (-x).exp())
+    }
+
+    /// `exp(-d² / 2 length²)`: smooth to every order.
+    pub fn squared_exponential(length: f64) -> Result<Self> {
+        Self::named(Family::SquaredExponential, length, 0.0, |x| (-0.5 * x * x).exp())
+    }
+
+    /// Matérn's covariance, for a `smoothness` ν in `[0.01, 1000]`. It is the exponential at 1/2, and nears the
+    /// squared exponential as ν grows.
+    pub fn matern(smoothness: f64, length: f64) -> Result<Self> {
+        require(
+            "smoothness",
+            smoothness,
+            (0.01..=1000.0).contains(&smoothness),
+            "in [0.01, 1000]",
+        )?;
+        Self::named(Family::Matern, length, smoothness, matern(smoothness))
+    }
+
+    /// `covariance(d)` must be finite, and above 0 at `d = 0`. A remote device cannot draw its fields.
+    pub fn from_fn(covariance: impl Fn(f64) -> f64 + Send + Sync + 'static) -> Result<Self> {
+        let variance = positive("covariance(0)", covariance(0.0))?;
+        Ok(Self { correlation: Arc::new(move |d| covariance(d) / variance), variance, named: None })
+    }
+
+    /// The same correlation with this variance, which must be above 0.
+    pub fn with_variance(self, variance: f64) -> Result<Self> {
+        Ok(Self { variance: positive("variance", variance)?, ..self })
+    }
+
+    /// The covariance of two points that are `distance` apart.
+    pub fn at(&self, distance: f64) -> f64 {
+        self.variance * self.correlation(distance.abs())
+    }
+
+    pub(super) fn correlation(&self, distance: f64) -> f64 {
+        (self.correlation)(distance)
+    }
+
+    pub(super) fn variance(&self) -> f64 {
+        self.variance
+    }
+
+    fn named(
+        family: Family,
+        length: f64,
+        smoothness: f64,
+        of_lengths: impl Fn(f64) -> f64 + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let named = Some((family, positive("length", length)?, smoothness));
+        Ok(Self { correlation: Arc::new(move |d| of_lengths(d / length)), variance: 1.0, named })
+    }
+
+    /// A named one's wire form.
+    pub(super) fn scalars(&self) -> Option<[f64; 4]> {
+        self.named.map(|(family, length, smoothness)| {
+            [f64::from(family as u8), length, smoothness, self.variance]
+        })
+    }
+
+    pub(super) fn from_scalars([family, length, smoothness, variance]: [f64; 4]) -> Result<Self> {
+        let covariance = match family {
+            0.0 => Self::exponential(length),
+            1.0 => Self::matern(smoothness, length),
+            2.0 => Self::squared_exponential(length),
+            _ => Err(Error::invalid("family", family, "0, 1 or 2")),
+        };
+        covariance?.with_variance(variance)
+    }
+}
+
+impl fmt::Debug for Covariance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Covariance")
+            .field("variance", &self.variance)
+            .field("named", &self.named)
+            .finish()
+    }
+}
+
+/// The mean of `exp(-x² / 2s)` over a gamma-distributed `s` of mean 1, by the trapezoidal rule in `ln s`. That
+/// is exact to rounding, and a sum of squared exponentials, so its own error leaves it positive definite.
+fn matern(smoothness: f64) -> impl Fn(f64) -> f64 {
+    let step = 0.25 / (1.0 + smoothness / 4.0).sqrt();
+    let fall =
+        |node: i32| smoothness * ((f64::from(node) * step).exp_m1() - f64::from(node) * step);
+    let counts = |node: &i32| fall(*node) < NEGLIGIBLE;
+    let widest = (0..).take_while(counts).count() as i32 - 1;
+    let nodes = (0..).map(|back| widest - back).take_while(counts);
+    let terms: Vec<_> =
+        nodes.map(|node| (0.5 * (-f64::from(node) * step).exp(), (-fall(node)).exp())).collect();
+    let total: f64 = terms.iter().map(|(_, weight)| weight).sum();
+    move |x| {
+        let exponents = terms.iter().map(|&(rate, weight)| (rate * x * x, weight));
+        let counted = exponents.take_while(|&(exponent, _)| exponent < NEGLIGIBLE);
+        if x == 0.0 {
+            1.0
+        } else {
+            counted.map(|(exponent, weight)| weight * (-exponent).exp()).sum::<f64>() / total
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Riemann-Liouville fractional Brownian motion.
+
+use super::{
+    Gaussian,
+    paths::{self, Kept},
+};
+use crate::{
+    Result,
+    draw::{
+        Distribution, Plan, Planner, Target,
+        wire::{Decode, Encode, Received, WireForm},
+    },
+    error::{positive, require},
+};
+use burn::tensor::Float;
+use burn_rng_kernels::__private::paths::{self as kernels, Hybrid};
+use std::sync::Arc;
+
+const MAX_STEPS: usize = 1 << 22;
+
+/// The motion `Y(t) = √(2H) ∫ (t - s)^(H - 1/2) dW(s)` from 0 to `t`, which drives rough volatility models. It has
+/// variance `t^2H`. Each row along the last axis is a path of at most 2^22 steps, without its start `Y(0) = 0`.
+///
+/// It comes from the hybrid scheme of Bennedsen, Lunde and Pakkanen. The newest step's part is exact, and each
+/// earlier step has the kernel's mean over it. [`draw_with_increments`](Self::draw_with_increments) also gives
+/// those of `W`. Like [`Fgn`](super::Fgn), the value keeps its tables.
+///
+/// ```
+/// use burn::tensor::{Device, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let rough = RiemannLiouville::new(0.1)?.with_horizon(1.0)?;
+/// let paths = Tensor::<2>::random_with([4096, 64], &rough, Key::new(0), &Device::flex());
+/// assert!((paths.narrow(1, 63, 1).square().mean().into_scalar::<f32>() - 1.0).abs() < 0.1);
+/// # Ok::<(), burn_rng::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct RiemannLiouville {
+    hurst: f64,
+    horizon: Option<f64>,
+    schemes: Kept<usize, Hybrid>,
+}
+
+fn check_steps(steps: usize) -> Result<usize> {
+    require("steps", steps, steps <= MAX_STEPS, format_args!("at most {MAX_STEPS}"))
+}
+
+impl RiemannLiouville {
+    /// Paths with unit steps, for a Hurst exponent strictly between 0 and 1.
+    pub fn new(hurst: f64) -> Result<Self> {
+        Ok(Self { hurst: paths::hurst(hurst)?, horizon: None, schemes: Kept::default() })
+    }
+
+    /// Spreads a path's steps over `[0, horizon]`, for a horizon above 0.
+    pub fn with_horizon(self, horizon: f64) -> Result<Self> {
+        Ok(Self { horizon: Some(positive("horizon", horizon)?), ..self })
+    }
+}
+
+impl Distribution<Float> for RiemannLiouville {}
+
+impl Planner for RiemannLiouville {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        let steps = check_steps(target.row_len()?)?;
+        let (step, horizon) = paths::step_and_horizon(self.horizon, steps);
+        paths::check_reach("horizon", horizon, horizon.powf(self.hurst), target)?;
+        let points = Hybrid::points(steps);
+        let scheme = self.schemes.get(points, || Ok(Hybrid::new(self.hurst, points)))?;
+        Ok(paths::plan_map(
+            Arc::new(kernels::RiemannLiouville::new(scheme, steps, step.powf(self.hurst))),
+            target,
+        ))
+    }
+}
+
+impl Gaussian for RiemannLiouville {
+    const FROM_NORMALS: &[&str] = &["riemann_liouville_from_normals"];
+
+    fn normals(&self, steps: usize) -> Result<usize> {
+        Ok(2 * Hybrid::points(check_steps(steps)?))
+    }
+}
+
+/// The scalars are the exponent, and then any horizon.
+impl Encode for RiemannLiouville {
+    fn wire_form(&self, _target: &Target) -> WireForm {
+        WireForm::new(Self::NAMES[0], [self.hurst].into_iter().chain(self.horizon))
+    }
+}
+
+impl Decode for RiemannLiouville {
+    const NAMES: &[&str] = &["riemann_liouville"];
+
+    fn decode(received: &Received<'_>) -> Result<Self> {
+        let [hurst] = received.scalars()?;
+        received.scalars[1..].iter().copied().try_fold(Self::new(hurst)?, Self::with_horizon)
+    }
+}
+
+/// The Brownian increments behind the paths of the same words.
+pub(crate) struct Increments(pub RiemannLiouville);
+
+impl Planner for Increments {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        let steps = check_steps(target.row_len()?)?;
+        let (step, horizon) = paths::step_and_horizon(self.0.horizon, steps);
+        paths::check_reach("horizon", horizon, step.sqrt(), target)?;
+        Ok(paths::plan_map(Arc::new(kernels::Increments { steps, deviation: step.sqrt() }), target))
+    }
+}
+
+impl Encode for Increments {
+    fn wire_form(&self, target: &Target) -> WireForm {
+        WireForm { name: Self::NAMES[0], ..self.0.wire_form(target) }
+    }
+}
+
+impl Decode for Increments {
+    const NAMES: &[&str] = &["riemann_liouville_increments"];
+
+    fn decode(received: &Received<'_>) -> Result<Self> {
+        RiemannLiouville::decode(received).map(Self)
+    }
+}

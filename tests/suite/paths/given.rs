@@ -1,0 +1,57 @@
+//! Rows from normals that the caller gives.
+
+use super::*;
+
+/// The normals are a transposed view, so that their strides are tested too.
+#[track_caller]
+fn assert_draw_is_the_map(
+    law: &(impl FromNormals + Distribution<burn::tensor::Float>),
+    len: usize,
+    tested: &Tested,
+) {
+    let (key, device, size) =
+        (Key::new(1).with_offset(8), &tested.device, law.normals_needed(len).unwrap());
+    let normals = Tensor::<2>::random_normal([3, size], 0.0, 1.0, key, &Device::flex());
+    let turned = Tensor::<2>::from_data(normals.transpose().into_data(), device).transpose();
+    let given = floats(law.transform_normals(turned, len).unwrap());
+    let expected = draw(law, [3, len], key, &Device::flex(), DType::F32);
+    assert_close(&given, &expected, 2e-5, (tested.backend, std::any::type_name_of_val(law), len));
+}
+
+#[test]
+fn a_draw_is_the_map_of_its_keys_normals() {
+    for tested in devices() {
+        assert_draw_is_the_map(&Fgn::new(0.7).unwrap(), 16_386, &tested);
+        assert_draw_is_the_map(&Fbm::new(0.3).unwrap().with_horizon(1.0).unwrap(), 252, &tested);
+        assert_draw_is_the_map(&Stationary::from_lags([1.0, 0.4]).unwrap(), 252, &tested);
+        assert_draw_is_the_map(&RiemannLiouville::new(0.1).unwrap(), 252, &tested);
+        assert_draw_is_the_map(&BrownianMotion::new([0.5, 1.0, 3.0]).unwrap(), 3, &tested);
+        let tall = MultivariateNormal::from_factor([1.0, 2.0], [[1.0], [-0.5]]).unwrap();
+        assert_draw_is_the_map(&tall, 2, &tested);
+    }
+    let flex = Tested { backend: Backend::Flex, device: Device::flex() };
+    assert_draw_is_the_map(
+        &Fgn::per_path(Tensor::<1>::from_floats([0.2, 0.5, 0.9], &flex.device)),
+        50,
+        &flex,
+    );
+    assert_draw_is_the_map(&FractionalOu::new(0.3, 0.5, 2.0).unwrap(), 50, &flex);
+}
+
+#[test]
+fn given_normals_keep_their_dtype_and_wrong_ones_are_refused() {
+    let (noise, device) = (Fgn::new(0.7).unwrap(), Device::flex().autodiff());
+    let normals = |shape| Tensor::<2>::ones(shape, (&device, DType::F16));
+    let paths = noise.transform_normals(normals([2, 16]), 9).unwrap();
+    assert_eq!((paths.dims(), paths.dtype(), paths.device()), ([2, 9], DType::F16, device.clone()));
+    assert_eq!(noise.transform_normals(normals([0, 16]), 9).unwrap().dims(), [0, 9]);
+    assert_refused(
+        noise.transform_normals(normals([2, 1]), 9),
+        &["`normals`", "[2, 16]", "[2, 1]"],
+    );
+    assert_refused(
+        noise.transform_normals(normals([2, 16]).require_grad(), 9),
+        &["`normals`", "gradient"],
+    );
+    assert_refused(noise.normals_needed(usize::MAX), &["`steps`"]);
+}
