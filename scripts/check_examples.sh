@@ -11,6 +11,8 @@ cd "$work"
 set -x
 
 quickstart
+self_check --device cpu
+self_check --device wgpu | grep '^| normal/f32 | ok | ok |'
 monte_carlo_kernel --device cpu
 own_distribution | grep 'mean 0.53'
 

@@ -1,3 +1,4 @@
+#![doc = include_str!("manual/links.md")]
 #![doc = include_str!("../README.md")]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
@@ -62,26 +63,5 @@ pub mod prelude {
     };
 }
 
-#[cfg(doctest)]
-#[doc = include_str!("../docs/training.md")]
-mod training_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/fusion.md")]
-mod fusion_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/serving.md")]
-mod serving_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/gradients.md")]
-mod gradients_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/fgn.md")]
-mod processes_page {}
-
-#[cfg(all(doctest, feature = "sobol"))]
-#[doc = include_str!("../docs/sobol.md")]
-mod sobol_page {}
+#[cfg(doc)]
+pub mod manual;

@@ -25,8 +25,8 @@ const MOST_EVENT_AXES: usize = 3;
 /// event or else the last axis, and whether there is any element.
 type Plans = Cache<(&'static str, Vec<u64>, DType, Vec<usize>, bool), Plan>;
 
-/// [`RemoteServer::new`] with this crate's operations registered, for Flex or CubeCL devices. The
-/// [module's page](super) has an example.
+/// [`RemoteServer::new`] with this crate's operations registered, for Flex or CubeCL devices.
+/// [The manual](crate::manual::scale#remote-devices) has an example.
 pub fn server(devices: impl IntoIterator<Item = Device>) -> Result<RemoteServer> {
     let devices: Vec<_> = devices.into_iter().map(Device::without_autodiff).collect();
     let backends: Vec<_> = devices.iter().map(Backend::of).collect::<Result<_>>()?;

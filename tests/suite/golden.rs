@@ -3,17 +3,11 @@
 use crate::support::{
     assert_close,
     catalog::{self, Call},
-    devices, floats, widen,
+    devices, floats,
+    pinned::golden_line,
 };
 use burn::tensor::{DType, Device, Int, Tensor, TensorData};
 use burn_rng::prelude::*;
-
-/// FNV-1a.
-fn fingerprint(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    })
-}
 
 /// Lines are only ever added to a golden file.
 #[track_caller]
@@ -30,8 +24,7 @@ fn assert_pinned(golden: &str, lines: &[String]) {
 #[test]
 fn element_wise_values_are_pinned() {
     let line = |case: catalog::Case| {
-        let data = case.draw(Call::flat(4096, Key::new(42)), &Device::flex());
-        format!("{} {:016x} {:?}", case.name, fingerprint(data.as_bytes()), &widen(&data)[..3])
+        golden_line(&case.name, &case.draw(Call::flat(4096, Key::new(42)), &Device::flex()))
     };
     let lines: Vec<_> = catalog::all().into_iter().map(line).collect();
     assert_pinned(include_str!("data/golden-values.txt"), &lines);
@@ -174,9 +167,7 @@ pub fn tensor_ops(device: &Device) -> [(&'static str, TensorData); 24] {
 #[test]
 fn values_that_depend_on_tensors_are_pinned() {
     let draws = tensor_ops(&Device::flex());
-    let lines = draws.map(|(name, data)| {
-        format!("{name} {:016x} {:?}", fingerprint(data.as_bytes()), &widen(&data)[..3])
-    });
+    let lines = draws.map(|(name, data)| golden_line(name, &data));
     assert_pinned(include_str!("data/golden-tensor-ops.txt"), &lines);
 }
 

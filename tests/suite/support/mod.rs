@@ -6,6 +6,8 @@ mod device;
 #[path = "../../../examples/own_distribution/kumaraswamy.rs"]
 pub mod kumaraswamy;
 pub mod oracle;
+#[path = "../../../examples/common/pinned.rs"]
+pub mod pinned;
 mod sequential;
 pub mod stats;
 
