@@ -58,11 +58,12 @@ fn move_bands<F: Real, N: Size>(
     share: &Share,
     turned: &mut [F],
 ) {
-    let (bands, lanes) = (width.div_ceil(BAND), N::value().comptime());
+    let bands = width.div_ceil(BAND);
+    let lanes = N::value().comptime();
     for item in share.start()..share.end() {
         let (row, band, matrix) = (item % height, item / height % bands, item / height / bands);
         #[unroll]
-        for number in 0..BAND / lanes {
+        for number in 0..comptime!(BAND / lanes) {
             let column = band * BAND + number * lanes;
             if column < width {
                 let vector = values[((matrix * height + row) * width + column) / lanes];

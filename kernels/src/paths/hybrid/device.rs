@@ -143,7 +143,8 @@ fn scale_quads<F: Real, O: Numeric, N: Size>(
     #[comptime] size: usize,
     #[define(O)] _stored: ElemType,
 ) {
-    let (quads, lanes) = (rows.steps.div_ceil(4), N::value().comptime());
+    let quads = rows.steps.div_ceil(4);
+    let lanes = N::value().comptime();
     for item in share.start()..share.end() {
         let (path, k) = (item / quads, item % quads);
         let quad = normals.quad(rows.first, path, k, (deviation, deviation), size);
@@ -153,7 +154,7 @@ fn scale_quads<F: Real, O: Numeric, N: Size>(
         values.push(quad.c);
         values.push(quad.d);
         #[unroll]
-        for number in 0..4 / lanes {
+        for number in 0..comptime!(4 / lanes) {
             let mut vector = Vector::<F, N>::new(constant::<F>(0.0));
             #[unroll]
             for lane in 0..lanes {

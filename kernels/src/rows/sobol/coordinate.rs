@@ -68,7 +68,8 @@ pub(super) fn coordinate<F: Real>(
 #[cube]
 #[inline(always)]
 fn quantile<F: Real>(high: u32, low: u32) -> F {
-    let upper = ((high as i32) >> 31) as u32;
+    // Not a signed shift: CubeCL's LLVM lowering overlooks a cast of the shifted value.
+    let upper = wrapping_mul(high >> 31, u32::MAX);
     let within = if comptime!(size_of::<F>() == 4) {
         constant::<F>(0.5f64.powi(32))
     } else {
@@ -86,5 +87,5 @@ fn quantile<F: Real>(high: u32, low: u32) -> F {
     if minus_w < constant::<F>(-5.0) {
         ratio = polynomial::<F>(sqrt::<F>(-minus_w) - constant::<F>(4.0), F::QUANTILE_TAIL);
     }
-    ratio * select((high as i32) < 0, centre, -centre)
+    ratio * select(upper == 0, -centre, centre)
 }
