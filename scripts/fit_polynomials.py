@@ -1,4 +1,4 @@
-"""Prints the minimax coefficients in kernels/src/math/real.rs. Needs mpmath."""
+"""Prints the minimax coefficients in kernels/src/math/real.rs and rows/sobol/quantile.rs. Needs mpmath."""
 
 from collections.abc import Callable
 
@@ -46,11 +46,10 @@ def quantile_ratio(w: mp.mpf) -> mp.mpf:
     return mp.sqrt(2) * mp.erfinv(t) / t if t else mp.sqrt(mp.pi / 2)
 
 
-# The tails end where 32 and 64 bits do.
-for dtype, centre_size, tail_size, last_root in (("f32", 10, 12, 4.7), ("f64", 22, 38, 6.7)):
-    for name, function, interval, size in (
-        ("QUANTILE_CENTRE", lambda x: quantile_ratio(2.5 - x), (-2.5, 2.5), centre_size),
-        ("QUANTILE_TAIL", lambda x: quantile_ratio((x + 4) ** 2), (-1.77, last_root - 4), tail_size),
-    ):
-        fit, worst = remez(function, *map(mp.mpf, interval), size)
-        print(dtype, name, [float(c) for c in fit], "error", mp.nstr(worst, 2))
+# The tail ends where 64 bits do.
+for name, function, interval, size in (
+    ("CENTRE", lambda x: quantile_ratio(2.5 - x), (-2.5, 2.5), 22),
+    ("TAIL", lambda x: quantile_ratio((x + 4) ** 2), (-1.77, 6.7 - 4), 38),
+):
+    fit, worst = remez(function, *map(mp.mpf, interval), size)
+    print("f64", name, [float(c) for c in fit], "error", mp.nstr(worst, 2))

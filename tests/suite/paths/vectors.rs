@@ -67,7 +67,10 @@ fn a_multivariate_normal_has_its_covariance_whatever_its_rank() {
 #[test]
 fn a_matrix_that_is_no_covariance_is_refused_with_the_cause() {
     let of = |matrix: [[f64; 2]; 2]| MultivariateNormal::new([0.0; 2], matrix);
-    assert_refused(of([[1.0, 0.5], [0.4, 1.0]]), &["symmetric", "0.5 at [1, 0] as at [0, 1]", "0.4"]);
+    assert_refused(
+        of([[1.0, 0.5], [0.4, 1.0]]),
+        &["symmetric", "0.5 at [1, 0] as at [0, 1]", "0.4"],
+    );
     assert_refused(of([[1.0, 0.0], [0.0, -1e-9]]), &["positive semi-definite", "[1, 1]"]);
     assert_refused(of([[0.0, 0.1], [0.1, 1.0]]), &["positive semi-definite", "[1, 0]"]);
     assert_refused(of([[1.0, f64::NAN], [0.0, 1.0]]), &["finite", "NaN"]);

@@ -1,11 +1,11 @@
 //! From a coordinate's digits to its value.
 
+use super::quantile::{computed, looked_up};
 use crate::{
     engines::Block,
     math::{
         Real, constant,
-        intrinsics::{convert, fma, sqrt, wrapping_add, wrapping_mul},
-        ln, polynomial,
+        intrinsics::{convert, fma, wrapping_add, wrapping_mul},
     },
     samplers::derived,
 };
@@ -44,6 +44,7 @@ pub(super) fn coordinate<F: Real>(
     coarse: u32,
     fine: u32,
     seeds: Block,
+    quantiles: &[f32],
     #[comptime] how: Coordinates,
 ) -> F {
     let coarse =
@@ -53,39 +54,14 @@ pub(super) fn coordinate<F: Real>(
     let fine =
         if comptime!(how.scrambled) { scrambled(fine ^ high, seeds.c, seeds.d) } else { fine };
     let low = fine.reverse_bits();
-    if comptime!(how.normal) {
-        quantile::<F>(high, low)
+    if comptime!(how.normal && size_of::<F>() == 4) {
+        convert::<f32, F>(looked_up(high, quantiles))
+    } else if comptime!(how.normal) {
+        convert::<f64, F>(computed(high, low))
     } else if comptime!(size_of::<F>() == 4) {
         convert::<i32, F>((high >> 8) as i32) * constant::<F>(0.5f64.powi(24))
     } else {
         let rest = convert::<i32, F>((low >> 11) as i32) * constant::<F>(0.5f64.powi(53));
         fma::<F>(convert::<u32, F>(high), constant::<F>(0.5f64.powi(32)), rest)
     }
-}
-
-/// The standard normal quantile of the middle of the digits' cell, in the form that Giles (2010) gives the
-/// inverse error function. The nearer tail keeps all its digits.
-#[cube]
-#[inline(always)]
-fn quantile<F: Real>(high: u32, low: u32) -> F {
-    // Not a signed shift: CubeCL's LLVM lowering overlooks a cast of the shifted value.
-    let upper = wrapping_mul(high >> 31, u32::MAX);
-    let within = if comptime!(size_of::<F>() == 4) {
-        constant::<F>(0.5f64.powi(32))
-    } else {
-        fma::<F>(
-            convert::<u32, F>(low ^ upper),
-            constant::<F>(0.5f64.powi(63)),
-            constant::<F>(0.5f64.powi(64)),
-        )
-    };
-    let tails =
-        fma::<F>(convert::<i32, F>((high ^ upper) as i32), constant::<F>(0.5f64.powi(31)), within);
-    let centre = constant::<F>(1.0) - tails;
-    let minus_w = ln::<F>(fma::<F>(tails, centre, tails));
-    let mut ratio = polynomial::<F>(minus_w + constant::<F>(2.5), F::QUANTILE_CENTRE);
-    if minus_w < constant::<F>(-5.0) {
-        ratio = polynomial::<F>(sqrt::<F>(-minus_w) - constant::<F>(4.0), F::QUANTILE_TAIL);
-    }
-    ratio * select(upper == 0, -centre, centre)
 }

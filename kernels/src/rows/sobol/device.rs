@@ -5,6 +5,7 @@ use super::{
     Coordinates, Sobol,
     coordinate::{coordinate, seeds},
     key_layout,
+    quantile::TABLE,
 };
 use crate::{
     engines::Block,
@@ -61,7 +62,7 @@ pub(super) fn launch<F: Real>(
         directions.tables.buffer(name, client, || directions.words[word].clone())
     };
     // SAFETY: the items are the runs' tiles, each point is checked against its run, the vectors divide a point,
-    // and the tables have a row for each bit of an index.
+    // the directions have a row for each bit of an index, and the quantiles a piece for each word.
     unsafe {
         walk_tiles::launch_unchecked::<F>(
             client,
@@ -75,6 +76,7 @@ pub(super) fn launch<F: Real>(
             table("coarse", 0),
             // `f32` does not read it.
             if size_of::<F>() == 4 { table("coarse", 0) } else { table("fine", 1) },
+            directions.tables.buffer("quantiles", client, || TABLE.to_vec()),
             share,
             whole_buffer(&buffers.output, size_of::<F>()),
             sobol.coordinates,
@@ -113,11 +115,13 @@ fn walk_tiles<F: Real, N: Size>(
     tiling: &Tiling,
     coarse_table: &[Digits<N>],
     fine_table: &[Digits<N>],
+    quantiles: &[f32],
     share: &Share,
     output: &mut [Vector<F, N>],
     #[comptime] how: Coordinates,
 ) {
-    let (lanes, groups) = (N::value().comptime(), tiling.groups);
+    let lanes = N::value().comptime();
+    let groups = tiling.groups;
     let wide = comptime!(size_of::<F>() == 8);
     let spread = 1usize << tiling.spread_bits;
     for item in share.start()..share.end() {
@@ -160,7 +164,13 @@ fn walk_tiles<F: Real, N: Size>(
                     let own = Block::new(own.a, own.b, own.c, own.d);
                     values.insert(
                         lane,
-                        coordinate::<F>(coarse.extract(lane), fine.extract(lane), own, how),
+                        coordinate::<F>(
+                            coarse.extract(lane),
+                            fine.extract(lane),
+                            own,
+                            quantiles,
+                            how,
+                        ),
                     );
                 }
                 output[(run * points.run_len + place) * groups + group] = values;

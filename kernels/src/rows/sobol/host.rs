@@ -4,6 +4,7 @@ use super::{
     Coordinates, Sobol,
     coordinate::{coordinate, seeds},
     key_layout,
+    quantile::{Pieces, TABLE},
 };
 use crate::{
     engines::Block,
@@ -117,8 +118,15 @@ fn convert<F: Real, const SCRAMBLED: bool, const NORMAL: bool>(
     let len = values.len();
     let (coarse, fine, a, b, c, d) =
         (&coarse[..len], &fine[..len], &a[..len], &b[..len], &c[..len], &d[..len]);
+    let quantiles: &Pieces = &TABLE;
     for at in 0..len {
         let how = Coordinates { scrambled: SCRAMBLED, normal: NORMAL };
-        values[at] = coordinate(coarse[at], fine[at], Block::new(a[at], b[at], c[at], d[at]), how);
+        values[at] = coordinate(
+            coarse[at],
+            fine[at],
+            Block::new(a[at], b[at], c[at], d[at]),
+            quantiles,
+            how,
+        );
     }
 }

@@ -7,6 +7,7 @@ mod coordinate;
 mod device;
 mod directions;
 mod host;
+mod quantile;
 
 pub use coordinate::Coordinates;
 pub use directions::MAX_DIMENSIONS;
