@@ -309,6 +309,7 @@ fn cut<I: Numeric>(
     let (row, unit) = (CUBE_POS, UNIT_POS as usize);
     let mut found = 0u32;
     let mut open_bits = 32u32;
+    let mut undecided = true;
     // Only unit 0 keeps this.
     let mut left = Wide::new(0u32, 0u32);
     for _ in 0..comptime!(32u32.div_ceil(search.digit_bits)).runtime() {
@@ -321,7 +322,7 @@ fn cut<I: Numeric>(
                 tally.add_slices(floors, rows.slices_of(row, search), search);
             }
         }
-        if !weighed {
+        if undecided && !weighed {
             let digit = Digit {
                 found,
                 shift,
@@ -335,7 +336,7 @@ fn cut<I: Numeric>(
             tally.sum_group(group, bins);
         }
         sync_cube();
-        if unit == 0 {
+        if undecided && unit == 0 {
             if open_bits == 32 {
                 let total = tally.total(bins);
                 let k = bounded::<f32>(setting, 1.0f32, MAX_FILTERED_CLASSES as f32) as u32;
@@ -345,10 +346,19 @@ fn cut<I: Numeric>(
                     quota(total, setting)
                 };
             }
-            tally.found[0] = found | (tally.heavy_digit(&mut left, bins) << shift);
+            let digit = tally.heavy_digit(&mut left, bins);
+            tally.found[0] = found | (digit << shift);
+            if counting {
+                // If top-k takes the whole bin, the row need not be read again.
+                let in_bin = tally.bin(digit as usize, bins).low;
+                tally.found[1] = (in_bin == 0 || in_bin > left.low) as u32;
+            }
         }
         sync_cube();
         found = tally.found[0];
+        if counting {
+            undecided = tally.found[1] != 0;
+        }
         open_bits = shift;
     }
     max(found, floor)

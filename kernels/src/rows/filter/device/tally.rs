@@ -8,7 +8,7 @@ pub(super) struct Tally {
     /// All the low words, and then all the high ones.
     pub(super) bins: Shared<[Atomic<u32>]>,
     groups: Shared<[u32]>,
-    /// The digits found so far, in their place.
+    /// The digits found so far, in their place, and whether the later ones can still change what is kept.
     pub(super) found: Shared<[u32]>,
 }
 
@@ -27,7 +27,7 @@ impl Tally {
         Tally {
             bins: Shared::<[Atomic<u32>]>::new_slice(comptime!(2 * search.bins())),
             groups: Shared::<[u32]>::new_slice(comptime!(2 * search.bins() / GROUP)),
-            found: Shared::<[u32]>::new_slice(1usize),
+            found: Shared::<[u32]>::new_slice(2usize),
         }
     }
 
@@ -97,7 +97,7 @@ impl Tally {
         }
     }
 
-    fn bin(&self, bin: usize, #[comptime] bins: usize) -> Wide {
+    pub(super) fn bin(&self, bin: usize, #[comptime] bins: usize) -> Wide {
         Wide::new(self.bins[bin].load(), self.bins[bins + bin].load())
     }
 
