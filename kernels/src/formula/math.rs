@@ -1,7 +1,7 @@
 //! Functions that give the same bits on the host and in a kernel, unlike those of `std` and CubeCL.
 //!
 //! `+`, `-`, `*`, `/`, comparisons and `select` do too, with one exception: a GPU fuses `a * b + c` and the
-//! host does not, so write [`fma`].
+//! host does not, so write [`fma()`].
 
 use crate::math::{self, Real, bounded, exp_range, intrinsics};
 use cubecl::prelude::*;
@@ -64,7 +64,7 @@ pub fn exp<F: Real>(x: F) -> F {
     select(x < within, constant::<F>(0.0), math::exp::<F>(within))
 }
 
-/// `e^x - 1`, accurate near 0. It stops growing where [`exp`] does.
+/// `e^x - 1`, accurate near 0. It stops growing where [`exp()`] does.
 #[cube]
 #[inline(always)]
 pub fn exp_m1<F: Real>(x: F) -> F {

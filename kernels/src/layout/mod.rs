@@ -34,7 +34,7 @@ pub struct Keyed {
     /// Runs that come before the part's first.
     pub first_run: usize,
     pub runs_a_key: usize,
-    /// The keys as [states](crate::engines::state), for the host. A launch finds them in its cursor.
+    /// The keys as engines' states, for the host. A launch finds them in its cursor.
     pub states: Arc<[u32]>,
 }
 

@@ -51,7 +51,7 @@ pub fn chi_square<F: Real>(words: Block) -> F {
     }
 }
 
-/// The correctly rounded root of [`chi_square`].
+/// The correctly rounded root of `chi_square`.
 #[cube]
 #[inline(always)]
 pub fn radius<F: Real>(words: Block) -> F {
@@ -62,7 +62,7 @@ pub fn radius<F: Real>(words: Block) -> F {
     }
 }
 
-/// Moves past the words of one uniform or [`chi_square`].
+/// Moves past the words of one uniform or `chi_square`.
 #[cube]
 #[inline(always)]
 pub(crate) fn after_one<F: Real>(words: Block) -> Block {

@@ -23,7 +23,7 @@ pub trait Sampler: LaunchArg + Clone + Debug + Send + Sync {
     /// The most tensors that it reads, up to [`MAX_INPUTS`].
     const INPUTS: usize = 2;
     /// Whether [`sample`](Self::sample) may reject its words. Such a sampler makes one value a group
-    /// and accepts at least 40% of the time. [`draw`](super::draw) does the retrying.
+    /// and accepts at least 40% of the time. `draw` does the retrying.
     const REJECTS: bool = false;
     /// How many vectors a GPU unit samples together if it rejects. Each has its own copy of the retry
     /// loop, so more than one slows all but the smallest samplers.
