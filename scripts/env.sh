@@ -9,6 +9,15 @@ build=(--locked --features autodiff,dataset,remote)
 if [[ $(tr -d ' ' <<<"$BURN_RNG_DEVICES") != [Ff][Ll][Ee][Xx] ]]; then
   build+=(--features cpu,wgpu,cuda,fusion,autotune)
 fi
+# Only when asked for, since it makes the `wgpu` device compile to SPIR-V too.
+if [[ $BURN_RNG_DEVICES == *[Vv][Uu][Ll][Kk][Aa][Nn]* ]]; then
+  build+=(--features vulkan)
+fi
+# Unoptimised, this dependency of Flex's does not assemble for Linux on ARM.
+for_arm=(--config profile.dev.package.gemm-f16.opt-level=3)
+if [[ $(uname -m) == aarch64 ]]; then
+  build+=("${for_arm[@]}")
+fi
 
 # CubeCL looks for LLVM under the data folder. install_debian.sh may have left a stand-in in this one.
 llvm_stand_in="$CARGO_TARGET_DIR/llvm-stand-in"

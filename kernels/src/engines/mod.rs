@@ -5,6 +5,8 @@ mod jump_table;
 mod mrg32k3a;
 mod pcg32;
 mod philox;
+#[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+mod philox_neon;
 mod philox_vectors;
 #[cfg(target_arch = "x86_64")]
 mod philox_x86;

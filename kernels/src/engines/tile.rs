@@ -12,6 +12,12 @@ impl Words {
         {
             return;
         }
+        #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+        if let Self::Philox(engine) = self
+            && philox_neon::fill_tile(engine, tile)
+        {
+            return;
+        }
         vectorised(
             #[inline(always)]
             || match self {
