@@ -131,7 +131,7 @@ unsafe impl<M: LinearMap, F: Real + FftNum> Routine for Mapped<M, F> {
         }
         let (standard, task_rows) = (Normal::standard(), TASK_NORMALS.div_ceil(size.max(len)));
         let tasks = output.par_chunks_mut(task_rows * row_bytes).enumerate();
-        let most_threads = (HOST_SCRATCH_BYTES / self.host_scratch_bytes() as usize).max(1);
+        let most_threads = (HOST_SCRATCH_BYTES as u64 / self.host_scratch_bytes()).max(1) as usize;
         let least_tasks = tasks.len().div_ceil(most_threads);
         let buffers =
             || (HostNormals::new(&standard, layout, inputs.first(), size), Vec::new(), Vec::new());

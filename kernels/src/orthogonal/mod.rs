@@ -63,7 +63,7 @@ unsafe impl<F: Real> Routine for Orthogonal<F> {
     }
 
     fn scratch_bytes(&self, _matrices: u64) -> u64 {
-        (self.entries() * size_of::<F>()) as u64
+        self.entries() as u64 * size_of::<F>() as u64
     }
 
     fn host_scratch_bytes(&self) -> u64 {

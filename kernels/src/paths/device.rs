@@ -35,7 +35,7 @@ pub(super) fn launch<F: Real>(
         Route::Shared(passes) if plain && passes.len() == 1 => usize::MAX,
         // These have one scratch buffer.
         Route::Shared(passes) if plain && passes.len() == 2 && paths.sum == Sum::None => {
-            (4 * BATCH_BYTES).min(client.properties().memory.max_page_size as usize)
+            client.properties().memory.max_page_size.min(4 * BATCH_BYTES as u64) as usize
         }
         _ => BATCH_BYTES,
     };

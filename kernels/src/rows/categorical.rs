@@ -81,7 +81,7 @@ impl<P: Real> Categorical<P> {
     }
 
     fn tree_bytes(&self) -> u64 {
-        (self.nodes() * NODE_SLOTS * size_of::<P>()) as u64
+        self.nodes() as u64 * (NODE_SLOTS * size_of::<P>()) as u64
     }
 
     fn forest_bytes(&self) -> u64 {

@@ -128,7 +128,7 @@ unsafe impl<F: Real> Routine for Dirichlet<F> {
     }
 
     fn host_scratch_bytes(&self) -> u64 {
-        (3 * self.len * size_of::<F>()) as u64
+        3 * self.len as u64 * size_of::<F>() as u64
     }
 
     fn run(&self, layout: &Layout, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {

@@ -53,13 +53,13 @@ impl<F: Real> Field<F> {
     }
 
     /// The most that lies between two passes of one field.
-    fn field_bytes(&self) -> usize {
+    fn field_bytes(&self) -> u64 {
         let values = self.passes.iter().map(|pass| pass.lines * pass.paths.steps);
-        values.fold(1, usize::max) * size_of::<F>()
+        values.fold(1, usize::max) as u64 * size_of::<F>() as u64
     }
 
     fn batch_len(&self) -> usize {
-        (BATCH_BYTES / self.field_bytes()).max(1)
+        (BATCH_BYTES as u64 / self.field_bytes()).max(1) as usize
     }
 
     /// The layout of an axis's lines, and the first of those of field `first`. Only the first axis draws.
@@ -87,9 +87,9 @@ unsafe impl<F: Real + FftNum> Routine for Field<F> {
     }
 
     fn scratch_bytes(&self, _fields: u64) -> u64 {
-        let amplitudes = self.passes[0].paths.amplitudes() * size_of::<F>();
+        let amplitudes = self.passes[0].paths.amplitudes() as u64 * size_of::<F>() as u64;
         let lines = self.passes.iter().map(|pass| pass.paths.scratch_bytes(1));
-        lines.fold(self.field_bytes().max(amplitudes) as u64, u64::max)
+        lines.fold(self.field_bytes().max(amplitudes), u64::max)
     }
 
     fn host_scratch_bytes(&self) -> u64 {

@@ -69,11 +69,11 @@ unsafe impl<P: Real> Routine for Race<P> {
     }
 
     fn scratch_bytes(&self, rows: u64) -> u64 {
-        key_bytes(rows).max((self.classes * size_of::<u64>()) as u64)
+        key_bytes(rows).max(self.classes as u64 * size_of::<u64>() as u64)
     }
 
     fn host_scratch_bytes(&self) -> u64 {
-        (self.classes * size_of::<(u64, u32)>()) as u64
+        self.classes as u64 * size_of::<(u64, u32)>() as u64
     }
 
     fn run(&self, layout: &Layout, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
