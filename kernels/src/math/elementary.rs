@@ -46,6 +46,14 @@ pub(crate) fn minus_two_ln<F: Real>(fraction: F, doublings: F) -> F {
     fma::<F>(fraction, polynomial::<F>(fraction, F::MINUS_TWO_LN), whole)
 }
 
+/// `word as i32`, for a word that has other uses. After a plain cast, CubeCL's SPIR-V takes the word itself for
+/// signed. The two inversions give the cast a value of its own, and drivers remove them.
+#[cube]
+#[inline(always)]
+pub(crate) fn signed(word: u32) -> i32 {
+    ((word ^ u32::MAX) as i32) ^ -1i32
+}
+
 /// `2^exponent`, for an exponent in `f32`'s normal range.
 #[cube]
 #[inline(always)]

@@ -4,7 +4,7 @@ use super::*;
 use crate::math::{
     Real, constant, cos_pi, doublings,
     intrinsics::{convert, fma, moderate_sqrt, negated_if_odd, sqrt},
-    minus_two_ln, sin_pi,
+    minus_two_ln, signed, sin_pi,
 };
 
 const WORD: f64 = (1u64 << 32) as f64;
@@ -78,10 +78,10 @@ pub(crate) fn after_one<F: Real>(words: Block) -> Block {
 #[inline(always)]
 pub(crate) fn angle<F: Real>(words: Block) -> F {
     if comptime!(size_of::<F>() == 4) {
-        convert::<i32, F>(words.b as i32) * constant::<F>(1.0 / WORD)
+        convert::<i32, F>(signed(words.b)) * constant::<F>(1.0 / WORD)
     } else {
         let rest = convert::<u32, F>(words.c) * constant::<F>(1.0 / WORD / WORD);
-        fma::<F>(convert::<i32, F>(words.d as i32), constant::<F>(1.0 / WORD), rest)
+        fma::<F>(convert::<i32, F>(signed(words.d)), constant::<F>(1.0 / WORD), rest)
     }
 }
 

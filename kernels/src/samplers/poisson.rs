@@ -6,7 +6,7 @@ use super::*;
 use crate::math::{
     bounded, constant, exp, exp_m1,
     intrinsics::{fma, sqrt, whole_part},
-    is_within, ln, ln_1p_rest,
+    is_within, ln, ln_1p_rest, signed,
 };
 use std::f64::consts::TAU;
 
@@ -47,7 +47,7 @@ pub(super) struct HatPoint {
 #[cube]
 #[inline(always)]
 pub(super) fn hat_point(words: Block, a: f32, b: f32, shift: f32, area: f32) -> HatPoint {
-    let u = fma::<f32>((words.a as i32) as f32, constant::<f32>(0.5f64.powi(32)), 0.0f32);
+    let u = fma::<f32>(signed(words.a) as f32, constant::<f32>(0.5f64.powi(32)), 0.0f32);
     let inverse_gap = 1.0f32 / bounded::<f32>(0.5f32 - select(u < 0.0, -u, u), 1e-8f32, 0.5f32);
     let x =
         bounded::<f32>(fma::<f32>(fma::<f32>(a + a, inverse_gap, b), u, shift), -1e8f32, 1e8f32);
