@@ -16,6 +16,7 @@ const GOLDEN: &str = concat!(
     include_str!("../tests/suite/data/golden-values.txt"),
     include_str!("../tests/suite/data/golden-tensor-ops.txt"),
 );
+const GOLDEN_PATHS: &str = include_str!("../tests/suite/data/golden-paths.json");
 
 #[derive(Parser)]
 struct Args {
@@ -46,6 +47,19 @@ impl Allowed {
     }
 }
 
+fn verdict(passed: bool) -> &'static str {
+    if passed { "ok" } else { "FAILED" }
+}
+
+fn differences(left: &[f64], right: &[f64]) -> Vec<f64> {
+    left.iter().zip(right).map(|(a, b)| (a - b).abs()).collect()
+}
+
+/// NaN if there is one.
+fn worst(errors: Vec<f64>) -> f64 {
+    errors.into_iter().max_by(f64::total_cmp).unwrap_or_default()
+}
+
 struct Report {
     device: Device,
     bit_for_bit: bool,
@@ -57,18 +71,36 @@ impl Report {
         let host = draw(&Device::flex());
         let (line, dtype) = (golden_line(name, &host), host.dtype());
         let pinned = GOLDEN.lines().any(|pinned| pinned == line);
-        let verdict = |passed| if passed { "ok" } else { "FAILED" };
-        self.failures += usize::from(!pinned);
         if !self.device.supports_dtype(dtype) {
+            self.failures += usize::from(!pinned);
             return println!("| {name} | {} | has no {} | |", verdict(pinned), dtype.name());
         }
 
-        let (host, drawn): (Vec<f64>, _) = (host.iter().collect(), draw(&self.device));
-        let errors: Vec<_> = drawn.iter::<f64>().zip(&host).map(|(a, b)| (a - b).abs()).collect();
+        let host = Vec::from_iter(host.iter());
+        let errors = differences(&Vec::from_iter(draw(&self.device).iter()), &host);
         let allowed = if self.bit_for_bit { Allowed::Nothing } else { allowed };
-        let agrees = allowed.accepts(&errors, &host, dtype);
-        self.failures += usize::from(!agrees);
-        let worst = errors.into_iter().max_by(f64::total_cmp).unwrap_or_default();
+        self.print(name, pinned, allowed.accepts(&errors, &host, dtype), worst(errors));
+    }
+
+    /// Paths have a tolerance on every device, so their golden file holds values and no hash.
+    fn paths(&mut self) -> Result<(), Box<dyn Error>> {
+        const TOLERANCE: f64 = 1e-5;
+        let noise = Fgn::new(0.7)?;
+        let [host, drawn] = [&Device::flex(), &self.device].map(|device| {
+            let paths =
+                Tensor::<2>::random_with([2, 100], &noise, Key::new(42), (device, DType::F32));
+            Vec::from_iter(paths.into_data().iter())
+        });
+        let golden: Vec<(String, [f64; 3])> = serde_json::from_str(GOLDEN_PATHS)?;
+        let (_, pinned) = golden.iter().find(|(dtype, _)| dtype == "f32").ok_or("no f32 path")?;
+        let is_pinned = worst(differences(&[host[0], host[99], host[199]], pinned)) <= TOLERANCE;
+        let error = worst(differences(&drawn, &host));
+        self.print("fgn/f32", is_pinned, error <= TOLERANCE, error);
+        Ok(())
+    }
+
+    fn print(&mut self, name: &str, pinned: bool, agrees: bool, worst: f64) {
+        self.failures += usize::from(!pinned) + usize::from(!agrees);
         println!("| {name} | {} | {} | {worst:.1e} |", verdict(pinned), verdict(agrees));
     }
 
@@ -121,6 +153,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let ramp = Tensor::<1, Int>::arange(1..65, device).float() / 64.0;
         ramp.expand([16, 64]).random_dropout(0.3, Key::new(42)).into_data()
     });
+    report.paths()?;
 
     match report.failures {
         0 => Ok(()),

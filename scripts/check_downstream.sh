@@ -33,7 +33,7 @@ ${3:-}
 TOML
 }
 
-cargo package --workspace --locked --allow-dirty --no-verify
+cargo package --locked --allow-dirty --no-verify
 version=$(cargo pkgid --package burn-rng | sed 's/.*[#@]//')
 for crate in burn-rng burn-rng-kernels; do
   tar -xzf "$CARGO_TARGET_DIR/package/$crate-$version.crate" -C "$work"

@@ -124,6 +124,30 @@ impl Backend {
         }
         Ok(())
     }
+
+    /// Refuses a dtype in which Burn has no `exp` and `log`. SPIR-V lacks them in f64, so a driver gives wrong
+    /// values or loses the device.
+    pub(crate) fn check_exp_and_log(&self, dtype: DType) -> Result<()> {
+        let on_wgpu = |client: cubecl::client::Client| client.name().starts_with("wgpu");
+        if dtype == DType::F64 && self.client().is_some_and(on_wgpu) {
+            return Err(Error::unsupported(
+                dtype,
+                "Burn's `exp` and `log` on wgpu, which this needs; use f32",
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Where to keep a tensor that will be read back: on `device`, unless this is a browser, which cannot wait for it.
+pub(crate) fn readable_at_once(device: &Device) -> Device {
+    std::cfg_select! {
+        target_family = "wasm" => {
+            let _ = device;
+            Device::flex()
+        }
+        _ => { device.clone() }
+    }
 }
 
 /// Whether a gradient can flow to `x`. With Burn's `autodiff` feature alone there is no way to ask, so every

@@ -43,6 +43,9 @@ impl Tracked {
             target.backend.check_arithmetic(&target.device, parameter.dtype())?;
         }
         target.backend.check_arithmetic(&target.device, target.dtype)?;
+        if matches!(gradient.rule, Rule::Gamma | Rule::Beta | Rule::Dirichlet) {
+            target.backend.check_exp_and_log(target.dtype)?;
+        }
         let dtype = if target.dtype == DType::F64 { DType::F64 } else { DType::F32 };
         let wide =
             Target::new(target.shape.clone(), dtype, target.device.clone().without_autodiff())?;

@@ -29,6 +29,7 @@ use burn::{
     tensor::{DType, Device, Graph, Int, StreamId, Tensor},
 };
 use burn_rng_kernels::{__private::CursorUpdate, engines::BLOCK_WORDS};
+use cubecl::future::reader::try_read_sync;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 /// The host cannot see a device's position run out, so half the stream is kept in hand.
@@ -74,28 +75,28 @@ impl DeviceGenerator {
         Ok(Self { start: key, words, blocks: Arc::new(Mutex::new(blocks)) })
     }
 
-    /// The key of the next draw. This waits for the device.
+    /// The key of the next draw. This waits for the device, so with a GPU in a browser it panics: use
+    /// [`state_async`](Self::state_async) there.
+    #[track_caller]
     pub fn state(&self) -> Key {
-        self.after(self.blocks_taken())
+        try_read_sync(self.state_async())
+            .expect("a browser cannot wait for the device; await `state_async` instead")
     }
 
-    fn after(&self, blocks: u64) -> Key {
-        self.start.with_offset(self.start.offset() + blocks * BLOCK_WORDS as u64)
+    /// The key of the first draw after this call, however late it is awaited.
+    pub fn state_async(&self) -> impl Future<Output = Key> + Send + use<> {
+        let Origin { key, cursor } =
+            self.update(&mut self.lock(), CursorUpdate { blocks: 0, relative: true });
+        let words = cursor.map(|words| Tensor::<1, Int>::from_dispatch(words).into_data_async());
+        async move {
+            let Some(words) = words else { return key };
+            let words = words.await.expect("the device has failed");
+            after(key, bytemuck::pod_read_unaligned(words.as_bytes()))
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, Cursor> {
         self.blocks.lock().expect("a draw from this generator has panicked")
-    }
-
-    fn blocks_taken(&self) -> u64 {
-        let Origin { key, cursor } =
-            self.update(&mut self.lock(), CursorUpdate { blocks: 0, relative: true });
-        match cursor {
-            Some(words) => bytemuck::pod_read_unaligned(
-                Tensor::<1, Int>::from_dispatch(words).into_data().as_bytes(),
-            ),
-            None => (key.offset() - self.start.offset()) / BLOCK_WORDS as u64,
-        }
     }
 
     /// Returns the position from before the update, which later updates leave alone.
@@ -111,12 +112,16 @@ impl DeviceGenerator {
                 Origin { key: self.start, cursor: Some(backends::run(job, Vec::new(), None)) }
             }
             Cursor::Host(blocks) => {
-                let key = self.after(*blocks);
+                let key = after(self.start, *blocks);
                 *blocks = update.blocks + if update.relative { *blocks } else { 0 };
                 Origin { key, cursor: None }
             }
         }
     }
+}
+
+fn after(start: Key, blocks: u64) -> Key {
+    start.with_offset(start.offset() + blocks * BLOCK_WORDS as u64)
 }
 
 impl KeySource for &DeviceGenerator {}
@@ -130,7 +135,7 @@ impl Source for &DeviceGenerator {
         }
         let mut cursor = self.lock();
         if let Cursor::Host(blocks) = *cursor {
-            self.after(blocks).after(need.words)?;
+            after(self.start, blocks).after(need.words)?;
         }
         let blocks = need.words.div_ceil(BLOCK_WORDS as u128) as u64;
         Ok(self.update(&mut cursor, CursorUpdate { blocks, relative: true }))
@@ -139,8 +144,14 @@ impl Source for &DeviceGenerator {
 
 /// [`burn::tensor::capture`] on the generator's device, which then puts the generator back where it
 /// was. The first replay so gives the numbers that the first plain call would.
+///
+/// Burn's capture waits for the device, so with a GPU in a browser this panics.
+#[track_caller]
 pub fn capture<T, F: FnMut() -> T>(generator: &DeviceGenerator, closure: F) -> Graph<T, F> {
-    let (blocks, device) = (generator.blocks_taken(), &generator.words.device);
+    let state = try_read_sync(generator.state_async())
+        .expect("a browser cannot capture a graph, since that waits for the device");
+    let blocks = (state.offset() - generator.start.offset()) / BLOCK_WORDS as u64;
+    let device = &generator.words.device;
     let graph = CAPTURING.with(|scope| scope.set(true, || burn::tensor::capture(device, closure)));
     generator.update(&mut generator.lock(), CursorUpdate { blocks, relative: false });
     graph

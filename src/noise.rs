@@ -233,7 +233,9 @@ fn relaxed<const D: usize>(
     let classes = logits.dims().last().copied().unwrap_or(0);
     require("shape", logits.dims(), classes > 0, "of at least one class on the last axis")?;
     let (device, dtype) = (logits.device(), logits.dtype());
-    Backend::of(&device)?.check_arithmetic(&device, dtype)?;
+    let backend = Backend::of(&device)?;
+    backend.check_arithmetic(&device, dtype)?;
+    backend.check_exp_and_log(dtype)?;
     let logits = logits.cast(if dtype == DType::F64 { dtype } else { DType::F32 });
     let scores = logits.try_random_like_with(&Gumbel::new(0.0, 1.0)?, source)? + logits;
     // The greatest is taken off first, so that a tiny temperature cannot overflow.

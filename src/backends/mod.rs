@@ -13,6 +13,7 @@ pub(crate) mod remote;
 mod upload;
 
 pub(crate) use autodiff::{Derivative, Op, adopt, check_gradients, differentiate, joiner};
+pub(crate) use host::generate;
 
 use crate::{
     device::Backend,

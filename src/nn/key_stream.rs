@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     Key, KeySource, Result,
+    device::readable_at_once,
     error::{or_panic, require},
     keys::{Need, Origin, Placement, Source, engine_numbered},
     scoped::Scoped,
@@ -127,9 +128,8 @@ impl KeyStream {
         let words = encode(self.link.tally()).map(u32::cast_signed);
         let make = move |device: &Device, _| Tensor::from_data(words, (device, DType::I32));
         let shown = HIDDEN.with(Scoped::get).is_none();
-        shown.then(|| {
-            Param::uninitialized(self.id, make, self.device.clone(), false, [ENTRY_WORDS].into())
-        })
+        let device = readable_at_once(&self.device);
+        shown.then(|| Param::uninitialized(self.id, make, device, false, [ENTRY_WORDS].into()))
     }
 }
 

@@ -115,6 +115,14 @@ fn check_arithmetic<const D: usize>(x: &Tensor<D>) {
 }
 
 #[track_caller]
+pub(super) fn check_softmax(x: &Tensor<3>) {
+    check_arithmetic(x);
+    if let Ok(backend) = Backend::of(&x.device()) {
+        or_panic(backend.check_exp_and_log(x.dtype()));
+    }
+}
+
+#[track_caller]
 fn drop_out<const D: usize>(layer: &Dropout, x: Tensor<D>, source: impl KeySource) -> Tensor<D> {
     if is_training(&layer.training, &x.device()) { x.random_dropout(layer.prob, source) } else { x }
 }
@@ -128,7 +136,7 @@ impl KeyedAttention for MultiHeadAttention {
         masks: &AttentionMasks,
         source: impl KeySource,
     ) -> MhaOutput {
-        check_arithmetic(&query);
+        check_softmax(&query);
         let (query, key) = (heads(self, query, &self.query), heads(self, key, &self.key));
         let scores = query.matmul(key.transpose()).div_scalar((self.d_k as f32).sqrt());
         let (scores, value) = (masked(self, scores, masks), heads(self, value, &self.value));
@@ -167,7 +175,7 @@ pub(super) fn attend(
     if !drops || mha.quiet_softmax || x.dtype() == DType::F16 {
         return mha.forward_keyed(x, memory.clone(), memory, masks, source).context;
     }
-    check_arithmetic(&x);
+    check_softmax(&x);
     let query = heads(mha, x, &mha.query).div_scalar((mha.d_k as f32).sqrt());
     let scores = masked(mha, query.matmul(heads(mha, memory.clone(), &mha.key).transpose()), masks);
     let value = heads(mha, memory, &mha.value);

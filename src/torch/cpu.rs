@@ -17,6 +17,7 @@ use burn_rng_kernels::{
     },
     Real,
 };
+use cubecl::future::reader::try_read_sync;
 use serde::{Deserialize, Serialize};
 
 /// PyTorch's own limit.
@@ -120,7 +121,10 @@ impl CpuGenerator {
         require("samples", samples, samples > 0, "above 0")?;
         let upload = Upload::new::<D, Int>(shape, (&weights.device()).into())?;
         upload.check_indices("weights", classes)?;
-        let weights = weights.into_data();
+        let readable = "on Flex in a browser, which cannot wait for a GPU";
+        let weights = try_read_sync(weights.to_data_async())
+            .ok_or_else(|| Error::invalid("weights", weights.device(), readable))?
+            .expect("the device has failed");
         let drawn = with_real!(dtype, F => {
             self.classes(&Vec::from_iter(weights.iter::<F>()), classes, samples, replacement)?
         });

@@ -1,9 +1,8 @@
 //! The stream contract, for every element-wise op.
 
-use crate::golden::tensor_ops;
 use crate::support::{
     assert_close,
-    catalog::{self, Call, assert_same},
+    catalog::{self, Call, assert_same, tensor_ops},
     devices, devices_for_slow_tests, floats, oracle, passed_in_own_process, seeded_runner, widen,
 };
 use burn::tensor::{Device, Int, Tensor};

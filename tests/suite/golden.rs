@@ -2,11 +2,11 @@
 
 use crate::support::{
     assert_close,
-    catalog::{self, Call},
+    catalog::{self, Call, tensor_ops},
     devices, floats,
     pinned::golden_line,
 };
-use burn::tensor::{DType, Device, Int, Tensor, TensorData};
+use burn::tensor::{DType, Device, Tensor};
 use burn_rng::prelude::*;
 
 /// Lines are only ever added to a golden file.
@@ -28,140 +28,6 @@ fn element_wise_values_are_pinned() {
     };
     let lines: Vec<_> = catalog::all().into_iter().map(line).collect();
     assert_pinned(include_str!("data/golden-values.txt"), &lines);
-}
-
-/// One draw from each op that reads tensors or makes rows.
-pub fn tensor_ops(device: &Device) -> [(&'static str, TensorData); 24] {
-    let key = Key::new(42);
-    let ramp = |last: f32| Tensor::<1, Int>::arange(1..65, device).float() * (last / 64.0);
-    let float = |law: &dyn Fn([usize; 2]) -> Tensor<2>| law([16, 64]).into_data();
-    let classes = |law: Categorical| {
-        Tensor::<2, Int>::random_with([16, 8], &law, key, (device, DType::I32)).into_data()
-    };
-    let order = |law: WeightedPermutation| {
-        Tensor::<2, Int>::random_with([16, 8], &law, key, (device, DType::I32)).into_data()
-    };
-    let ids = Tensor::<1, Int>::arange(-8..8, device);
-    [
-        (
-            "poisson_each",
-            float(&|shape| {
-                Tensor::random_with(shape, &Poisson::per_element(ramp(32.0)), key, device)
-            }),
-        ),
-        (
-            "binomial_each",
-            float(&|shape| {
-                Tensor::random_with(
-                    shape,
-                    &Binomial::per_element(ramp(128.0), ramp(1.0)),
-                    key,
-                    device,
-                )
-            }),
-        ),
-        (
-            "bernoulli_each",
-            float(&|shape| {
-                Tensor::random_with(shape, &Bernoulli::per_element(ramp(1.0)), key, device)
-            }),
-        ),
-        (
-            "dirichlet",
-            float(&|shape| Tensor::random_with(shape, &Dirichlet::new(ramp(4.0)), key, device)),
-        ),
-        ("dropout", float(&|shape| ramp(1.0).expand(shape).random_dropout(0.3, key))),
-        (
-            "dropout_shared",
-            float(&|shape| ramp(1.0).expand(shape).random_dropout_shared(0.3, &[0], key)),
-        ),
-        ("add_normal", float(&|shape| ramp(1.0).expand(shape).random_add_normal(0.3, key))),
-        (
-            "permutation",
-            Tensor::<2, Int>::random_with([3, 1000], &Permutation, key, (device, DType::I32))
-                .into_data(),
-        ),
-        ("logits", classes(Categorical::from_logits(ramp(4.0)).with_temperature(0.7).unwrap())),
-        ("weights_distinct", classes(Categorical::from_weights(ramp(4.0)).without_replacement())),
-        ("logits_by_id", classes(Categorical::from_logits(ramp(4.0)).with_row_ids(ids))),
-        (
-            "short_permutation",
-            Tensor::<2, Int>::random_with([16, 10], &ShortPermutation, key, (device, DType::I32))
-                .into_data(),
-        ),
-        ("order_by_weights", order(WeightedPermutation::from_weights(ramp(4.0)))),
-        ("order_by_logits", order(WeightedPermutation::from_logits(ramp(4.0)))),
-        (
-            "orthogonal",
-            float(&|shape| Tensor::random_with(shape, &Orthogonal::new(2.0).unwrap(), key, device)),
-        ),
-        (
-            "logits_filtered",
-            classes(
-                Categorical::from_logits(ramp(4.0))
-                    .with_top_k(30)
-                    .unwrap()
-                    .with_top_p(0.8)
-                    .unwrap(),
-            ),
-        ),
-        (
-            "multinomial",
-            float(&|shape| {
-                Tensor::random_with(
-                    shape,
-                    &Multinomial::from_weights(900, ramp(4.0)).unwrap(),
-                    key,
-                    device,
-                )
-            }),
-        ),
-        (
-            "truncated_each",
-            float(&|shape| {
-                let each = TruncatedNormal::per_element(
-                    ramp(8.0),
-                    ramp(1.0),
-                    ramp(-1.0) + 2.0,
-                    ramp(2.0) + 2.0,
-                );
-                Tensor::random_with(shape, &each, key, device)
-            }),
-        ),
-        (
-            "round_bf16",
-            float(&|shape| (ramp(1.0) * 0.3).expand(shape).random_round(DType::BF16, key)),
-        ),
-        (
-            "round_f16",
-            float(&|shape| (ramp(1.0) * 3e-4).expand(shape).random_round(DType::F16, key)),
-        ),
-        ("sobol", float(&|shape| Tensor::random_with(shape, &Sobol::new(), key, device))),
-        (
-            "sobol_normal",
-            float(&|shape| Tensor::random_with(shape, &Sobol::new().normal(), key, device)),
-        ),
-        (
-            "bridge",
-            float(&|shape| {
-                let motion = BrownianMotion::new((1..=64).map(|at| f64::from(at * at))).unwrap();
-                Tensor::random_with(shape, &motion, key, device)
-            }),
-        ),
-        (
-            "multivariate_normal",
-            float(&|shape| {
-                let matrix: [[f64; 64]; 64] =
-                    std::array::from_fn(|i| std::array::from_fn(|j| (1 + i.min(j)) as f64));
-                Tensor::random_with(
-                    shape,
-                    &MultivariateNormal::new([1.0; 64], matrix).unwrap(),
-                    key,
-                    device,
-                )
-            }),
-        ),
-    ]
 }
 
 #[test]

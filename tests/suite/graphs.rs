@@ -13,6 +13,7 @@ use burn_rng::{
     nn::{AttentionMasks, Init},
     prelude::*,
 };
+use cubecl::future::block_on;
 
 /// One of each kind of launch.
 macro_rules! step {
@@ -53,6 +54,18 @@ fn replays_equal_plain_calls_from_the_position_before_the_capture() {
             tested.backend
         );
         assert_eq!(rng.state(), plain.state());
+    }
+}
+
+#[test]
+fn an_awaited_state_is_that_of_the_call() {
+    for tested in devices() {
+        let rng = DeviceGenerator::new(Key::new(1), &tested.device).unwrap();
+        let draw = || floats(Tensor::<1>::random_normal([10], 0.0, 1.0, &rng, &tested.device));
+        draw();
+        let state = rng.state_async();
+        draw();
+        assert_eq!([block_on(state).offset(), rng.state().offset()], [12, 24]);
     }
 }
 

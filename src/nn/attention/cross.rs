@@ -1,6 +1,6 @@
 //! Cross-attention with grouped keys and values. Burn's has private fields, so this cannot wrap it.
 
-use crate::nn::{Dropout, DropoutConfig, counterpart::config};
+use crate::nn::{Dropout, DropoutConfig, counterpart::config, keyed::check_softmax};
 use burn::{
     module::Module,
     nn::{Initializer, Linear, LinearConfig},
@@ -99,6 +99,7 @@ impl CrossAttention {
         mask: Option<Tensor<2, Bool>>,
         cache: &mut CrossAttentionCache,
     ) -> Tensor<3> {
+        check_softmax(&query);
         let ([batch, ..], [contexts, ..]) = (query.dims(), context.dims());
         assert!(
             contexts == batch,

@@ -1,6 +1,11 @@
 //! Uniformly random orthogonal matrices.
 
-use crate::{Key, RandomTensor, Result, distributions::Normal, draw::Target};
+use crate::{
+    Key, RandomTensor, Result,
+    backends::generate,
+    distributions::Normal,
+    draw::{Job, Plan, Target},
+};
 use burn::tensor::{DType, Shape, Tensor, TensorCreationOptions, TensorData};
 
 /// Partial sums in a dot product, so that it vectorises and still adds in one order everywhere.
@@ -24,13 +29,9 @@ pub(super) fn orthogonal<const D: usize>(
     )?;
     let (rows, columns) = (shape[0], shape[1..].iter().product::<usize>());
     let (count, len) = (rows.min(columns), rows.max(columns));
-    let normals = Tensor::<1>::try_random_with(
-        [count * len],
-        &Normal::new(0.0, 1.0)?,
-        key,
-        (&options.device, DType::F32),
-    )?;
-    let mut vectors: Vec<f64> = normals.into_data().iter().collect();
+    // Not on the device: a browser could not wait for them.
+    let normals = Plan::of(&Normal::new(0.0, 1.0)?, &on_host)?;
+    let mut vectors: Vec<f64> = generate(&Job::new(&normals, on_host, key)?, &[]).iter().collect();
 
     for done in 0..count {
         let (earlier, later) = vectors.split_at_mut(done * len);

@@ -2,7 +2,7 @@
 
 use super::fusing;
 use crate::support::{
-    Backend, Tested, assert_refused, backends, devices, floats, kumaraswamy::Kumaraswamy,
+    Backend, Tested, assert_refused, backends, devices, floats, kumaraswamy::Kumaraswamy, open,
     passed_in_own_process,
 };
 use burn::tensor::{Device, Tensor};
@@ -16,8 +16,8 @@ fn enabling_it_after_the_first_op_is_refused_with_the_reason() {
     }
     let fused: Vec<_> =
         backends().into_iter().filter(|&backend| backend != Backend::Flex).collect();
-    for backend in &fused {
-        assert_eq!(floats(Tensor::<1>::ones([1], &backend.device().unwrap()) + 1.0), [2.0]);
+    for &backend in &fused {
+        assert_eq!(floats(Tensor::<1>::ones([1], &open(backend)) + 1.0), [2.0]);
     }
     match fused.is_empty() {
         true => burn_rng::enable_fusion().unwrap(),

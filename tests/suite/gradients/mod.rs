@@ -61,8 +61,8 @@ fn moments() -> [Moment; 13] {
         (
             "cauchy",
             &[0.5, 2.0],
-            drawn!(|p| Cauchy::per_element(p(0), p(1)), |x| (x.square() + 1.0).log()),
-            |p| (p[0] * p[0] + (1.0 + p[1]).powi(2)).ln(),
+            drawn!(|p| Cauchy::per_element(p(0), p(1)), |x| (x.square() + 1.0).recip()),
+            |p| (1.0 + p[1]) / (p[0] * p[0] + (1.0 + p[1]).powi(2)),
         ),
         ("student", &[9.0], drawn!(|p| StudentT::per_element(p(0)), |x| x.square()), |p| {
             p[0] / (p[0] - 2.0)
@@ -101,6 +101,9 @@ fn gradients_estimate_the_derivatives_of_moments() {
         let device = &tested.device.clone().autodiff();
         for dtype in tested.having(&[DType::F32, DType::F64]) {
             for (name, at, make, moment) in moments() {
+                if dtype == DType::F64 && tested.is_wgpu() && matches!(name, "gamma" | "beta") {
+                    continue; // The next test checks that these are refused.
+                }
                 let parameters: Vec<_> = at
                     .iter()
                     .map(|&x| {
@@ -124,6 +127,25 @@ fn gradients_estimate_the_derivatives_of_moments() {
                         (tested.backend, dtype, name, number),
                     );
                 }
+            }
+        }
+    }
+}
+
+#[test]
+fn what_needs_burns_exp_or_log_in_f64_is_refused_on_wgpu_alone() {
+    for tested in devices().iter().filter(|tested| tested.device.supports_dtype(DType::F64)) {
+        let device = &tested.device.clone().autodiff();
+        let x = Tensor::<1>::from_data([1.0, 2.0], (device, DType::F64)).require_grad();
+        for drawn in [
+            x.try_random_like_with(&Gamma::per_element(x.clone(), x.clone()), KEY),
+            x.try_random_like_with(&Beta::per_element(x.clone(), x.clone()), KEY),
+            x.try_random_like_with(&Dirichlet::new(x.clone()), KEY),
+            x.clone().try_random_gumbel_softmax(1.0, KEY),
+        ] {
+            match tested.is_wgpu() {
+                true => assert_refused(drawn, &["F64", "`exp` and `log` on wgpu"]),
+                false => assert!(floats(drawn.unwrap()).iter().all(|&x| x > 0.0)),
             }
         }
     }

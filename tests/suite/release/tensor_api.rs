@@ -131,6 +131,7 @@ fn keys_and_generators_keep_their_calls() -> Result<()> {
     let rng: DeviceGenerator = DeviceGenerator::new(KEY, &device)?;
     let graph: Graph<u8, _> = capture(&rng, || 7);
     assert_eq!((*graph.output(), rng.state()), (7, KEY));
+    assert_eq!(cubecl::future::block_on(rng.state_async()), KEY);
     Ok(())
 }
 

@@ -2,15 +2,12 @@
 
 mod wire;
 
-use crate::{
-    golden::tensor_ops,
-    support::{
-        Backend, Tested, assert_close,
-        catalog::{self, Call, assert_same},
-        devices, floats,
-        kumaraswamy::Kumaraswamy,
-        passed_in_own_process,
-    },
+use crate::support::{
+    Backend, Tested, assert_close,
+    catalog::{self, Call, assert_same, tensor_ops},
+    devices, floats,
+    kumaraswamy::Kumaraswamy,
+    passed_in_own_process,
 };
 use burn::{
     remote::RemoteHost,

@@ -1,10 +1,14 @@
 //! Devices, oracles and statistics that the tests share.
 
+#[cfg(stand_in_cards)]
+#[path = "../../cards/mod.rs"]
+mod cards;
 pub mod catalog;
 #[path = "../../../examples/common/device.rs"]
 mod device;
 #[path = "../../../examples/own_distribution/kumaraswamy.rs"]
 pub mod kumaraswamy;
+mod numbers;
 pub mod oracle;
 #[path = "../../../examples/common/pinned.rs"]
 pub mod pinned;
@@ -15,9 +19,8 @@ use burn::tensor::{DType, Device, Tensor, TensorData, kind::Basic};
 use burn_rng::__private::Blueprint;
 use clap::ValueEnum;
 pub use device::Backend;
+pub use numbers::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-
-pub const FLOATS: [DType; 4] = [DType::F32, DType::F64, DType::F16, DType::BF16];
 
 /// A device under test.
 #[derive(Clone, Debug)]
@@ -30,6 +33,14 @@ impl Tested {
     /// Whether the contract promises the host's floats bit for bit.
     pub fn is_exact(&self) -> bool {
         matches!(self.backend, Backend::Flex | Backend::Cpu | Backend::Cuda)
+    }
+
+    pub fn is_wgpu(&self) -> bool {
+        #[cfg(stand_in_cards)]
+        if self.backend == Backend::Rocm {
+            return cards::runs_on() == "wgpu";
+        }
+        matches!(self.backend, Backend::Wgpu | Backend::Vulkan | Backend::Metal | Backend::Webgpu)
     }
 
     /// The device's own blueprint first.
@@ -48,7 +59,11 @@ impl Tested {
 }
 
 /// With `BURN_RNG_DEFAULT_LIMITS` set, wgpu has only the limits that WebGPU guarantees.
-fn open(backend: Backend) -> Device {
+pub fn open(backend: Backend) -> Device {
+    #[cfg(stand_in_cards)]
+    if backend == Backend::Rocm {
+        return cards::open();
+    }
     #[cfg(feature = "wgpu")]
     if backend == Backend::Wgpu && std::env::var_os("BURN_RNG_DEFAULT_LIMITS").is_some() {
         static DEVICE: std::sync::OnceLock<Device> = std::sync::OnceLock::new();
@@ -80,7 +95,8 @@ pub fn devices() -> Vec<Tested> {
 /// `.ci/slow` runs them there.
 pub fn devices_for_slow_tests() -> Vec<Tested> {
     let slow = std::env::var_os("BURN_RNG_SLOW").is_some();
-    let quick = |tested: &Tested| !matches!(tested.backend, Backend::Cpu | Backend::Wgpu);
+    let quick =
+        |tested: &Tested| !matches!(tested.backend, Backend::Cpu | Backend::Wgpu | Backend::Vulkan);
     devices().into_iter().filter(|tested| slow || quick(tested)).collect()
 }
 
@@ -120,10 +136,6 @@ pub fn floats<const D: usize, K: Basic>(tensor: Tensor<D, K>) -> Vec<f64> {
     widen(&tensor.into_data())
 }
 
-pub fn widen(data: &TensorData) -> Vec<f64> {
-    data.iter::<f64>().collect()
-}
-
 pub fn integers(data: &TensorData) -> Vec<i128> {
     match data.dtype() {
         DType::U64 => data.iter::<u64>().map(i128::from).collect(),
@@ -137,29 +149,6 @@ pub fn running_sums(values: &[f64]) -> Vec<f64> {
         Some(*total)
     };
     values.iter().scan(0.0, add).collect()
-}
-
-/// The spacing of the dtype's values just above 1.
-pub fn epsilon(dtype: DType) -> f64 {
-    match dtype {
-        DType::F16 => 2f64.powi(-10),
-        DType::BF16 => 2f64.powi(-7),
-        DType::F64 => f64::EPSILON,
-        _ => f32::EPSILON.into(),
-    }
-}
-
-/// The largest absolute difference, or NaN if either side has one.
-pub fn max_error(actual: &[f64], expected: &[f64]) -> f64 {
-    assert_eq!(actual.len(), expected.len());
-    let errors = actual.iter().zip(expected).map(|(a, b)| (a - b).abs());
-    errors.fold(0.0, |worst, error| if error > worst || error.is_nan() { error } else { worst })
-}
-
-#[track_caller]
-pub fn assert_close(actual: &[f64], expected: &[f64], tolerance: f64, what: impl std::fmt::Debug) {
-    let error = max_error(actual, expected);
-    assert!(error <= tolerance, "{what:?}: error {error:e} is above {tolerance:e}");
 }
 
 /// Asserts that `result` is an error whose text has every one of `parts`.

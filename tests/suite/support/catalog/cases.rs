@@ -1,15 +1,29 @@
 //! Every element-wise op in every dtype, for the tests that all of them must pass.
 
-use super::{FLOATS, Tested, assert_close, epsilon, widen};
+use super::{FLOATS, assert_close, epsilon, widen};
 use burn::tensor::{
-    Bool, BoolStore, DType, Device, Float, Int, Tensor, TensorData, kind::Autodiff,
+    Bool, BoolStore, DType, Device, Float, Int, Tensor, TensorData,
+    kind::{Autodiff, Basic},
 };
 use burn_rng::{
     __private::{Blueprint, Forced},
     Distribution,
     prelude::*,
 };
-use std::fmt::Debug;
+use std::{fmt::Debug, pin::Pin};
+
+/// Values on their way from a device. The browser's tests share these draws, and cannot wait for them.
+pub type Pending = Pin<Box<dyn Future<Output = TensorData>>>;
+
+pub fn pending<const D: usize, K: Basic + 'static>(tensor: Tensor<D, K>) -> Pending {
+    let values = tensor.into_data_async();
+    Box::pin(async {
+        match values.await.unwrap() {
+            bools if bools.dtype().is_bool() => bools.convert::<u8>(),
+            data => data,
+        }
+    })
+}
 
 /// How equal an op's values are on wgpu. Elsewhere they are equal bit for bit.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,6 +33,43 @@ pub enum Tier {
     Close(f64),
     /// Decided by a float comparison: all but one element in 10,000 are within 1e-3, relatively.
     Decided,
+}
+
+impl Tier {
+    /// With `exact`, the device is one that promises every bit.
+    #[track_caller]
+    pub fn assert_agrees(
+        self,
+        actual: &TensorData,
+        host: &TensorData,
+        exact: bool,
+        what: impl Debug,
+    ) {
+        let dtype = host.dtype();
+        match self {
+            Self::Close(steps) if !exact => {
+                let host = widen(host);
+                let largest = host.iter().fold(1.0, |largest: f64, x| largest.max(x.abs()));
+                let computed_in = if dtype == DType::F64 { DType::F64 } else { DType::F32 };
+                let tolerance = (steps * epsilon(computed_in)).max(epsilon(dtype)) * largest;
+                assert_close(&widen(actual), &host, tolerance, what);
+            }
+            Self::Decided if !exact => {
+                let (actual, host) = (widen(actual), widen(host));
+                let tolerance = epsilon(dtype).max(1e-3);
+                let differing = actual
+                    .iter()
+                    .zip(&host)
+                    .filter(|(a, b)| (*a - *b).abs() > tolerance * b.abs().max(1.0))
+                    .count();
+                if host.len() >= 1 << 15 {
+                    println!("{what:?}: {differing} of {} differ", host.len());
+                }
+                assert!(differing <= 1 + host.len() / 10_000, "{what:?}: {differing} differ");
+            }
+            _ => assert_same(actual.as_bytes(), host.as_bytes(), what),
+        }
+    }
 }
 
 /// A draw, apart from its distribution.
@@ -36,12 +87,12 @@ impl Call {
         Self { shape: [1, 1, len], key, blueprint: None, shard: None }
     }
 
-    pub fn draw<K: Autodiff>(
+    pub fn start<K: Autodiff + 'static>(
         self,
         distribution: &impl Distribution<K>,
         device: &Device,
         dtype: DType,
-    ) -> TensorData {
+    ) -> Pending {
         let (source, options) = (Forced(self.key, self.blueprint), (device, dtype));
         let tensor = match self.shard {
             Some((whole, start)) => Tensor::<3, K>::random_with(
@@ -53,14 +104,11 @@ impl Call {
             None => Tensor::<3, K>::random_with(self.shape, distribution, source, options),
         };
         assert_eq!(tensor.dims(), self.shape);
-        match tensor.into_data() {
-            bools if bools.dtype().is_bool() => bools.convert::<u8>(),
-            data => data,
-        }
+        pending(tensor)
     }
 }
 
-type Draw = Box<dyn Fn(Call, &Device) -> TensorData>;
+type Start = Box<dyn Fn(Call, &Device) -> Pending>;
 
 pub struct Case {
     pub name: String,
@@ -68,57 +116,23 @@ pub struct Case {
     /// Words for two elements.
     pub pair_words: u64,
     pub tier: Tier,
-    draw: Draw,
+    start: Start,
 }
 
 impl Case {
-    fn new<K: Autodiff>(
+    fn new<K: Autodiff + 'static>(
         name: &str,
         dtype: DType,
         pair_words: u64,
         tier: Tier,
         law: impl Distribution<K> + 'static,
     ) -> Self {
-        let draw = Box::new(move |call: Call, device: &Device| call.draw(&law, device, dtype));
-        Self { name: format!("{name}/{}", dtype.name()), dtype, pair_words, tier, draw }
+        let start = Box::new(move |call: Call, device: &Device| call.start(&law, device, dtype));
+        Self { name: format!("{name}/{}", dtype.name()), dtype, pair_words, tier, start }
     }
 
-    pub fn draw(&self, call: Call, device: &Device) -> TensorData {
-        (self.draw)(call, device)
-    }
-
-    #[track_caller]
-    pub fn assert_matches_host(&self, call: Call, tested: &Tested) {
-        let (actual, host) = (self.draw(call, &tested.device), self.draw(call, &Device::flex()));
-        let what = (&self.name, tested.backend, call);
-        match self.tier {
-            Tier::Close(steps) if !tested.is_exact() => {
-                let host = widen(&host);
-                let largest = host.iter().fold(1.0, |largest: f64, x| largest.max(x.abs()));
-                let computed_in = if self.dtype == DType::F64 { DType::F64 } else { DType::F32 };
-                let tolerance = (steps * epsilon(computed_in)).max(epsilon(self.dtype)) * largest;
-                assert_close(&widen(&actual), &host, tolerance, what);
-            }
-            Tier::Decided if !tested.is_exact() => {
-                let (actual, host) = (widen(&actual), widen(&host));
-                let tolerance = epsilon(self.dtype).max(1e-3);
-                let differing = actual
-                    .iter()
-                    .zip(&host)
-                    .filter(|(a, b)| (*a - *b).abs() > tolerance * b.abs().max(1.0))
-                    .count();
-                if host.len() >= 1 << 15 {
-                    println!(
-                        "{} on {:?}: {differing} of {} differ",
-                        self.name,
-                        tested.backend,
-                        host.len()
-                    );
-                }
-                assert!(differing <= 1 + host.len() / 10_000, "{what:?}: {differing} differ");
-            }
-            _ => assert_same(actual.as_bytes(), host.as_bytes(), what),
-        }
+    pub fn start(&self, call: Call, device: &Device) -> Pending {
+        (self.start)(call, device)
     }
 }
 
@@ -235,28 +249,4 @@ pub fn all() -> Vec<Case> {
         Case::new::<Int>("rademacher", DType::I32, 2, Tier::Exact, Rademacher),
     ]);
     cases
-}
-
-/// The cases whose dtype the device has.
-pub fn on(tested: &Tested) -> Vec<Case> {
-    all()
-        .into_iter()
-        .filter(|case| case.dtype.is_bool() || tested.device.supports_dtype(case.dtype))
-        .collect()
-}
-
-/// One case for each way that words map onto elements, for tests of layout.
-pub fn layouts(tested: &Tested) -> Vec<Case> {
-    let names = [
-        "bits/u32",
-        "unit/f16",
-        "normal/f32",
-        "normal/bf16",
-        "normal/f64",
-        "int/i32",
-        "int/u8",
-        "long/i64",
-        "truncated_wide/f32",
-    ];
-    on(tested).into_iter().filter(|case| names.contains(&case.name.as_str())).collect()
 }
