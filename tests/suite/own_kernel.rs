@@ -18,12 +18,17 @@ use cubecl::prelude::*;
 
 #[cube(launch)]
 fn multiply_in_halves(pairs: &mut [u32]) {
-    let product = product_in_halves(pairs[2 * ABSOLUTE_POS], pairs[2 * ABSOLUTE_POS + 1]);
+    let (a, b) = (pairs[2 * ABSOLUTE_POS], pairs[2 * ABSOLUTE_POS + 1]);
+    let mut product = product_in_halves(a, b);
+    // A constant factor meets the optimiser's own rules.
+    if a == 1 {
+        product = product_in_halves(1u32, b);
+    }
     pairs[2 * ABSOLUTE_POS] = product.low;
     pairs[2 * ABSOLUTE_POS + 1] = product.high;
 }
 
-/// Every device at hand has 64-bit integers, so nothing else takes this route.
+/// Outside a browser, devices have 64-bit integers, so nothing else here takes this route.
 #[test]
 fn products_are_right_without_64_bit_integers() {
     let pairs = [[0, 7], [u32::MAX, u32::MAX], [0xd251_1f53, 0x8000_0001], [1, 0xcd9e_8d57]];

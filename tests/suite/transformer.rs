@@ -1,18 +1,19 @@
 //! Keyed forwards over Burn's transformer modules.
 
-use crate::support::{Backend, assert_close, devices_for_slow_tests, floats};
+use crate::support::{Backend, assert_close, devices, devices_for_slow_tests, floats};
 use burn::{
     module::Module,
     nn::{
         attention::{MhaInput, MultiHeadAttentionConfig, generate_autoregressive_mask},
         transformer::{TransformerEncoderConfig, TransformerEncoderInput},
     },
-    tensor::{Bool, Device, Tensor},
+    tensor::{Bool, DType, Device, Tensor},
 };
 use burn_rng::{
     nn::{AttentionMasks, Init},
     prelude::*,
 };
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 fn input(len: usize, seed: u64, device: &Device) -> Tensor<3> {
     Tensor::random_normal([2, len, 8], 0.0, 1.0, Key::new(seed), device)
@@ -142,4 +143,19 @@ fn an_encoder_layers_dropouts_take_their_words_in_the_order_that_they_act() {
     let fed = layer.pwff.forward_keyed(normed.clone(), &mut *rng).random_dropout(0.3, rng);
     let expected = floats(layer.norm_2.forward(normed + fed));
     assert_close(&floats(layer.forward_keyed(x, &masks, Key::new(2))), &expected, 1e-5, "output");
+}
+
+#[test]
+fn f64_attention_is_refused_on_wgpu() {
+    for tested in devices().iter().filter(|tested| tested.is_wgpu()) {
+        let layer = MultiHeadAttentionConfig::new(8, 2).init(&tested.device);
+        for dtype in tested.having(&[DType::F64]) {
+            let x = || Tensor::ones([2, 5, 8], (&tested.device, dtype));
+            let attend =
+                || layer.forward_keyed(x(), x(), x(), &AttentionMasks::default(), Key::new(0));
+            let panic = catch_unwind(AssertUnwindSafe(attend)).unwrap_err();
+            let message = panic.downcast_ref::<String>().unwrap();
+            assert!(message.contains("`exp` and `log` on wgpu"), "{message}");
+        }
+    }
 }

@@ -37,6 +37,8 @@ pub(super) struct Hardware {
     pub cpu_cores: Option<usize>,
     pub max_vector_size: usize,
     pub shared_bytes: usize,
+    /// Without it each wide product is spelled out, and a browser may take minutes over a kernel with many.
+    pub has_u64: bool,
 }
 
 /// The constants of a [`Sampler`].
@@ -231,10 +233,13 @@ impl Piece {
 
     fn chunks_in_flight(&self, chunk: usize) -> usize {
         let plain = (BLOCKS_IN_FLIGHT * self.sampler.block_values / chunk).max(1);
-        self.sampler.retry_loops.unwrap_or(plain)
+        if self.hardware.has_u64 { self.sampler.retry_loops.unwrap_or(plain) } else { 1 }
     }
 
     pub(super) fn vector_size(&self) -> usize {
+        if self.sampler.retry_loops.is_some() && !self.hardware.has_u64 {
+            return 1;
+        }
         (VECTOR_BYTES / self.element_bytes).min(self.hardware.max_vector_size)
     }
 

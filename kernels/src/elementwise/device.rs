@@ -38,6 +38,7 @@ pub(crate) unsafe fn launch<S: Sampler>(
             cpu_cores: cpu_cores(client),
             max_vector_size: properties.max_vector_size,
             shared_bytes: properties.max_shared_memory_size,
+            has_u64: client.properties().supports_type(u64::elem_type_native()),
         },
         sampler: SamplerShape::of::<S>(),
         engine: layout.position.engine,

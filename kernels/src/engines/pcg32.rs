@@ -118,7 +118,6 @@ impl Pcg32 {
     #[inline(always)]
     fn step(&mut self, #[comptime] jump: (u64, u64)) {
         let addend = if comptime!(jump.1 == 1) {
-            // The CPU runtime miscompiles `mul_hi` by a constant 1.
             self.increment
         } else {
             self.increment.times(Wide::constant(jump.1))

@@ -1,6 +1,6 @@
 //! 64-bit integers from 32-bit halves, since WGSL may have no others.
 
-use super::intrinsics::{has_u64, mul_hi, wrapping_add, wrapping_mul};
+use super::intrinsics::{has_u64, wrapping_add, wrapping_mul};
 use cubecl::prelude::*;
 
 /// An unsigned 64-bit integer that every device can hold. Its arithmetic wraps.
@@ -99,7 +99,11 @@ impl Wide {
 #[cube]
 #[inline(always)]
 pub fn product_in_halves(a: u32, b: u32) -> Wide {
-    Wide::new(wrapping_mul(a, b), mul_hi(a, b))
+    // Not `mul_hi`: CubeCL takes the high word of a product with a constant 1 to be the other factor.
+    let (a_low, a_high, b_low, b_high) = (a & 0xffff, a >> 16, b & 0xffff, b >> 16);
+    let first = a_high * b_low + ((a_low * b_low) >> 16);
+    let second = a_low * b_high + (first & 0xffff);
+    Wide::new(wrapping_mul(a, b), a_high * b_high + (first >> 16) + (second >> 16))
 }
 
 impl Wide {

@@ -78,7 +78,7 @@ fn the_browser_gives_seeds() {
 
 #[wasm_bindgen_test]
 fn a_draw_beyond_32_bit_memory_is_refused() {
-    let shares = Dirichlet::new(Tensor::<1>::ones([1], &Device::flex()).expand([400_000_000]));
-    let drawn = Tensor::<1>::try_random_with([400_000_000], &shares, Key::new(0), &Device::flex());
+    let normal = Normal::new(0.0, 1.0).unwrap();
+    let drawn = Tensor::<1>::try_random_with([900_000_000], &normal, Key::new(0), &Device::flex());
     assert!(matches!(drawn, Err(burn_rng::Error::TooLarge { .. })));
 }

@@ -4,8 +4,10 @@ use crate::{
     samplers::{Gamma, Normal, Uniform32},
 };
 
-const GPU: Hardware = Hardware { cpu_cores: None, max_vector_size: 16, shared_bytes: 48 << 10 };
-const BROWSER: Hardware = Hardware { max_vector_size: 4, shared_bytes: 16 << 10, ..GPU };
+const GPU: Hardware =
+    Hardware { cpu_cores: None, max_vector_size: 16, shared_bytes: 48 << 10, has_u64: true };
+const BROWSER: Hardware =
+    Hardware { max_vector_size: 4, shared_bytes: 16 << 10, has_u64: false, ..GPU };
 const CPU: Hardware = Hardware { cpu_cores: Some(2), ..GPU };
 
 /// Aligned f32 normals from Philox on a GPU.
@@ -62,6 +64,11 @@ fn each_kind_of_piece_gets_its_kernel() {
         ("light", Piece { sampler: uniform, ..normals(huge) }, teams(4 << 10, 256, 1, Some(0))),
         ("rejecting", Piece { sampler: gamma, ..normals(huge) }, teams(32 << 10, 256, 1, Some(0))),
         (
+            "in a browser",
+            Piece { hardware: BROWSER, ..normals(huge) },
+            teams(32 << 10, 256, 1, Some(0)),
+        ),
+        (
             "PCG32",
             Piece { engine: Engine::Pcg32, ..normals(huge) },
             teams(64 << 10, 256, 8, Some(0)),
@@ -116,6 +123,14 @@ fn each_kind_of_piece_gets_its_kernel() {
     for (name, piece, kernel) in table {
         assert_eq!(piece.kernel(), kernel, "{name}");
     }
+}
+
+#[test]
+fn a_sampler_that_rejects_is_not_vectorised_in_a_browser() {
+    let gamma = Piece { sampler: SamplerShape::of::<Gamma<f32>>(), ..normals(1 << 20) };
+    assert_eq!(gamma.vector_size(), 4);
+    assert_eq!(Piece { hardware: BROWSER, ..gamma }.vector_size(), 1);
+    assert_eq!(Piece { hardware: BROWSER, ..normals(1 << 20) }.vector_size(), 4);
 }
 
 #[test]
