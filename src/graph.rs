@@ -26,10 +26,9 @@ use crate::{
 };
 use burn::{
     backend::DispatchTensor,
-    tensor::{DType, Device, Graph, Int, StreamId, Tensor},
+    tensor::{DType, Device, Graph, Int, StreamId, Tensor, try_read_sync},
 };
 use burn_rng_kernels::{__private::CursorUpdate, engines::BLOCK_WORDS};
-use cubecl::future::reader::try_read_sync;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 /// The host cannot see a device's position run out, so half the stream is kept in hand.

@@ -9,6 +9,7 @@ use crate::{
 };
 use burn::tensor::{
     DType, Element, Float, Int, Tensor, TensorCreationOptions, TensorData, kind::Autodiff,
+    try_read_sync,
 };
 use burn_rng_kernels::{
     __private::{
@@ -17,7 +18,6 @@ use burn_rng_kernels::{
     },
     Real,
 };
-use cubecl::future::reader::try_read_sync;
 use serde::{Deserialize, Serialize};
 
 /// PyTorch's own limit.
