@@ -85,6 +85,12 @@ impl Backend {
         }
     }
 
+    /// Whether a thread may wait for a read. Trying one is no way to ask: a read that is dropped half way
+    /// leaves WebGPU's buffer mapped, and the device unusable.
+    pub(crate) fn can_be_waited_for(&self) -> bool {
+        !cfg!(target_family = "wasm") || (self.client().is_none() && !self.is_remote())
+    }
+
     pub(crate) fn supports_dtype(&self, device: &Device, dtype: DType) -> bool {
         #[cfg(feature = "remote")]
         if let Self::Remote(remote) = self {

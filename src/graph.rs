@@ -26,7 +26,7 @@ use crate::{
 };
 use burn::{
     backend::DispatchTensor,
-    tensor::{DType, Device, Graph, Int, StreamId, Tensor, try_read_sync},
+    tensor::{DType, Device, Graph, Int, StreamId, Tensor, read_sync},
 };
 use burn_rng_kernels::{__private::CursorUpdate, engines::BLOCK_WORDS};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -78,8 +78,11 @@ impl DeviceGenerator {
     /// [`state_async`](Self::state_async) there.
     #[track_caller]
     pub fn state(&self) -> Key {
-        try_read_sync(self.state_async())
-            .expect("a browser cannot wait for the device; await `state_async` instead")
+        assert!(
+            self.words.backend.can_be_waited_for(),
+            "a browser cannot wait for the device; await `state_async` instead"
+        );
+        read_sync(self.state_async())
     }
 
     /// The key of the first draw after this call, however late it is awaited.
@@ -147,9 +150,11 @@ impl Source for &DeviceGenerator {
 /// Burn's capture waits for the device, so with a GPU in a browser this panics.
 #[track_caller]
 pub fn capture<T, F: FnMut() -> T>(generator: &DeviceGenerator, closure: F) -> Graph<T, F> {
-    let state = try_read_sync(generator.state_async())
-        .expect("a browser cannot capture a graph, since that waits for the device");
-    let blocks = (state.offset() - generator.start.offset()) / BLOCK_WORDS as u64;
+    assert!(
+        generator.words.backend.can_be_waited_for(),
+        "a browser cannot capture a graph, since that waits for the device"
+    );
+    let blocks = (generator.state().offset() - generator.start.offset()) / BLOCK_WORDS as u64;
     let device = &generator.words.device;
     let graph = CAPTURING.with(|scope| scope.set(true, || burn::tensor::capture(device, closure)));
     generator.update(&mut generator.lock(), CursorUpdate { blocks, relative: false });

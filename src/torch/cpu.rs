@@ -9,7 +9,6 @@ use crate::{
 };
 use burn::tensor::{
     DType, Element, Float, Int, Tensor, TensorCreationOptions, TensorData, kind::Autodiff,
-    try_read_sync,
 };
 use burn_rng_kernels::{
     __private::{
@@ -121,10 +120,9 @@ impl CpuGenerator {
         require("samples", samples, samples > 0, "above 0")?;
         let upload = Upload::new::<D, Int>(shape, (&weights.device()).into())?;
         upload.check_indices("weights", classes)?;
-        let readable = "on Flex in a browser, which cannot wait for a GPU";
-        let weights = try_read_sync(weights.to_data_async())
-            .ok_or_else(|| Error::invalid("weights", weights.device(), readable))?
-            .expect("the device has failed");
+        let rule = "on Flex in a browser, which cannot wait for a GPU";
+        require("weights", weights.device(), upload.0.backend.can_be_waited_for(), rule)?;
+        let weights = weights.into_data();
         let drawn = with_real!(dtype, F => {
             self.classes(&Vec::from_iter(weights.iter::<F>()), classes, samples, replacement)?
         });

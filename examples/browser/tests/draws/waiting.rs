@@ -66,8 +66,16 @@ async fn pytorchs_cpu_multinomial_needs_its_weights_on_flex() {
         CpuGenerator::new(1).multinomial(Tensor::<1>::from_floats([0.0, 1.0], device), 1, true)
     };
     assert_eq!(draw(&Device::flex()).unwrap().into_scalar::<i32>(), 1);
-    let refusal = draw(&webgpu().await).unwrap_err().to_string();
+    let gpu = webgpu().await;
+    let refusal = draw(&gpu).unwrap_err().to_string();
     assert!(refusal.contains("`weights` must be on Flex in a browser"), "{refusal}");
+
+    // The refusal has left no read behind, which would make later ones fail.
+    let uniforms =
+        |on: &Device| pending(Tensor::<1>::random_uniform([2], 0.0, 1.0, Key::new(1), on));
+    for _ in 0..3 {
+        assert_eq!(uniforms(&gpu).await, uniforms(&Device::flex()).await);
+    }
 }
 
 #[wasm_bindgen_test]
