@@ -15,6 +15,8 @@ use crate::{
 use cubecl::prelude::*;
 
 pub(super) const FAN: usize = 16;
+/// A browser may take minutes to compile a walk whose loops over children are unrolled.
+pub(super) const UNROLL_FAN: bool = !cfg!(target_family = "wasm");
 /// The class where a row has none to give.
 pub(super) const NO_CLASS: i32 = -1;
 
@@ -155,14 +157,14 @@ impl Heat {
     pub(super) fn parent<P: Real>(self, children: &[P], #[comptime] logits: bool) -> Node<P> {
         let mut peak = Node::<P>::empty().peak;
         let mut least_mass = 0.0f32;
-        #[unroll]
+        #[unroll(UNROLL_FAN)]
         for child in 0..FAN {
             let node = Node::<P>::load(children, 2 * child);
             peak = select(node.peak > peak, node.peak, peak);
             least_mass = select(node.mass < least_mass, node.mass, least_mass);
         }
         let mut mass = 0.0f32;
-        #[unroll]
+        #[unroll(UNROLL_FAN)]
         for child in 0..FAN {
             let weight = self.weight::<P>(Node::<P>::load(children, 2 * child), peak, logits);
             mass = fma::<f32>(weight, 1.0f32, mass);
@@ -189,7 +191,7 @@ impl Heat {
         let target = select(self.greedy, 0.0f32, level * parent.mass);
         let mut chosen = FAN.runtime();
         let mut before = 0.0f32;
-        #[unroll]
+        #[unroll(UNROLL_FAN)]
         for child in 0..FAN {
             let weight =
                 self.weight::<P>(Node::<P>::load(children, 2 * child), parent.peak, logits);

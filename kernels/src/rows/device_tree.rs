@@ -1,7 +1,7 @@
 //! The rows' [trees](super::class_tree) on a device.
 
 use super::{
-    class_tree::{FAN, Heat, NO_CLASS, Node, level_word},
+    class_tree::{FAN, Heat, NO_CLASS, Node, UNROLL_FAN, level_word},
     counts::{Dealer, deal},
     filter::is_dropped,
     keys::Keys,
@@ -80,7 +80,7 @@ impl<I: Numeric> Forest<I> {
         let last = self.width(level) - 1 - parent * FAN;
         if level == 0 {
             let heat = self.heat(row);
-            #[unroll]
+            #[unroll(UNROLL_FAN)]
             for child in 0..FAN {
                 let entry = self
                     .entries
@@ -95,7 +95,7 @@ impl<I: Numeric> Forest<I> {
             }
         } else {
             let first = self.place(row, level, parent * FAN);
-            #[unroll]
+            #[unroll(UNROLL_FAN)]
             for child in 0..FAN {
                 let at = first + min(last, child) * NODE_SLOTS;
                 store_or_empty::<P>(Node::<P>::load(tree, at), child <= last, children, child);

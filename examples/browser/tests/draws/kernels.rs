@@ -11,12 +11,15 @@ use burn_rng::{
     prelude::*,
     torch::{Card, CudaGenerator, TorchGenerator},
 };
-use wasm_bindgen_test::wasm_bindgen_test;
+use wasm_bindgen_test::{console_log, wasm_bindgen_test};
 
 const KEY: Key = Key::new(5);
+const ROW_LENS: [usize; 2] = [10, 5000];
 
 /// Within `tolerance` of the largest value, or of 1.
 async fn assert_agree(name: &str, tolerance: f64, draw: impl Fn(&Device) -> Pending) {
+    // The last name says which kernel it was, if the browser's GPU process dies.
+    console_log!("{name}");
     let (actual, host) = (draw(&webgpu().await), draw(&Device::flex()));
     let (actual, host) = (widen(&actual.await), widen(&host.await));
     let largest = host.iter().fold(1.0, |largest: f64, x| largest.max(x.abs()));
@@ -69,24 +72,58 @@ async fn paths_and_fields() {
 }
 
 #[wasm_bindgen_test]
-async fn rows() {
-    for len in [10, 5000] {
+async fn classes() {
+    for len in ROW_LENS {
         let logits = |on: &Device| Categorical::from_logits(ramp(len, 4.0, on));
         assert_agree("classes", 0.0, |on| ints([4, 3], &logits(on), on)).await;
         let distinct = |on: &Device| logits(on).without_replacement();
         assert_agree("distinct classes", 0.0, |on| ints([4, 3], &distinct(on), on)).await;
-        let top = |on: &Device| logits(on).with_top_k(8).unwrap().with_top_p(0.8).unwrap();
+    }
+}
+
+#[wasm_bindgen_test]
+async fn filtered_classes() {
+    for len in ROW_LENS {
+        let top = |on: &Device| {
+            Categorical::from_logits(ramp(len, 4.0, on))
+                .with_top_k(8)
+                .unwrap()
+                .with_top_p(0.8)
+                .unwrap()
+        };
         assert_agree("top classes", 0.0, |on| ints([4, 3], &top(on), on)).await;
+    }
+}
+
+#[wasm_bindgen_test]
+async fn orders() {
+    for len in ROW_LENS {
         let order = |on: &Device| WeightedPermutation::from_weights(ramp(len, 4.0, on));
         assert_agree("weighted order", 0.0, |on| ints([4, 10], &order(on), on)).await;
         assert_agree("permutation", 0.0, |on| ints([4, len], &Permutation, on)).await;
+    }
+}
+
+#[wasm_bindgen_test]
+async fn shares_and_counts() {
+    for len in ROW_LENS {
         let shares = |on: &Device| Dirichlet::new(ramp(len, 4.0, on));
         assert_agree("Dirichlet", 1e-4, |on| floats([4, len], &shares(on), on)).await;
         let counts = |on: &Device| Multinomial::from_weights(90, ramp(len, 4.0, on)).unwrap();
         assert_agree("multinomial", 0.0, |on| floats([4, len], &counts(on), on)).await;
+    }
+}
+
+#[wasm_bindgen_test]
+async fn sobol_points() {
+    for len in ROW_LENS {
         assert_agree("Sobol", 0.0, |on| floats([16, len], &Sobol::new(), on)).await;
     }
     assert_agree("Sobol normals", 1e-5, |on| floats([16, 64], &Sobol::new().normal(), on)).await;
+}
+
+#[wasm_bindgen_test]
+async fn short_permutations_and_orthogonal_matrices() {
     assert_agree("short permutation", 0.0, |on| ints([16, 10], &ShortPermutation, on)).await;
     let orthogonal = Orthogonal::new(1.0).unwrap();
     assert_agree("orthogonal", 1e-4, |on| floats([40, 70], &orthogonal, on)).await;
