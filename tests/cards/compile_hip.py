@@ -4,7 +4,9 @@
 import ctypes
 import os
 import sys
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from multiprocessing import get_context
 from pathlib import Path
 
 ROCM = Path(os.environ.get("ROCM_PATH", "/opt/rocm"))
@@ -25,10 +27,19 @@ def failure(source: Path) -> str | None:
     return f"{source}:\n{log.value.decode()}" if status else None
 
 
+def failure_or_crash(source: Path) -> str | None:
+    """Each kernel gets a process, so that a crash of the compiler names its kernel."""
+    with ProcessPoolExecutor(1, get_context("forkserver")) as process:
+        try:
+            return process.submit(failure, source).result()
+        except BrokenProcessPool:
+            return f"{source}: the compiler crashed"
+
+
 def main() -> None:
     sources = sorted(Path(sys.argv[1]).glob("*.hip"))
-    with ProcessPoolExecutor() as pool:
-        failures = [log for log in pool.map(failure, sources) if log]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        failures = [log for log in pool.map(failure_or_crash, sources) if log]
     print(*failures, f"hiprtc compiled {len(sources) - len(failures)} of {len(sources)} kernels", sep="\n")
     sys.exit(bool(failures) or not sources)
 
