@@ -10,7 +10,7 @@ use cubecl::{
         },
         llvm::{LlvmTarget, PlironArtifact, PlironCompiler, PlironOptions},
     },
-    ir::{DeviceProperties, ElemType, FloatKind, amd::GfxArch},
+    ir::{DeviceProperties, ElemType, FloatKind, VectorSize, amd::GfxArch},
     prelude::CubeKernel,
 };
 use std::error::Error;
@@ -52,7 +52,11 @@ impl Card {
                 hardware.num_streaming_multiprocessors = None;
                 real.features.types.elem.remove(&ElemType::Float(FloatKind::F64));
             }
-            Self::Amd => hardware.num_streaming_multiprocessors = Some(48),
+            Self::Amd => {
+                // Wider than wgpu's, whose compilers split such vectors.
+                hardware.max_vector_size = VectorSize::MAX;
+                hardware.num_streaming_multiprocessors = Some(48);
+            }
         }
         real
     }
