@@ -114,15 +114,29 @@ fn shifted<O: Numeric, N: Size>(
     let size = N::value().comptime();
     let first = vectors[slot + comptime!(lead / size)];
     let second = vectors[slot + comptime!(lead / size + 1)];
-    let mut values = Vector::<O, N>::empty();
+    // CubeCL's C++ copies the vector at each insert, and clang takes exponential time over sixteen
+    // such copies. A cast folds them away. Only bytes have so many lanes, and a `u32` holds them.
+    if comptime!(size > 8) {
+        Vector::<O, N>::cast_from(straddling::<O, u32, N>(first, second, lead))
+    } else {
+        straddling::<O, O, N>(first, second, lead)
+    }
+}
+
+/// The last lanes of `first` and then the first lanes of `second`, as `T`.
+#[cube]
+fn straddling<O: Numeric, T: Numeric, N: Size>(
+    first: Vector<O, N>,
+    second: Vector<O, N>,
+    #[comptime] lead: usize,
+) -> Vector<T, N> {
+    let size = N::value().comptime();
+    let mut values = Vector::<T, N>::empty();
     #[unroll]
     for lane in 0..size {
         let from = comptime!(lead % size + lane);
-        if comptime!(from < size) {
-            values.insert(lane, first.extract(from));
-        } else {
-            values.insert(lane, second.extract(comptime!(from - size)));
-        }
+        let source = if comptime!(from < size) { first } else { second };
+        values.insert(lane, T::cast_from(source.extract(comptime!(from % size))));
     }
     values
 }
