@@ -3,6 +3,7 @@
 
 import ctypes
 import os
+import signal
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -11,11 +12,13 @@ from pathlib import Path
 
 ROCM = Path(os.environ.get("ROCM_PATH", "/opt/rocm"))
 OPTIONS = [b"--std=c++17", b"-O3", b"--offload-arch=gfx90a", b"-I" + bytes(ROCM / "include")]
+MOST_SECONDS = 300
 hiprtc = ctypes.CDLL(str(ROCM / "lib" / "libhiprtc.so"))
 
 
 def failure(source: Path) -> str | None:
     """The compiler's log, if it refuses the kernel."""
+    signal.alarm(MOST_SECONDS)
     program, size = ctypes.c_void_p(), ctypes.c_size_t()
     hiprtc.hiprtcCreateProgram(ctypes.byref(program), source.read_bytes(), b"kernel.hip", 0, None, None)
     options = (ctypes.c_char_p * len(OPTIONS))(*OPTIONS)
@@ -28,12 +31,12 @@ def failure(source: Path) -> str | None:
 
 
 def failure_or_crash(source: Path) -> str | None:
-    """Each kernel gets a process, so that a crash of the compiler names its kernel."""
+    """Each kernel gets a process, so that a crash or a hang of the compiler names its kernel."""
     with ProcessPoolExecutor(1, get_context("forkserver")) as process:
         try:
             return process.submit(failure, source).result()
         except BrokenProcessPool:
-            return f"{source}: the compiler crashed"
+            return f"{source}: the compiler crashed, or took over {MOST_SECONDS} s"
 
 
 def main() -> None:
