@@ -17,8 +17,8 @@ use burn_cubecl_fusion::engine::{
 };
 use burn_fusion::{FuserProperties, FuserStatus, OperationFuser};
 use burn_ir::{
-    BaseOperationIr, BinaryOpIr, CastOpIr, CreationOpIr, CustomOpIr, NumericOperationIr,
-    OperationIr, ReduceOpIr, TensorId, TensorIr, TensorStatus,
+    BaseOperationIr, BinaryOpIr, CastOpIr, CreationOpIr, CustomOpIr, FloatOperationIr,
+    NumericOperationIr, OperationIr, ReduceOpIr, TensorId, TensorIr, TensorStatus,
 };
 use burn_rng_kernels::__private::Inline;
 
@@ -76,10 +76,16 @@ impl DrawFuser {
         Some(traced)
     }
 
+    /// Traces an op whose `shape` must be the kernel's, now and later.
+    fn trace_whole(&mut self, op: &OperationIr, shape: &Shape) -> Option<FuseOp> {
+        self.shape.as_ref().is_none_or(|fixed| fixed == shape).then_some(())?;
+        let traced = self.trace(op, shape)?;
+        self.shape = Some(shape.clone());
+        Some(traced)
+    }
+
     fn fuse_draw(&mut self, draw: &CustomOpIr) -> Option<()> {
         let out = draw.outputs[0].clone();
-        let shape = self.shape.clone().unwrap_or_else(|| out.shape.clone());
-        (shape == out.shape).then_some(())?;
         let stand_in = match draw.inputs.as_slice() {
             [] => OperationIr::BaseFloat(BaseOperationIr::Zeros(CreationOpIr { out })),
             [input] => cast(input, out),
@@ -91,10 +97,9 @@ impl DrawFuser {
                 )
             }
         };
-        let stand_in = self.trace(&stand_in, &shape)?;
+        let stand_in = self.trace_whole(&stand_in, &draw.outputs[0].shape)?;
         self.joined |= draw.inputs.iter().any(|input| self.made.contains(&input.id));
         self.steps.push(Step { draw: draw.clone(), stand_in });
-        self.shape = Some(shape);
         Some(())
     }
 
@@ -111,10 +116,16 @@ impl DrawFuser {
     }
 
     fn try_fuse(&mut self, op: &OperationIr) -> Option<()> {
-        use {NumericOperationIr::*, OperationIr::*};
+        use {BaseOperationIr::Gather, NumericOperationIr::*, OperationIr::*};
 
         match (op, self.shape.clone()) {
             (Custom(draw), _) if Inline::is_name(&draw.id) => self.fuse_draw(draw),
+            // Burn's code for this holds only at the width of the packed words.
+            (Float(_, FloatOperationIr::Dequantize(_)), _) => None,
+            // Burn's code for this cannot be broadcast, so its shape must be the kernel's.
+            (BaseFloat(Gather(gather)) | BaseInt(Gather(gather)) | BaseBool(Gather(gather)), _) => {
+                self.trace_whole(op, &gather.out.shape).map(drop)
+            }
             (NumericFloat(DType::F32, Sum(reduce)), Some(shape)) => {
                 self.fuse_total(reduce, false, &shape)
             }

@@ -8,6 +8,8 @@ mod fuser;
 mod kernel;
 #[cfg(all(feature = "cube", feature = "fusion"))]
 mod operation;
+#[cfg(all(feature = "cube", feature = "fusion"))]
+mod vectors;
 
 use crate::Result;
 

@@ -3,6 +3,7 @@
 use super::{
     description,
     kernel::{self, BUSY_UNITS, Program, Stage},
+    vectors,
 };
 use burn::{
     backend::ops::FloatTensorOps,
@@ -18,16 +19,17 @@ use burn_cubecl_fusion::engine::{
     codegen::ir::{FuseBlockConfig, FuseOp, GlobalArgsLaunch},
     launch::{
         FuseTraceLauncher,
-        runner::{TraceRunner, Vectorization},
+        runner::{TraceRunner, Vectorization, VectorizationAxis, VectorizationHandle},
+        vectorization::Vect,
     },
     trace::FuseTrace,
 };
 use burn_fusion::stream::{Context, ScalarId};
-use burn_ir::{CustomOpIr, ScalarIr, TensorId};
+use burn_ir::{CustomOpIr, ScalarIr, TensorId, TensorIr};
 use burn_rng_kernels::__private::InlineDraw;
 use cubecl::prelude::Client;
 use serde::{Deserialize, Serialize};
-use std::convert::Infallible;
+use std::{collections::BTreeMap, convert::Infallible};
 
 /// The fewest elements for each partial sum, where there are that many.
 const TERMS_A_SUM: usize = 8;
@@ -102,14 +104,14 @@ impl FusedOperation for FusedDraws {
         _fallback: &dyn Fn(usize) -> Box<dyn FallbackOperation>,
     ) {
         let Self { device, client, trace } = &*self;
-        let elements = context.tensors[&trace.steps[0].draw.outputs[0].id].shape.num_elements();
+        let shape = context.tensors[&trace.steps[0].draw.outputs[0].id].shape.clone();
         let draws = trace.steps.iter().map(|step| current_draw(&step.draw, context)).collect();
         let sums = trace.total.as_ref().map(|_| {
-            let count = elements.div_ceil(TERMS_A_SUM).min(BUSY_UNITS);
+            let count = shape.num_elements().div_ceil(TERMS_A_SUM).min(BUSY_UNITS);
             let shape = Shape::new([count.div_ceil(SUMS_A_ROW), count.min(SUMS_A_ROW)]);
             empty_device_contiguous_dtype(client.clone(), device.clone(), shape, DType::F32)
         });
-        let runner = Runner { trace, draws, elements, sums };
+        let runner = Runner { trace, draws, shape, sums };
         FuseTraceLauncher::new(&trace.burn, &runner)
             .launch(client, device, context)
             .expect("a block always has a reference shape");
@@ -138,13 +140,13 @@ fn current_draw(op: &CustomOpIr, context: &Context<CubeFusionHandle>) -> InlineD
 struct Runner<'a> {
     trace: &'a Trace,
     draws: Vec<InlineDraw>,
-    elements: usize,
+    shape: Shape,
     sums: Option<CubeTensor>,
 }
 
 impl Runner<'_> {
     /// Cuts Burn's ops at each stand-in.
-    fn program(&self, config: &FuseBlockConfig) -> Program {
+    fn program(&self, config: FuseBlockConfig) -> Program {
         let chunk = self.draws.iter().map(InlineDraw::block_values).fold(config.width, usize::max);
         let mut rest = config.clone();
         let stages = self.trace.steps.iter().zip(&self.draws).map(|(step, draw)| {
@@ -171,7 +173,25 @@ fn registers(stand_in: &FuseOp) -> (Vec<kernel::Register>, kernel::Register) {
     }
 }
 
-impl Vectorization for Runner<'_> {}
+impl Vectorization for Runner<'_> {
+    fn vectorization<'a>(
+        &self,
+        _context: &Context<CubeFusionHandle>,
+        chosen: &mut BTreeMap<TensorId, Vect>,
+        inputs: impl Iterator<Item = VectorizationHandle<'a>>,
+        outputs: impl Iterator<Item = &'a TensorIr>,
+        reshaped: impl Iterator<Item = (&'a TensorIr, &'a TensorIr, bool)>,
+        swapped: impl Iterator<Item = (&'a TensorIr, &'a TensorIr, bool, &'a (usize, usize))>,
+        sizes: &[usize],
+        _max: usize,
+        _axis: VectorizationAxis,
+    ) {
+        let reshaped = reshaped.map(|(_, original, _)| original.id);
+        let viewed = reshaped.chain(swapped.map(|(_, original, ..)| original.id)).collect();
+        let row = self.shape.last().copied().unwrap_or(1);
+        chosen.extend(vectors::choose(row, sizes, inputs, viewed, outputs));
+    }
+}
 
 impl TraceRunner for Runner<'_> {
     type Error = Infallible;
@@ -179,19 +199,19 @@ impl TraceRunner for Runner<'_> {
     fn run<'a>(
         &'a self,
         client: &'a Client,
-        inputs: GlobalArgsLaunch,
+        mut inputs: GlobalArgsLaunch,
         outputs: GlobalArgsLaunch,
         configs: &'a [FuseBlockConfig],
     ) -> Result<(), Infallible> {
         let mean = self.trace.total.as_ref().is_some_and(|total| total.mean);
-        let weight = if mean { 1.0 / self.elements as f32 } else { 1.0 };
-        let (program, sums) =
-            (self.program(&configs[0]), self.sums.as_ref().map(|sums| (sums, weight)));
+        let elements = self.shape.num_elements();
+        let weight = if mean { 1.0 / elements as f32 } else { 1.0 };
+        let program =
+            self.program(vectors::in_row_major_order(&self.shape, &configs[0], &mut inputs));
+        let sums = self.sums.as_ref().map(|sums| (sums, weight));
         // SAFETY: the fuser made the block's shape that of the draws, which has this many elements, and
         // Burn's launcher gave the tensors for that block.
-        unsafe {
-            kernel::launch(client, (inputs, outputs), &self.draws, self.elements, sums, program)
-        };
+        unsafe { kernel::launch(client, (inputs, outputs), &self.draws, elements, sums, program) };
         Ok(())
     }
 }

@@ -2,6 +2,8 @@
 
 mod chains;
 #[cfg(all(feature = "cube", feature = "fusion", unix))]
+mod inputs;
+#[cfg(all(feature = "cube", feature = "fusion", unix))]
 mod kernels;
 
 use crate::support::{Backend, FLOATS, Tested, assert_close, devices, epsilon, floats};
