@@ -156,13 +156,18 @@ pub(crate) fn readable_at_once(device: &Device) -> Device {
     }
 }
 
-/// Whether a gradient can flow to `x`. With Burn's `autodiff` feature alone there is no way to ask, so every
-/// tensor under autodiff counts.
+/// Whether a gradient can flow to `x`.
 pub(crate) fn is_tracked<const D: usize>(x: &Tensor<D>) -> bool {
-    #[cfg(feature = "autodiff")]
-    return x.is_tracked();
-    #[cfg(not(feature = "autodiff"))]
-    x.is_autodiff()
+    // Burn's method exists if any crate turns its `autodiff` feature on, and then takes precedence over this one.
+    #[allow(dead_code)]
+    trait WithoutAutodiff {
+        fn is_tracked(&self) -> bool {
+            false
+        }
+    }
+    impl<const D: usize> WithoutAutodiff for Tensor<D> {}
+
+    x.is_tracked()
 }
 
 /// Whether the host's allocator grants this much at once. A failed allocation would end the process.

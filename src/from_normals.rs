@@ -3,10 +3,13 @@
 use crate::{
     KeySource, Result,
     backends::{self, adopt},
+    device::is_tracked,
     distributions::{Gaussian, Given, Increments, RiemannLiouville},
     draw::{Job, Plan, Target},
+    error::require,
+    gradients::nudge,
 };
-use burn::tensor::{Tensor, TensorCreationOptions, kind::Kind};
+use burn::tensor::{Int, Tensor, TensorCreationOptions, kind::Kind};
 
 /// Paths and vectors from standard normals that you give: antithetic pairs, Sobol points or correlated assets.
 ///
@@ -32,25 +35,80 @@ pub trait FromNormals: Gaussian {
     }
 
     /// Turns each row of [`normals_needed(len)`](Self::normals_needed) normals along the last axis into `len`
-    /// values, in their dtype and on their device. No gradient flows through it, so tracked normals are refused.
+    /// values, in their dtype and on their device.
+    ///
+    /// Gradients flow to the normals through the map's matrix. So tracked normals are refused where a row has more
+    /// than 8,192 of them, or each path has its own exponent.
     fn transform_normals<const D: usize>(
         &self,
         normals: Tensor<D>,
         len: usize,
     ) -> Result<Tensor<D>> {
-        let (device, mut shape) = (normals.device(), normals.shape());
-        if let Some(last) = shape.last_mut() {
-            *last = len;
-        }
-        let target = Target::new(shape, normals.dtype(), device.clone())?;
-        let plan = Plan::of(&Given::new(self.clone(), normals)?, &target)?;
-        plan.checked_events(&target)?;
-        let rows = backends::run(Job::keyless(&plan, target), plan.inputs, None);
-        Ok(adopt(Tensor::from_dispatch(rows), &device))
+        let (device, tracked) = (normals.device(), is_tracked(&normals).then(|| normals.clone()));
+        let (target, plan) = planned(self, normals.without_autodiff(), len)?;
+        let change = match tracked.filter(|_| target.bytes() > 0) {
+            Some(normals) => Some(change_with(normals, self, &plan, &target)?),
+            None => None,
+        };
+        let rows = adopt(mapped(target, plan), &device);
+        Ok(change.into_iter().fold(rows, |rows, change| rows - change))
     }
 }
 
 impl<T: Gaussian> FromNormals for T {}
+
+/// The most normals in a row with a gradient. The matrix takes the square of that.
+const MOST_TRACKED: usize = 1 << 13;
+
+fn planned<const D: usize>(
+    map: &impl Gaussian,
+    normals: Tensor<D>,
+    len: usize,
+) -> Result<(Target, Plan)> {
+    let mut shape = normals.shape();
+    if let Some(last) = shape.last_mut() {
+        *last = len;
+    }
+    let target = Target::new(shape, normals.dtype(), normals.device())?;
+    let plan = Plan::of(&Given::new(map.clone(), normals), &target)?;
+    plan.checked_events(&target)?;
+    Ok((target, plan))
+}
+
+fn mapped<const D: usize>(target: Target, plan: Plan) -> Tensor<D> {
+    Tensor::from_dispatch(backends::run(Job::keyless(&plan, target), plan.inputs, None))
+}
+
+/// A term to subtract from the rows. It is 0, and carries their gradient to the tracked `normals`.
+fn change_with<const D: usize>(
+    normals: Tensor<D>,
+    map: &impl Gaussian,
+    plan: &Plan,
+    target: &Target,
+) -> Result<Tensor<D>> {
+    // Large enough for a row's mean to cost the difference no digits.
+    const STEP: f64 = (1 << 20) as f64;
+
+    let (size, len, wide) = (normals.dims()[D - 1], target.row_len()?, target.widened()?);
+    let cure = format_args!(
+        "taken `without_autodiff()`, since a gradient needs one exponent and at most {MOST_TRACKED} normals a row"
+    );
+    require("normals", "tracked", size <= MOST_TRACKED && plan.inputs.len() == 1, cure)?;
+    target.backend.check_arithmetic(&target.device, target.dtype)?;
+    Target::new(normals.shape(), wide.dtype, wide.device.clone())?.check_copies(4)?;
+
+    // Row `i` moves normal `i` alone, and the last row none.
+    let places = |count: usize| Tensor::<1, Int>::arange(0..count as i64, &wide.device);
+    let moved = places(size + 1).unsqueeze_dim::<2>(1).equal(places(size).unsqueeze());
+    let steps = Tensor::zeros([size + 1, size], (&wide.device, wide.dtype)).mask_fill(moved, STEP);
+    let (images, plan) = planned(map, steps, len)?;
+    let images = mapped::<2>(images, plan);
+    let matrix = (images.clone().narrow(0, 0, size) - images.narrow(0, size, 1)) / STEP;
+
+    let matrix = adopt(matrix, &normals.device());
+    let change = nudge(normals.cast(wide.dtype)).reshape([-1, size as i64]).matmul(matrix);
+    Ok(change.reshape(target.shape.clone()).cast(target.dtype))
+}
 
 impl RiemannLiouville {
     /// The paths that [`random_with`](crate::RandomTensor::random_with) gives, and the increments of the

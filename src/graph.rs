@@ -70,7 +70,7 @@ impl DeviceGenerator {
             }
             None => Cursor::Host(0),
         };
-        let words = Target { shape: [2].into(), dtype: DType::U32, device, backend };
+        let words = Target::of_any_dtype([2].into(), DType::U32, device, backend)?;
         Ok(Self { start: key, words, blocks: Arc::new(Mutex::new(blocks)) })
     }
 

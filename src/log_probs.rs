@@ -5,13 +5,15 @@ use crate::{
     backends::{self, adopt},
     distributions::{Categorical, Scored, check_classes},
     draw::{Job, Plan, Target},
+    gradients::TrackedLogProbs,
 };
 use burn::tensor::{DType, Int, IntDType, Tensor, TensorCreationOptions, kind::Kind};
 
 impl Categorical {
     /// The classes that [`random_with`](crate::RandomTensor::random_with) gives, and in `F32` the natural
     /// logarithm of the chance that each had: after the temperature and the filters, and without replacement
-    /// after the earlier draws. It is NaN where the class is -1, and no gradient flows through it.
+    /// after the earlier draws. It is NaN where the class is -1. Its gradient flows to the entries and the
+    /// temperatures, among the classes that the filters kept, as a policy gradient needs.
     ///
     /// ```
     /// use burn::tensor::{Device, Tensor};
@@ -35,16 +37,22 @@ impl Categorical {
         let target = Target::of_kind(Kind::Int, shape.into(), dtype, device.clone())?;
         let (draws, dtype) = (target.row_len()?, target.dtype);
         check_classes(dtype)?;
-        let mut doubled = target.shape.clone();
-        doubled[D - 1] = draws.saturating_mul(2);
-        let both = Target::new(doubled, DType::F32, device.clone())?;
-        let plan = Plan::of(&Scored(self.clone()), &both)?;
+        let tracked = TrackedLogProbs::of(self, &target)?.filter(|_| target.bytes() > 0);
+        let mut report = target.shape.clone();
+        report[D - 1] = draws.saturating_mul(2) | usize::from(tracked.is_some());
+        let report = Target::new(report, DType::F32, device.clone())?;
+        let plan = Plan::of(&Scored(self.clone()), &report)?;
         // A shard is given in the caller's shape.
-        let job = Job::new(&plan, target, source)?.with(&plan, both);
-        let both = Tensor::<D>::from_dispatch(backends::run(job, plan.inputs, None));
-        let half = |start| {
-            if draws == 0 { both.clone() } else { both.clone().narrow(D - 1, start, draws) }
+        let job = Job::new(&plan, target, source)?.with(&plan, report);
+        let report = Tensor::<D>::from_dispatch(backends::run(job, plan.inputs, None));
+        let part = |start, len| {
+            if draws == 0 { report.clone() } else { report.clone().narrow(D - 1, start, len) }
         };
-        Ok((adopt(half(0).cast(IntDType::from(dtype)), &device), adopt(half(draws), &device)))
+        let (classes, log_probs) = (part(0, draws), part(draws, draws));
+        let log_probs = match tracked {
+            Some(tracked) => tracked.connect([classes.clone(), log_probs, part(2 * draws, 1)]),
+            None => adopt(log_probs, &device),
+        };
+        Ok((adopt(classes.cast(IntDType::from(dtype)), &device), log_probs))
     }
 }

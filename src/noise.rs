@@ -2,11 +2,11 @@
 
 use crate::{
     Error, KeySource, RandomTensor, Result,
-    backends::{self, Derivative, Op, adopt, check_gradients, differentiate},
-    device::{Backend, is_tracked},
-    distributions::{Bernoulli, Gumbel, Normal, Perturbation},
+    backends::{self, Derivative, Op, adopt, differentiate},
+    device::is_tracked,
+    distributions::{Bernoulli, Gumbel, Normal, Perturbation, inside_unit},
     draw::{Job, Plan, Target},
-    error::{or_panic, probability, require},
+    error::{or_panic, positive, probability, require},
     gradients::nudge,
     keys::{Need, Origin, Placement, Source, Window},
 };
@@ -16,7 +16,7 @@ use burn::{
 };
 use std::sync::Arc;
 
-/// Dropout, noise and rounding for float tensors. On an autodiff device the first two need the `autodiff` feature.
+/// Dropout, noise and rounding for float tensors.
 ///
 /// These always act. The modules in [`nn`](crate::nn) switch themselves off outside training. A
 /// method without `try_` panics with the text of the [`Error`] that its `try_` form returns.
@@ -55,7 +55,8 @@ pub trait RandomNoise: RandomTensor<Float> {
     fn try_random_add_normal(self, std: f64, source: impl KeySource) -> Result<Self>;
 
     /// `mean + std * z`, differentiable in both: a VAE's reparameterisation. The two broadcast
-    /// together, and each element of the result has its own `z`.
+    /// together, and each element of the result has its own `z`. A negative `std` gives NaN, as in
+    /// [`Normal::per_element`].
     ///
     /// The product and the sum are Burn's, so devices may round them differently. It is refused in bf16
     /// where CubeCL's CPU runtime cannot compute that.
@@ -79,7 +80,8 @@ pub trait RandomNoise: RandomTensor<Float> {
     fn try_random_round(self, dtype: DType, source: impl KeySource) -> Result<Self>;
 
     /// A differentiable stand-in for a one-hot draw from the logits on the last axis:
-    /// `softmax((self + gumbel) / temperature)`, for a `temperature` in `[1e-30, 1e30]`.
+    /// `softmax((self + gumbel) / temperature)`, for a `temperature` above 0. A share is 0 only where its logit is
+    /// -∞, and 1 only where all the others are.
     ///
     /// It is computed in at least f32. The softmax is Burn's, so devices may round it differently.
     fn try_random_gumbel_softmax(self, temperature: f64, source: impl KeySource) -> Result<Self>;
@@ -179,14 +181,17 @@ impl<const D: usize> RandomNoise for Tensor<D> {
             std.device() == mean.device(),
             format_args!("on `mean`'s device, {:?}", mean.device()),
         )?;
-        Backend::of(&mean.device())?.check_arithmetic(&mean.device(), mean.dtype())?;
+        let target = Target::new(shape.clone(), mean.dtype(), mean.device())?;
+        target.backend.check_arithmetic(&target.device, target.dtype)?;
+        target.check_copies(3)?;
         let noise = Self::try_random_with(
             shape,
             &Normal::new(0.0, 1.0)?,
             source,
             (&mean.device(), mean.dtype()),
         )?;
-        Ok(mean + std * noise)
+        let negative = std.clone().lower_elem(0.0);
+        Ok(mean + std.mask_fill(negative, f32::NAN) * noise)
     }
 
     fn try_random_round(self, dtype: DType, source: impl KeySource) -> Result<Self> {
@@ -207,7 +212,13 @@ impl<const D: usize> RandomNoise for Tensor<D> {
 
     fn try_random_gumbel_softmax(self, temperature: f64, source: impl KeySource) -> Result<Self> {
         let dtype = self.dtype();
-        Ok(relaxed(self, temperature, source)?[1].clone().cast(dtype))
+        let [scores, soft] = relaxed(self, temperature, source)?;
+        let possible = scores.without_autodiff().is_finite();
+        let several = possible.clone().int().sum_dim(D - 1).greater_elem(1).expand(soft.shape());
+        let (plain, [least, greatest]) = (soft.clone().without_autodiff(), inside_unit(dtype));
+        let held =
+            plain.clone().mask_where(possible.bool_and(several), plain.clamp(least, greatest));
+        Ok((adopt(held, &soft.device()) + (soft.clone() - soft.detach())).cast(dtype))
     }
 
     fn try_random_gumbel_one_hot(self, temperature: f64, source: impl KeySource) -> Result<Self> {
@@ -229,14 +240,16 @@ fn relaxed<const D: usize>(
     temperature: f64,
     source: impl KeySource,
 ) -> Result<[Tensor<D>; 2]> {
-    require("temperature", temperature, (1e-30..=1e30).contains(&temperature), "in [1e-30, 1e30]")?;
+    // Beyond these, f32 gives the same shares.
+    let temperature = positive("temperature", temperature)?.clamp(1e-30, 1e30);
     let classes = logits.dims().last().copied().unwrap_or(0);
     require("shape", logits.dims(), classes > 0, "of at least one class on the last axis")?;
-    let (device, dtype) = (logits.device(), logits.dtype());
-    let backend = Backend::of(&device)?;
-    backend.check_arithmetic(&device, dtype)?;
-    backend.check_exp_and_log(dtype)?;
-    let logits = logits.cast(if dtype == DType::F64 { dtype } else { DType::F32 });
+    let (target, dtype) = (target_of(&logits)?, logits.dtype());
+    target.backend.check_arithmetic(&target.device, dtype)?;
+    target.backend.check_exp_and_log(dtype)?;
+    let wide = target.widened()?;
+    wide.check_copies(8)?;
+    let logits = logits.cast(wide.dtype);
     let scores = logits.try_random_like_with(&Gumbel::new(0.0, 1.0)?, source)? + logits;
     // The greatest is taken off first, so that a tiny temperature cannot overflow.
     let behind = scores.clone() - scores.clone().detach().max_dim(D - 1);
@@ -244,7 +257,6 @@ fn relaxed<const D: usize>(
 }
 
 pub(crate) fn target_of<const D: usize>(x: &Tensor<D>) -> Result<Target> {
-    check_gradients(&x.device())?;
     Target::new(x.shape(), x.dtype(), x.device())
 }
 

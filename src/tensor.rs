@@ -9,12 +9,15 @@ use crate::{
     error::{or_panic, require},
     gradients::Tracked,
 };
-use burn::tensor::{Float, Int, Shape, Tensor, TensorCreationOptions, kind::Autodiff};
+use burn::tensor::{
+    DType, Float, Int, Shape, Tensor, TensorCreationOptions,
+    kind::{Autodiff, Kind},
+};
 
 /// Draws from any [`Distribution`], for float, int and bool tensors.
 ///
-/// `options` is `&device` or `(&device, dtype)`. A method without `try_` panics with the text of
-/// the [`Error`] that its `try_` form returns.
+/// `options` is `&device` or `(&device, dtype)`. Without a dtype, floats have the device's, or that of the tensor
+/// parameters if it is wider. A method without `try_` panics with the text of the [`Error`] that its `try_` form returns.
 ///
 /// ```
 /// use burn::tensor::{Bool, Device, Tensor};
@@ -46,8 +49,8 @@ pub trait RandomTensor<K>: Sized + sealed::Sealed {
 
     /// Replaces this tensor by a new draw, in the same storage if nothing else holds it.
     ///
-    /// Clones keep their values. The result is a fresh leaf that requires no gradient, even where the
-    /// distribution's parameters do. After an error the tensor is unchanged.
+    /// Clones keep their values. As in any draw, gradients flow to the distribution's tracked parameters, and
+    /// to nothing that the tensor came from. After an error the tensor is unchanged.
     fn try_random_refill(
         &mut self,
         distribution: &impl Distribution<K>,
@@ -237,8 +240,11 @@ impl<const D: usize, K: Autodiff> RandomTensor<K> for Tensor<D, K> {
         if shape.len() != D {
             return Err(Error::invalid("shape", shape.as_slice(), format_args!("of rank {D}")));
         }
+        let wider = |own: &DType| own.size() > DType::from(device.settings().float_dtype).size();
+        let of_parameters = || distribution.parameter_dtype().filter(wider);
         let dtype = dtype.or(distribution.default_dtype());
-        let target = Target::of_kind(K::KIND, shape, dtype, device.clone())?;
+        let dtype = if K::KIND == Kind::Float { dtype.or_else(of_parameters) } else { dtype };
+        let target = Target::of_kind(K::KIND, shape, dtype, device.clone())?.placed(&source)?;
         let plan = Plan::of(distribution, &target)?;
         let tracked = Tracked::of(distribution, &target)?;
         let job = Job::new(&plan, target, source)?;
@@ -263,8 +269,11 @@ impl<const D: usize, K: Autodiff> RandomTensor<K> for Tensor<D, K> {
         distribution: &impl Distribution<K>,
         source: impl KeySource,
     ) -> Result<()> {
+        if distribution.gradient().is_some() {
+            return self.try_random_like_with(distribution, source).map(|drawn| *self = drawn);
+        }
         let device = self.device();
-        let target = Target::new(self.shape(), self.dtype(), device.clone())?;
+        let target = Target::new(self.shape(), self.dtype(), device.clone())?.placed(&source)?;
         let plan = Plan::of(distribution, &target)?;
         let job = Job::new(&plan, target, source)?;
         self.inplace(|old| {

@@ -50,7 +50,7 @@ pub mod __private {
             hash::{Domain, absorb},
             state::STATE_WORDS,
         },
-        formula::routine::{Applied, MAX_PARAMETERS},
+        formula::routine::{Applied, Grid, MAX_PARAMETERS},
         inline::{Inline, InlineDraw, InlineDrawLaunch},
         layout::{Axis, Blueprint, HostInput, Keyed, Layout, Part, Storage, stored},
         math::{Precision, Value, hold_to_avx2, product_in_halves},
@@ -60,7 +60,7 @@ pub mod __private {
     };
 
     pub mod formulas {
-        pub use crate::formula::{families::*, per_element::*, slopes::*};
+        pub use crate::formula::{families::*, per_element::*, slopes::*, truncated_slope::*};
     }
 
     pub mod gaussian {

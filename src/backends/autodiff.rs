@@ -1,6 +1,6 @@
 //! Autodiff: new tensors join a device's graph, and ops on tensors keep only a key for backward.
 
-use crate::{Error, Result, device::Backend};
+use crate::device::Backend;
 use burn::{
     backend::DispatchTensor,
     tensor::{Device, Tensor, kind::Autodiff},
@@ -38,14 +38,6 @@ pub(crate) enum Derivative {
     One,
     /// It multiplies by something, so its backward pass is the op itself.
     Itself,
-}
-
-/// Refuses a tensor whose gradient this build cannot carry without keeping a mask.
-pub(crate) fn check_gradients(device: &Device) -> Result<()> {
-    if device.is_autodiff() && !cfg!(feature = "autodiff") {
-        return Err(Error::MissingFeature { feature: "autodiff", device: format!("{device:?}") });
-    }
-    Ok(())
 }
 
 /// Applies `op`, and records it if `x` is on an autodiff device.
@@ -87,7 +79,7 @@ pub(crate) fn joiner(device: &Device) -> Option<Join> {
     }
 }
 
-/// For backends whose types this crate cannot name: the op's term or factor as a tensor.
+/// For backends whose types this crate cannot name, and without its `autodiff` feature: the op's term or factor as a tensor.
 fn compose<const D: usize>(
     x: Tensor<D>,
     op: &Op,

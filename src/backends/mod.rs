@@ -12,8 +12,8 @@ mod host;
 pub(crate) mod remote;
 mod upload;
 
-pub(crate) use autodiff::{Derivative, Op, adopt, check_gradients, differentiate, joiner};
-pub(crate) use host::generate;
+pub(crate) use autodiff::{Derivative, Op, adopt, differentiate, joiner};
+pub(crate) use {host::generate, upload::upload};
 
 use crate::{
     device::Backend,

@@ -26,7 +26,7 @@ fn download(tensor: DispatchTensor) -> TensorData {
     }
 }
 
-fn upload(data: TensorData, device: &Device) -> DispatchTensor {
+pub(crate) fn upload(data: TensorData, device: &Device) -> DispatchTensor {
     use burn::backend::{
         Dispatch,
         ops::{BoolTensorOps, FloatTensorOps, IntTensorOps},

@@ -9,7 +9,7 @@ use crate::{
     draw::{Distribution, Plan, Planner, Target, wire::wire_form},
     error::probability,
 };
-use burn::tensor::Tensor;
+use burn::tensor::{DType, Tensor};
 use burn_rng_kernels::__private::samplers;
 
 /// True, or 1, with probability `p`, in a bool, int or float tensor.
@@ -33,7 +33,8 @@ impl Bernoulli {
         Ok(Self(Parameters::Scalars([probability("p", p)?])))
     }
 
-    /// A probability for each element, read as f32. An int tensor must be `I32` or `I64`.
+    /// A probability for each element, read as f32. As with `uniform < p`, an entry above 1 is always true and
+    /// one below 0 never, so an acceptance ratio needs no clamp. An int tensor must be `I32` or `I64`.
     pub fn per_element<const D: usize>(p: Tensor<D>) -> Self {
         Self(Parameters::Tensors([TensorParameter::constant("p", p)]))
     }
@@ -44,6 +45,10 @@ wire_form!(Bernoulli, "bernoulli" | "bernoulli_each": p);
 impl<K> Distribution<K> for Bernoulli {}
 
 impl Planner for Bernoulli {
+    fn parameter_dtype(&self) -> Option<DType> {
+        self.0.dtype()
+    }
+
     fn plan(&self, target: &Target) -> Result<Plan> {
         Ok(match &self.0 {
             Parameters::Scalars([p]) => Plan::elements(samplers::Bernoulli::new(*p)),

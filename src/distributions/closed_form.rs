@@ -4,7 +4,7 @@
 //! tails saturate.
 
 use super::{
-    dtype::{check_reach, float_max, least_positive, round_up},
+    dtype::{check_reach, float_max, least_normal, least_positive, round_up},
     with_real,
 };
 use crate::{
@@ -12,14 +12,14 @@ use crate::{
     draw::{Distribution, Plan, Planner, Target, wire::wire_form},
     error::{finite, non_negative, positive, require},
 };
-use burn::tensor::Float;
+use burn::tensor::{Element, Float};
 use burn_rng_kernels::__private::{
     Precision,
     samplers::{self, exponential_reach},
 };
 
-/// Waiting times with mean `1 / rate`. Values reach 21.5 times the mean, or 44.4 in f64. One that would
-/// round to 0 is the dtype's least positive value.
+/// Waiting times with mean `1 / rate`. Values reach 21.5 times the mean, or 44.4 in f64. They
+/// are never 0.
 ///
 /// ```
 /// use burn::tensor::{Device, Tensor};
@@ -67,9 +67,9 @@ macro_rules! location_scale {
         }
 
         impl $type {
-            /// Both must be finite, with `scale` above 0.
+            /// Both must be finite, with `scale` at least 0.
             pub fn new(loc: f64, scale: f64) -> Result<Self> {
-                Ok(Self { loc: finite("loc", loc)?, scale: positive("scale", scale)? })
+                Ok(Self { loc: finite("loc", loc)?, scale: non_negative("scale", scale)? })
             }
         }
 
@@ -212,9 +212,9 @@ pub struct StudentT {
 }
 
 impl StudentT {
-    /// Needs `df` in `[1e-3, 1e20]`.
+    /// Needs a finite `df` above 0.
     pub fn new(df: f64) -> Result<Self> {
-        Ok(Self { df: require("df", df, (1e-3..=1e20).contains(&df), "in [1e-3, 1e20]")? })
+        Ok(Self { df: positive("df", df)? })
     }
 }
 
@@ -225,7 +225,8 @@ impl Distribution<Float> for StudentT {}
 impl Planner for StudentT {
     fn plan(&self, target: &Target) -> Result<Plan> {
         with_real!(target.dtype, F => {
-            let [freedom, greatest] = [self.df, float_max(target.dtype)].map(F::rounded);
+            let freedom = self.df.clamp(least_normal(<F as Element>::dtype()), samplers::MOST_FREEDOM);
+            let [freedom, greatest] = [freedom, float_max(target.dtype)].map(F::rounded);
             Ok(Plan::elements(samplers::StudentT { freedom, greatest }))
         })
     }

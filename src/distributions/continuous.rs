@@ -66,7 +66,7 @@ formula! {
 }
 
 impl Logistic {
-    /// Needs `loc` within ±1e30, and `scale` in `[1e-30, 1e30]`.
+    /// Both must be finite, with `scale` at least 0.
     pub fn new(loc: f64, scale: f64) -> Result<Self> {
         Self { loc, scale }.checked()
     }
@@ -88,14 +88,14 @@ formula! {
 }
 
 impl Weibull {
-    /// Both must be in `[1e-30, 1e30]`.
+    /// Both must be finite and above 0.
     pub fn new(shape: f64, scale: f64) -> Result<Self> {
         Self { shape, scale }.checked()
     }
 }
 
 formula! {
-    /// Values from `scale` on that exceed `x` with chance `(scale / x)^shape`. They saturate at the dtype's largest.
+    /// Values above `scale` that exceed `x` with chance `(scale / x)^shape`. They saturate at the dtype's largest.
     ///
     /// ```
     /// use burn::tensor::{Device, Tensor};
@@ -110,7 +110,7 @@ formula! {
 }
 
 impl Pareto {
-    /// Both must be in `[1e-30, 1e30]`.
+    /// Both must be finite and above 0.
     pub fn new(shape: f64, scale: f64) -> Result<Self> {
         Self { shape, scale }.checked()
     }
@@ -135,14 +135,14 @@ formula! {
 }
 
 impl Rayleigh {
-    /// Needs `scale` in `[1e-30, 1e30]`.
+    /// Needs a finite `scale` above 0.
     pub fn new(scale: f64) -> Result<Self> {
         Self { scale }.checked()
     }
 }
 
 formula! {
-    /// Values in `[low, high]`, whose density rises in a straight line to `mode` and falls in one.
+    /// Values in `(low, high)`, whose density rises in a straight line to `mode` and falls in one.
     ///
     /// ```
     /// use burn::tensor::{Device, Tensor};
@@ -157,7 +157,7 @@ formula! {
 }
 
 impl Triangular {
-    /// Needs `low <= mode <= high` and `low < high`, all within ±1e30.
+    /// Needs `low <= mode <= high` and `low < high`, all finite.
     pub fn new(low: f64, mode: f64, high: f64) -> Result<Self> {
         require("low", low, low < high, format_args!("below `high` ({high:?})"))?;
         require(
@@ -186,7 +186,7 @@ formula! {
 }
 
 impl VonMises {
-    /// `loc` is any finite angle in radians. `kappa` must be in `[0, 1e30]`.
+    /// `loc` is any finite angle in radians. `kappa` must be finite and at least 0.
     pub fn new(loc: f64, kappa: f64) -> Result<Self> {
         let loc =
             if finite("loc", loc)?.abs() <= PI { loc } else { (loc + PI).rem_euclid(TAU) - PI };
@@ -210,7 +210,7 @@ formula! {
 }
 
 impl Wald {
-    /// Both must be in `[1e-15, 1e15]`.
+    /// Both must be finite and above 0.
     pub fn new(mean: f64, shape: f64) -> Result<Self> {
         Self { mean, shape }.checked()
     }

@@ -1,8 +1,9 @@
 //! What the laws of counts share: the dtypes that can hold them exactly.
 
 use super::dtype::int_range;
-use crate::{Error, Result, error::require};
+use crate::{Error, Result, draw::Plan, error::require};
 use burn::tensor::DType;
+use burn_rng_kernels::__private::samplers::Bell;
 
 /// Counts beyond this many standard deviations above the mean, plus as many, have a chance under 1e-15.
 const REACH: f64 = 12.0;
@@ -25,6 +26,14 @@ pub(super) fn check_exact(name: &'static str, value: f64, most: f64, dtype: DTyp
         "such that its counts, up to {most:.0}, are within the {exact} that {dtype:?} holds exactly"
     );
     require(name, value, most <= exact, fits).map(drop)
+}
+
+/// The counts with these first three cumulants, for a variance beyond a table's.
+pub(super) fn bell(mean: f64, variance: f64, third: f64, dtype: DType) -> Plan {
+    match reach(mean, variance) > u32::MAX.into() && dtype.size() == 8 {
+        true => Plan::elements(Bell::<u64>::new(mean, variance, third)),
+        false => Plan::elements(Bell::<u32>::new(mean, variance, third)),
+    }
 }
 
 /// What marks an element whose parameter is invalid.

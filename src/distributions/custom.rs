@@ -1,8 +1,8 @@
 //! The distribution of any formula.
 
 use super::{
-    dtype::{float_max, least_positive, within_float},
-    parameter::{TensorParameter, per_element},
+    dtype::{float_max, inside_unit, least_positive, round_up, within_float},
+    parameter::{TensorParameter, per_element, widest},
     with_real,
 };
 use crate::{
@@ -12,12 +12,12 @@ use crate::{
         Distribution, Plan, Planner, Target,
         wire::{Decode, Encode, Received, WireForm},
     },
-    error::require,
+    error::{finite, non_negative, positive, require},
 };
-use burn::tensor::{Float, Tensor};
+use burn::tensor::{DType, Float, Tensor};
 use burn_rng_kernels::{
-    __private::{Applied, MAX_PARAMETERS},
-    formula::Formula,
+    __private::{Applied, Grid, MAX_PARAMETERS},
+    formula::{Formula, Parameter},
 };
 use std::{fmt, marker::PhantomData};
 
@@ -44,7 +44,8 @@ impl<T: Formula> Custom<T> {
     }
 
     /// One tensor for each of [`Formula::PARAMETERS`], which broadcasts to the draw's shape. An entry outside
-    /// its range gives NaN. No gradient can flow to them, so a tracked one is refused.
+    /// its range gives NaN. No gradient can flow to them, so a tracked one is refused: give it
+    /// `without_autodiff()`. Burn's `detach()` leaves a tensor that requires gradients tracked.
     pub fn per_element<const N: usize, const D: usize>(parameters: [Tensor<D>; N]) -> Result<Self> {
         const {
             assert!(
@@ -62,9 +63,7 @@ impl<T: Formula> Custom<T> {
 
     fn of_scalars(scalars: &[f64]) -> Result<Self> {
         for (&value, parameter) in scalars.iter().zip(T::PARAMETERS) {
-            let range = parameter.range();
-            let within = format_args!("in [{:?}, {:?}]", range.start(), range.end());
-            require(parameter.name(), value, range.contains(&value), within)?;
+            check(parameter, value)?;
         }
         Ok(Self { scalars: scalars.to_vec(), ..Self::of_parameters(Vec::new()) })
     }
@@ -79,6 +78,19 @@ impl<T: Formula> Custom<T> {
     pub(super) fn of_parameters(tensors: Vec<TensorParameter>) -> Self {
         const { assert!(T::PARAMETERS.len() <= MAX_PARAMETERS, "a formula has at most four parameters") };
         Self { scalars: Vec::new(), tensors, formula: PhantomData }
+    }
+}
+
+fn check(parameter: &Parameter, value: f64) -> Result<f64> {
+    let name = parameter.name();
+    match parameter.range().into_inner() {
+        _ if *parameter == Parameter::positive(name) => positive(name, value),
+        (0.0, f64::MAX) => non_negative(name, value),
+        (f64::MIN, f64::MAX) => finite(name, value),
+        (least, greatest) => {
+            let within = format_args!("in [{least:?}, {greatest:?}]");
+            require(name, value, (least..=greatest).contains(&value), within)
+        }
     }
 }
 
@@ -104,13 +116,23 @@ impl<T: Formula> fmt::Debug for Custom<T> {
 impl<T: Formula> Distribution<Float> for Custom<T> {}
 
 impl<T: Formula> Planner for Custom<T> {
+    fn parameter_dtype(&self) -> Option<DType> {
+        widest(&self.tensors)
+    }
+
     fn plan(&self, target: &Target) -> Result<Plan> {
-        let scalars = self.tensors.is_empty().then_some(self.scalars.as_slice());
+        let (dtype, scalars) = (target.dtype, self.tensors.is_empty().then_some(&self.scalars[..]));
+        let output = Grid {
+            // Gradients flow only to tensors, and that of `ln x` must not overflow.
+            least: if scalars.is_some() { least_positive(dtype) } else { inside_unit(dtype)[0] },
+            greatest: float_max(dtype),
+            epsilon: round_up(1f64.next_up(), dtype) - 1.0,
+        };
         let plan = with_real!(target.dtype, F => {
             for (&value, parameter) in self.scalars.iter().zip(T::PARAMETERS).filter(|(value, _)| value.is_finite()) {
                 within_float(parameter.name(), value, <F as burn::tensor::Element>::dtype())?;
             }
-            Plan::elements(Applied::<F>::new::<T>(scalars, [least_positive(target.dtype), float_max(target.dtype)]))
+            Plan::elements(Applied::<F>::new::<T>(scalars, output))
         });
         Ok(plan.reading(per_element(&self.tensors, target)?))
     }

@@ -1,6 +1,7 @@
 //! Dirichlet vectors.
 
 use super::{
+    dtype::inside_unit,
     parameter::{TensorParameter, gradient, per_element},
     with_real,
 };
@@ -12,13 +13,13 @@ use crate::{
     },
     error::require,
 };
-use burn::tensor::{Float, Tensor};
-use burn_rng_kernels::__private::rows;
+use burn::tensor::{DType, Float, Tensor};
+use burn_rng_kernels::__private::{Precision, rows};
 
 /// The most components in a vector.
 const MAX_LEN: usize = 1 << 24;
 
-/// Each row along the last axis is a Dirichlet vector: it is at least 0 and sums to 1.
+/// Each row along the last axis is a Dirichlet vector: it sums to 1, and its components lie strictly between 0 and 1.
 ///
 /// ```
 /// use burn::tensor::{Device, Tensor};
@@ -34,8 +35,8 @@ pub struct Dirichlet(TensorParameter);
 
 impl Dirichlet {
     /// `concentration` broadcasts to the draw's shape, whose rows have at most 2^24 components. An
-    /// entry of 0 gives a component of exactly 0. A row of zeros, or with any other entry outside
-    /// `[1e-30, 1e30]`, is NaN. Gradients flow to it.
+    /// entry of 0 gives a component of exactly 0. A row of zeros, or with an entry that is negative
+    /// or not finite, is NaN. Gradients flow to it.
     pub fn new<const D: usize>(concentration: Tensor<D>) -> Self {
         Self(TensorParameter::new("concentration", concentration))
     }
@@ -44,6 +45,10 @@ impl Dirichlet {
 impl Distribution<Float> for Dirichlet {}
 
 impl Planner for Dirichlet {
+    fn parameter_dtype(&self) -> Option<DType> {
+        Some(self.0.dtype())
+    }
+
     fn gradient(&self) -> Option<Gradient> {
         gradient(Rule::Dirichlet, std::slice::from_ref(&self.0))
     }
@@ -52,7 +57,8 @@ impl Planner for Dirichlet {
         let len = target.row_len()?;
         require("shape", target.shape.as_slice(), len <= MAX_LEN, "of rows no longer than 2^24")?;
         let inputs = per_element(std::slice::from_ref(&self.0), target)?;
-        Ok(with_real!(target.dtype, F => Plan::rows(rows::Dirichlet::<F>::new(len)))
+        let inside = inside_unit(target.dtype);
+        Ok(with_real!(target.dtype, F => Plan::rows(rows::Dirichlet::new(len, inside.map(F::rounded))))
             .reading(inputs))
     }
 }

@@ -15,9 +15,24 @@ pub(crate) fn float_max(dtype: DType) -> f64 {
     }
 }
 
-/// The least value above 0 of a float dtype.
+/// The least normal number above 0 of a float dtype. Its reciprocal is finite.
+pub(super) fn least_normal(dtype: DType) -> f64 {
+    match dtype {
+        DType::F16 => f16::MIN_POSITIVE.into(),
+        DType::F64 => f64::MIN_POSITIVE,
+        _ => f32::MIN_POSITIVE.into(),
+    }
+}
+
+/// The least value above 0 that every device stores in a float dtype. A shader may take a subnormal `f32` for 0.
 pub(super) fn least_positive(dtype: DType) -> f64 {
-    round_up(0f64.next_up(), dtype)
+    if dtype == DType::F16 { f16::MIN_POSITIVE_SUBNORMAL.into() } else { least_normal(dtype) }
+}
+
+/// The outermost values of a float dtype in (0, 1) at which `ln x`, `ln(1 - x)` and their derivatives are finite.
+pub(crate) fn inside_unit(dtype: DType) -> [f64; 2] {
+    let invertible = round_up((1.0 / float_max(dtype)).next_up(), dtype);
+    [least_positive(dtype).max(invertible), round_down(1f64.next_down(), dtype)]
 }
 
 pub(super) fn within_float(name: &'static str, value: f64, dtype: DType) -> Result<f64> {

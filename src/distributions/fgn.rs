@@ -142,6 +142,10 @@ impl Fgn {
 impl Distribution<Float> for Fgn {}
 
 impl Planner for Fgn {
+    fn parameter_dtype(&self) -> Option<DType> {
+        if let Hurst::PerPath(each, _) = &self.hurst { Some(each.dtype()) } else { None }
+    }
+
     fn plan(&self, target: &Target) -> Result<Plan> {
         self.plan_paths(target, false)
     }
@@ -189,6 +193,10 @@ impl Fbm {
 impl Distribution<Float> for Fbm {}
 
 impl Planner for Fbm {
+    fn parameter_dtype(&self) -> Option<DType> {
+        self.0.parameter_dtype()
+    }
+
     fn plan(&self, target: &Target) -> Result<Plan> {
         self.0.plan_paths(target, true)
     }

@@ -1,26 +1,28 @@
 //! Gamma and beta.
 
 use super::{
-    dtype::{float_max, within_float},
+    dtype::{float_max, inside_unit, least_normal, round_up, within_float},
     parameter::{Parameters, TensorParameter, per_element},
     with_real,
 };
 use crate::{
     Result,
     draw::{Distribution, Gradient, Plan, Planner, Rule, Target, wire::wire_form},
-    error::require,
+    error::positive,
 };
 use burn::{
     backend::DispatchTensor,
-    tensor::{DType, Float, Tensor},
+    tensor::{DType, Element, Float, Tensor},
 };
-use burn_rng_kernels::__private::{
-    Precision,
-    samplers::{self, SHAPE_RANGE},
+use burn_rng_kernels::{
+    __private::{Precision, samplers},
+    Real,
 };
 
-fn in_shape_range(name: &'static str, value: f64) -> Result<f64> {
-    require(name, value, (SHAPE_RANGE.0..=SHAPE_RANGE.1).contains(&value), "in [1e-30, 1e30]")
+/// A scalar in the precision that the draw is computed in, and still above 0.
+fn computed<F: Real + Element>(name: &'static str, value: f64) -> Result<F> {
+    let least = round_up(0f64.next_up(), F::dtype());
+    Ok(F::rounded(within_float(name, value, F::dtype())?.max(least)))
 }
 
 /// The scalars, which tensors override, and the tensors.
@@ -46,12 +48,9 @@ fn split(parameters: &Parameters<2>, target: &Target) -> Result<([f64; 2], Vec<D
 pub struct Gamma(Parameters<2>);
 
 impl Gamma {
-    /// Both must be in `[1e-30, 1e30]`.
+    /// Both must be finite and above 0.
     pub fn new(shape: f64, scale: f64) -> Result<Self> {
-        Ok(Self(Parameters::Scalars([
-            in_shape_range("shape", shape)?,
-            in_shape_range("scale", scale)?,
-        ])))
+        Ok(Self(Parameters::Scalars([positive("shape", shape)?, positive("scale", scale)?])))
     }
 
     /// A shape and a scale for each element. Gradients flow to both.
@@ -71,6 +70,10 @@ wire_form!(Gamma, "gamma" | "gamma_each": shape, scale);
 impl Distribution<Float> for Gamma {}
 
 impl Planner for Gamma {
+    fn parameter_dtype(&self) -> Option<DType> {
+        self.0.dtype()
+    }
+
     fn gradient(&self) -> Option<Gradient> {
         self.0.gradient(Rule::Gamma)
     }
@@ -78,39 +81,32 @@ impl Planner for Gamma {
     fn plan(&self, target: &Target) -> Result<Plan> {
         let (([shape, scale], inputs), dtype) = (split(&self.0, target)?, target.dtype);
         within_float("shape * scale", shape * scale, dtype)?;
-        let least = match dtype {
-            DType::F64 => f64::MIN_POSITIVE,
-            DType::F16 => half::f16::MIN_POSITIVE.into(),
-            _ => f32::MIN_POSITIVE.into(),
-        };
         Ok(with_real!(dtype, F => {
-            let [shape, scale, least, greatest] = [shape, scale, least, float_max(dtype)].map(F::rounded);
+            let (shape, scale) = (computed::<F>("shape", shape)?, computed::<F>("scale", scale)?);
+            let [least, greatest] = [least_normal(dtype), float_max(dtype)].map(F::rounded);
             Plan::elements(samplers::Gamma { shape, scale, least, greatest, invalid: F::NAN, each: !inputs.is_empty() })
         })
         .reading(inputs))
     }
 }
 
-/// The beta law on `[0, 1]`. It is right for tiny shapes too, where both gamma values underflow.
+/// The beta law. Values lie strictly between 0 and 1 in every dtype. It is right for tiny shapes too, where both gamma values underflow.
 ///
 /// ```
 /// use burn::tensor::{Device, Tensor};
 /// use burn_rng::prelude::*;
 ///
 /// let x = Tensor::<1>::random_with([1000], &Beta::new(0.001, 0.001)?, Key::new(0), &Device::flex());
-/// assert!(x.into_data().iter::<f32>().all(|x| (0.0..=1.0).contains(&x)));
+/// assert!(x.into_data().iter::<f32>().all(|x| 0.0 < x && x < 1.0));
 /// # Ok::<(), burn_rng::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Beta(Parameters<2>);
 
 impl Beta {
-    /// Both must be in `[1e-30, 1e30]`.
+    /// Both must be finite and above 0.
     pub fn new(alpha: f64, beta: f64) -> Result<Self> {
-        Ok(Self(Parameters::Scalars([
-            in_shape_range("alpha", alpha)?,
-            in_shape_range("beta", beta)?,
-        ])))
+        Ok(Self(Parameters::Scalars([positive("alpha", alpha)?, positive("beta", beta)?])))
     }
 
     /// Both shapes for each element. Gradients flow to both.
@@ -130,15 +126,22 @@ wire_form!(Beta, "beta" | "beta_each": alpha, beta);
 impl Distribution<Float> for Beta {}
 
 impl Planner for Beta {
+    fn parameter_dtype(&self) -> Option<DType> {
+        self.0.dtype()
+    }
+
     fn gradient(&self) -> Option<Gradient> {
         self.0.gradient(Rule::Beta)
     }
 
     fn plan(&self, target: &Target) -> Result<Plan> {
-        let (shapes, inputs) = split(&self.0, target)?;
+        let ([alpha, beta], inputs) = split(&self.0, target)?;
+        // Where both shapes are tiny, only their ratio matters.
+        let raised = (1e-30 / alpha.max(beta)).max(1.0);
         Ok(with_real!(target.dtype, F => {
-            let [alpha, beta] = shapes.map(F::rounded);
-            Plan::elements(samplers::Beta { alpha, beta, invalid: F::NAN, each: !inputs.is_empty() })
+            let (alpha, beta) = (computed::<F>("alpha", alpha * raised)?, computed::<F>("beta", beta * raised)?);
+            let [least, greatest] = inside_unit(target.dtype).map(F::rounded);
+            Plan::elements(samplers::Beta { alpha, beta, least, greatest, invalid: F::NAN, each: !inputs.is_empty() })
         })
         .reading(inputs))
     }
@@ -160,9 +163,9 @@ pub struct ChiSquared {
 }
 
 impl ChiSquared {
-    /// Needs `df` in `[2e-30, 1e30]`.
+    /// Needs a finite `df` above 0.
     pub fn new(df: f64) -> Result<Self> {
-        Ok(Self { df: require("df", df, (2e-30..=1e30).contains(&df), "in [2e-30, 1e30]")? })
+        Ok(Self { df: positive("df", df)? })
     }
 }
 
@@ -172,6 +175,7 @@ impl Distribution<Float> for ChiSquared {}
 
 impl Planner for ChiSquared {
     fn plan(&self, target: &Target) -> Result<Plan> {
-        Gamma::new(within_float("df", self.df, target.dtype)? / 2.0, 2.0)?.plan(target)
+        let shape = within_float("df", self.df, target.dtype)? / 2.0;
+        Gamma::new(shape.max(f64::MIN_POSITIVE), 2.0)?.plan(target)
     }
 }

@@ -25,9 +25,9 @@ pub struct Geometric {
 }
 
 impl Geometric {
-    /// Needs `p` in `[1e-8, 1]`.
+    /// Needs `p` in `[3e-18, 1]`, below which no dtype holds the counts.
     pub fn new(p: f64) -> Result<Self> {
-        Ok(Self { p: require("p", p, (1e-8..=1.0).contains(&p), "in [1e-8, 1]")? })
+        Ok(Self { p: require("p", p, (3e-18..=1.0).contains(&p), "in [3e-18, 1]")? })
     }
 }
 
@@ -39,6 +39,9 @@ impl Planner for Geometric {
     fn plan(&self, target: &Target) -> Result<Plan> {
         let sampler = samplers::Geometric::new(self.p);
         check_exact("p", self.p, sampler.reach(), target.dtype)?;
-        Ok(Plan::elements(sampler))
+        Ok(match sampler.reach() > u32::MAX.into() {
+            true => Plan::elements(samplers::LongGeometric { law: sampler }),
+            false => Plan::elements(sampler),
+        })
     }
 }

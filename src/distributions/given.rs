@@ -2,8 +2,7 @@
 
 use super::{Decoder, parameter::TensorParameter};
 use crate::{
-    Error, Result,
-    device::is_tracked,
+    Result,
     draw::{
         Plan, Planner, Target,
         wire::{Decode, Encode, Received, WireForm},
@@ -28,15 +27,8 @@ pub(crate) struct Given<T> {
 }
 
 impl<T: Gaussian> Given<T> {
-    pub(crate) fn new<const D: usize>(rows: T, normals: Tensor<D>) -> Result<Self> {
-        if is_tracked(&normals) {
-            return Err(Error::invalid(
-                "normals",
-                "tracked",
-                "detached, since no gradient reaches them",
-            ));
-        }
-        Ok(Self { rows, normals: TensorParameter::constant("normals", normals) })
+    pub(crate) fn new<const D: usize>(rows: T, normals: Tensor<D>) -> Self {
+        Self { rows, normals: TensorParameter::constant("normals", normals) }
     }
 }
 
@@ -69,7 +61,7 @@ impl<T: Gaussian + Decode> Decode for Given<T> {
     fn decode(received: &Received<'_>) -> Result<Self> {
         let (tensors, last) = received.tensors.split_at(received.tensors.len().saturating_sub(1));
         let [normals] = Received { tensors: last, ..*received }.tensors()?;
-        Self::new(T::decode(&Received { name: T::NAMES[0], tensors, ..*received })?, normals)
+        Ok(Self::new(T::decode(&Received { name: T::NAMES[0], tensors, ..*received })?, normals))
     }
 }
 

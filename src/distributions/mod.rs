@@ -5,7 +5,7 @@
 //!
 //! A `per_element` constructor takes its parameters as tensors that broadcast to the draw's shape.
 //! Their values cannot be checked without reading the device, so an invalid one gives NaN, -1 or false
-//! in its own element. Gradients flow to the parameters of continuous distributions, but not of paths.
+//! in its own element. Gradients flow to the parameters of continuous distributions.
 
 mod counts;
 mod covariance;
@@ -53,8 +53,8 @@ mod weighted_permutation;
 pub use sobol::Sobol;
 pub use {crate::draw::Distribution, covariance::Covariance, per_element::PerElement};
 pub(crate) use {
-    categorical::Scored,
-    dtype::{check_classes, float_max},
+    categorical::{Scored, TrackedClasses},
+    dtype::{check_classes, float_max, inside_unit},
     folded_ids::FoldedIds,
     given::{Gaussian, Given},
     perturbation::Perturbation,

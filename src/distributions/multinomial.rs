@@ -9,8 +9,8 @@ use crate::{
     },
     error::require,
 };
-use burn::tensor::{Tensor, kind::Numeric};
-use burn_rng_kernels::__private::{rows::Report, samplers::MAX_TRIALS_EACH};
+use burn::tensor::{DType, Tensor, kind::Numeric};
+use burn_rng_kernels::__private::rows::Report;
 
 /// How often each class comes up in `n` trials: each row along the last axis sums to `n`.
 ///
@@ -36,25 +36,26 @@ pub struct Multinomial {
 impl Multinomial {
     /// Chances in proportion to `weights`. `n` may be up to 2^24.
     pub fn from_weights<const D: usize>(n: u64, weights: Tensor<D>) -> Result<Self> {
-        Self::of(n, Categorical::from_weights(weights))
+        Self::of(n, Categorical::from_weights(weights.without_autodiff()))
     }
 
     /// Chances in proportion to `exp(logits)`. `n` may be up to 2^24.
     pub fn from_logits<const D: usize>(n: u64, logits: Tensor<D>) -> Result<Self> {
-        Self::of(n, Categorical::from_logits(logits))
+        Self::of(n, Categorical::from_logits(logits.without_autodiff()))
     }
 
     fn of(n: u64, classes: Categorical) -> Result<Self> {
-        Ok(Self {
-            n: require("n", n, n as f64 <= MAX_TRIALS_EACH, "at most 2^24")? as f64,
-            classes,
-        })
+        Ok(Self { n: require("n", n, n <= 1 << 24, "at most 2^24")? as f64, classes })
     }
 }
 
 impl<K: Numeric> Distribution<K> for Multinomial {}
 
 impl Planner for Multinomial {
+    fn parameter_dtype(&self) -> Option<DType> {
+        Some(self.classes.entries.dtype())
+    }
+
     fn plan(&self, target: &Target) -> Result<Plan> {
         let (classes, shape) = (self.classes.count(), target.shape.as_slice());
         require(

@@ -7,10 +7,10 @@ use super::{
 use crate::{
     Result,
     draw::{Distribution, Plan, Planner, Target, wire::wire_form},
-    error::require,
+    error::{positive, require},
 };
 use burn::tensor::{DType, kind::Numeric};
-use burn_rng_kernels::__private::{formulas, samplers::MAX_COUNT_VARIANCE};
+use burn_rng_kernels::__private::formulas;
 
 /// Failures before success number `n`, in trials that succeed with probability `p`, in an int or float tensor.
 ///
@@ -31,13 +31,10 @@ pub struct NegativeBinomial {
 }
 
 impl NegativeBinomial {
-    /// `n` need not be whole, and must be in `[1e-30, 1e30]`. `p` must be in `(0, 1]`, and large enough to keep
-    /// the counts below 1e7.
+    /// `n` need not be whole, and must be finite and above 0. `p` must be in `(0, 1]`. Counts above 2^24 are
+    /// rounded to f32.
     pub fn new(n: f64, p: f64) -> Result<Self> {
-        require("n", n, (1e-30..=1e30).contains(&n), "in [1e-30, 1e30]")?;
-        let this = Self { n, p: require("p", p, p > 0.0 && p <= 1.0, "in (0, 1]")? };
-        let bounded = format_args!("large enough to keep the counts below 1e7 for `n` = {n:?}");
-        require("p", p, this.greatest_rate() <= MAX_COUNT_VARIANCE, bounded).map(|_| this)
+        Ok(Self { n: positive("n", n)?, p: require("p", p, p > 0.0 && p <= 1.0, "in (0, 1]")? })
     }
 
     fn odds(self) -> f64 {

@@ -36,34 +36,39 @@ impl<const N: usize> Parameters<N> {
         if let Self::Scalars(scalars) = *self { Some(scalars) } else { None }
     }
 
+    pub(super) fn dtype(&self) -> Option<DType> {
+        if let Self::Tensors(tensors) = self { widest(tensors) } else { None }
+    }
+
     pub(super) fn gradient(&self, rule: Rule) -> Option<Gradient> {
         if let Self::Tensors(tensors) = self { gradient(rule, tensors) } else { None }
     }
 }
 
-/// The tensors as views of the target's shape, in one dtype that holds all their values.
+/// One dtype that holds all the tensors' values.
+pub(super) fn widest(parameters: &[TensorParameter]) -> Option<DType> {
+    parameters.iter().map(TensorParameter::dtype).reduce(|a, b| match (a, b) {
+        _ if a == b => a,
+        (DType::F64, _) | (_, DType::F64) => DType::F64,
+        _ => DType::F32,
+    })
+}
+
+/// The tensors as views of the target's shape, in their [`widest`] dtype.
 pub(super) fn per_element(
     parameters: &[TensorParameter],
     target: &Target,
 ) -> Result<Vec<DispatchTensor>> {
-    let widest = |a, b| match (a, b) {
-        _ if a == b => a,
-        (DType::F64, _) | (_, DType::F64) => DType::F64,
-        _ => DType::F32,
-    };
-    let dtype = parameters.iter().map(TensorParameter::dtype).reduce(widest).unwrap_or(DType::F32);
+    let dtype = widest(parameters).unwrap_or(DType::F32);
     parameters.iter().map(|parameter| parameter.broadcast(&target.shape, dtype, target)).collect()
 }
 
 /// `None` unless one of the parameters is tracked.
 pub(super) fn gradient(rule: Rule, parameters: &[TensorParameter]) -> Option<Gradient> {
-    let given = |parameter: &TensorParameter| {
-        (**parameter.tracked.as_ref().unwrap_or(&parameter.tensor)).clone()
-    };
-    parameters
-        .iter()
-        .any(TensorParameter::is_tracked)
-        .then(|| Gradient { rule, parameters: parameters.iter().map(given).collect() })
+    parameters.iter().any(TensorParameter::is_tracked).then(|| Gradient {
+        rule,
+        parameters: parameters.iter().map(TensorParameter::given).collect(),
+    })
 }
 
 impl TensorParameter {
@@ -79,6 +84,11 @@ impl TensorParameter {
     /// For a distribution that gives no gradient, and so must not keep the graph behind it alive.
     pub(super) fn constant<const D: usize>(name: &'static str, tensor: Tensor<D>) -> Self {
         Self::new(name, tensor.without_autodiff())
+    }
+
+    /// With its graph, if it is tracked.
+    pub(super) fn given(&self) -> DispatchTensor {
+        (**self.tracked.as_ref().unwrap_or(&self.tensor)).clone()
     }
 
     pub(super) fn is_tracked(&self) -> bool {
@@ -135,7 +145,13 @@ impl TensorParameter {
 
         let mut tensor = (*self.tensor).clone();
         if tensor.dtype() != dtype {
-            tensor = Dispatch::float_cast(tensor, dtype.into());
+            // A view can stand for far more memory than it holds, and Burn copies it before it casts.
+            Target::of_any_dtype(own.clone(), dtype, device, target.backend.clone())?
+                .check_copies(2)?;
+            tensor = match tensor.dtype().is_float() {
+                true => Dispatch::float_cast(tensor, dtype.into()),
+                false => Dispatch::int_into_float(tensor, dtype.into()),
+            };
         }
         if own.as_slice() != shape {
             let expand =
@@ -158,9 +174,16 @@ impl TensorParameter {
         Self { name: self.name, tensor: Box::new(tensor), tracked: None }
     }
 
-    /// One entry for each row of the target.
+    /// One entry for each row of the target. It may also be a column, with a last axis of 1.
     pub(super) fn for_each_row(&self, dtype: DType, target: &Target) -> Result<DispatchTensor> {
         let rows = &target.shape[..target.shape.len() - 1];
-        self.broadcast(if rows.is_empty() { &[1] } else { rows }, dtype, target)
+        let own = self.shape();
+        if rows.is_empty() || own.len() != target.shape.len() || own.last() != Some(&1) {
+            return self.broadcast(if rows.is_empty() { &[1] } else { rows }, dtype, target);
+        }
+        let column = self.broadcast(&[rows, &[1]].concat(), dtype, target)?;
+        let reshape =
+            if dtype.is_float() { Dispatch::float_reshape } else { Dispatch::int_reshape };
+        Ok(reshape(column, rows.into()))
     }
 }

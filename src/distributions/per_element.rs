@@ -12,7 +12,7 @@ use crate::{
         wire::{Encode, WireForm},
     },
 };
-use burn::tensor::{Float, Tensor};
+use burn::tensor::{DType, Float, Tensor};
 use burn_rng_kernels::{__private::formulas::*, formula::Formula};
 use std::{fmt::Debug, sync::Arc};
 
@@ -20,7 +20,7 @@ use std::{fmt::Debug, sync::Arc};
 ///
 /// A `per_element` constructor, such as [`Laplace::per_element`], makes one. The parameters broadcast to the
 /// draw's shape. An entry outside its range gives NaN in its own element. Only a truncated normal's bounds
-/// may be beyond ±1e30.
+/// may be infinite.
 ///
 /// ```
 /// use burn::tensor::{Device, Tensor};
@@ -46,6 +46,10 @@ impl<T: Formula> Erased for Custom<T> {}
 impl Distribution<Float> for PerElement {}
 
 impl Planner for PerElement {
+    fn parameter_dtype(&self) -> Option<DType> {
+        self.formula.parameter_dtype()
+    }
+
     fn plan(&self, target: &Target) -> Result<Plan> {
         self.formula.plan(target)
     }
@@ -77,7 +81,7 @@ macro_rules! per_element {
 per_element! {
     /// A location, and a scale of at least 0, for each element.
     Cauchy, CauchyEach: loc D1, scale D2;
-    /// A rate of at least 1e-30 for each element.
+    /// A rate above 0 for each element.
     Exponential, ExponentialEach: rate D;
     /// A location, and a scale of at least 0, for each element.
     Gumbel, GumbelEach: loc D1, scale D2;
@@ -87,11 +91,10 @@ per_element! {
     LogNormal, LogNormalEach: mean D1, std D2;
     /// A mean, and a standard deviation of at least 0, for each element.
     Normal, NormalEach: mean D1, std D2;
-    /// Degrees of freedom in `[1e-3, 1e20]` for each element.
+    /// Degrees of freedom above 0 for each element.
     StudentT, StudentTEach: df D;
-    /// The parameters of [`new`](Self::new) for each element. Half-precision values may round past a bound.
+    /// The parameters of [`new`](Self::new) for each element.
     TruncatedNormal, TruncatedNormalEach: mean D1, std D2, low D3, high D4;
-    /// Bounds for each element, with `low < high`. Half-precision values are rounded f32 ones, and may
-    /// round to `high`.
+    /// Bounds for each element, with `low <= high`. Values lie strictly between them, if the dtype has any there.
     Uniform, UniformEach: low D1, high D2;
 }

@@ -1,24 +1,25 @@
 //! Poisson counts.
 
 use super::{
-    counts::{check_exact, invalid_count, reach},
+    counts::{bell, check_exact, invalid_count, reach},
+    dtype::int_range,
     parameter::{Parameters, TensorParameter, per_element},
 };
 use crate::{
     Result,
     draw::{Distribution, Plan, Planner, Target, wire::wire_form},
-    error::require,
+    error::non_negative,
 };
-use burn::tensor::{Tensor, kind::Numeric};
+use burn::tensor::{DType, Tensor, kind::Numeric};
 use burn_rng_kernels::__private::{
     Tabulated,
     samplers::{self, Alias, MAX_COUNT_VARIANCE, Mean},
 };
 
-/// Poisson counts, in an int or float tensor, for a rate in `[0, 1e7]`.
+/// Poisson counts, in an int or float tensor, for any rate whose counts the dtype holds.
 ///
-/// The law is exact at every rate: a table up to about 80,000 and transformed rejection beyond. The
-/// value keeps its table, so reuse it.
+/// It draws from a table up to a rate of about 80,000, by transformed rejection up to 1e7, and by a skewed normal
+/// value beyond. Each is exact to the rounding of f32. The value keeps its table, so reuse it.
 ///
 /// ```
 /// use burn::tensor::{Device, Int, Tensor};
@@ -34,12 +35,13 @@ pub struct Poisson(Parameters<1>, Option<Tabulated>);
 impl Poisson {
     /// One rate for every element.
     pub fn new(rate: f64) -> Result<Self> {
-        require("rate", rate, (0.0..=MAX_COUNT_VARIANCE).contains(&rate), "in [0, 1e7]")?;
-        let table = Alias::unimodal(rate as u32, u32::MAX, |count| rate / (count + 1.0));
-        Ok(Self(Parameters::Scalars([rate]), table.map(Tabulated::from)))
+        let tabled = non_negative("rate", rate)? <= MAX_COUNT_VARIANCE;
+        let table =
+            tabled.then(|| Alias::unimodal(rate as u32, u32::MAX, |count| rate / (count + 1.0)));
+        Ok(Self(Parameters::Scalars([rate]), table.flatten().map(Tabulated::from)))
     }
 
-    /// A rate for each element, read as f32. The result must be `I32`, `I64`, `F32` or `F64`.
+    /// A rate for each element, read as f32, which also rounds counts above 2^24. The result must be `I32`, `I64`, `F32` or `F64`.
     pub fn per_element<const D: usize>(rate: Tensor<D>) -> Self {
         Self(Parameters::Tensors([TensorParameter::constant("rate", rate)]), None)
     }
@@ -50,17 +52,26 @@ wire_form!(Poisson, "poisson" | "poisson_each": rate);
 impl<K: Numeric> Distribution<K> for Poisson {}
 
 impl Planner for Poisson {
+    fn parameter_dtype(&self) -> Option<DType> {
+        self.0.dtype()
+    }
+
     fn plan(&self, target: &Target) -> Result<Plan> {
+        let dtype = target.dtype;
         match &self.0 {
-            Parameters::Scalars([rate]) => {
-                check_exact("rate", *rate, reach(*rate, *rate), target.dtype)?;
-                Ok(self.1.clone().map_or_else(
-                    || Plan::elements(samplers::Poisson { rate: Mean::new(*rate) }),
-                    Plan::elements,
-                ))
+            &Parameters::Scalars([rate]) => {
+                check_exact("rate", rate, reach(rate, rate), dtype)?;
+                Ok(match self.1.clone() {
+                    Some(table) => Plan::elements(table),
+                    None if rate > MAX_COUNT_VARIANCE => bell(rate, rate, rate, dtype),
+                    None => Plan::elements(samplers::Poisson { rate: Mean::new(rate) }),
+                })
             }
             Parameters::Tensors(rate) => {
-                let sampler = samplers::PoissonEach { invalid: invalid_count(target.dtype)? };
+                // A thousandth is many deviations there.
+                let most =
+                    if dtype.is_int() { *int_range(dtype).end() as f32 * 0.999 } else { f32::MAX };
+                let sampler = samplers::PoissonEach { invalid: invalid_count(dtype)?, most };
                 Ok(Plan::elements(sampler).reading(per_element(rate, target)?))
             }
         }

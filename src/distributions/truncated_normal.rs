@@ -1,7 +1,7 @@
 //! The normal law on an interval.
 
 use super::{
-    dtype::{float_max, round_down, round_up, within_float},
+    dtype::{float_max, least_positive, round_up, within_float},
     with_real,
 };
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
 use burn::tensor::Float;
 use burn_rng_kernels::__private::samplers;
 
-/// A normal law cut to `[low, high]`, by rejection, so exact however far out the interval lies.
+/// A normal law cut to `(low, high)`, by rejection, so exact however far out the interval lies.
 ///
 /// ```
 /// use burn::tensor::{Device, Tensor};
@@ -50,10 +50,13 @@ impl Planner for TruncatedNormal {
         within_float("mean", mean, dtype)?;
         within_float("std", std, dtype)?;
         let max = float_max(dtype);
-        let held = [
-            round_up(low.clamp(-max, 2.0 * max), dtype),
-            round_down(high.clamp(-2.0 * max, max), dtype),
-        ];
+        let from = |bound: f64| round_up(bound.clamp(-max, 2.0 * max), dtype);
+        let above = |bound: f64| from(bound.next_up().max(bound + least_positive(dtype)));
+        // Where the dtype has nothing between the bounds, they are the values themselves.
+        let held = match [above(low), -above(-high)] {
+            [least, greatest] if least <= greatest => [least, greatest],
+            _ => [from(low), 0.0 - from(-high)],
+        };
         let gap =
             format_args!("such that there is a {dtype:?} value between `low` ({low:?}) and it");
         require("high", high, held[0] <= held[1], gap)?;

@@ -30,11 +30,11 @@ pub struct Uniform {
 }
 
 impl Uniform {
-    /// Both bounds must be finite, with `low < high`.
+    /// Both bounds must be finite, with `low <= high`. Equal bounds give that value.
     pub fn new(low: f64, high: f64) -> Result<Self> {
         finite("low", low)?;
         finite("high", high)?;
-        require("low", low, low < high, format_args!("below `high` ({high:?})"))?;
+        require("low", low, low <= high, format_args!("at most `high` ({high:?})"))?;
         Ok(Self { low, high })
     }
 }
@@ -48,7 +48,10 @@ impl Planner for Uniform {
         let dtype = target.dtype;
         let low = within_float("low", self.low, dtype)?;
         let high = within_float("high", self.high, dtype)?;
-        let (least, greatest) = (round_up(low, dtype), round_down(high.next_down(), dtype));
+        let (least, greatest) = match low < high {
+            true => (round_up(low, dtype), round_down(high.next_down(), dtype)),
+            false => (low, low),
+        };
         let gap =
             format_args!("far enough above `low` ({low:?}) to have a {dtype:?} value between them");
         require("high", high, least <= greatest, gap)?;

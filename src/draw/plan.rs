@@ -20,6 +20,11 @@ pub trait Planner: Encode {
         None
     }
 
+    /// The widest dtype of the tensor parameters. A float draw is no narrower unless the caller says so.
+    fn parameter_dtype(&self) -> Option<DType> {
+        None
+    }
+
     /// Checks what depends on the target, and picks the routine.
     fn plan(&self, target: &Target) -> Result<Plan>;
 

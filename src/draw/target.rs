@@ -1,9 +1,10 @@
 //! The tensor that a draw fills.
 
 use crate::{
-    Error, Result,
+    Error, KeySource, Result,
     device::{Backend, host_can_hold},
     error::require,
+    keys::Placement,
 };
 use burn::tensor::{BoolStore, DType, Device, Shape, kind::Kind};
 use burn_rng_kernels::__private::Storage;
@@ -15,6 +16,8 @@ pub struct Target {
     pub(crate) dtype: DType,
     pub(crate) device: Device,
     pub(crate) backend: Backend,
+    /// The shape that one key fills, if that is another: a shard's whole tensor, or a row key's row.
+    pub(crate) whole: Option<Vec<usize>>,
 }
 
 impl Target {
@@ -64,9 +67,31 @@ impl Target {
             bytes.is_some(),
             "small enough to count its bytes in a usize",
         )?;
-        let target = Self { shape, dtype, device, backend };
+        let target = Self { shape, dtype, device, backend, whole: None };
         target.check_memory(target.bytes(), 0)?;
         Ok(target)
+    }
+
+    /// This target as `source` places it.
+    pub(crate) fn placed(self, source: &impl KeySource) -> Result<Self> {
+        let Placement { window, row_keys, .. } = source.placement()?;
+        let whole = window.map(|window| window.bounds(&self.shape)).transpose()?;
+        let whole = whole.map(|[whole, _start]| whole);
+        let row = |all: &[usize]| all.iter().skip(1).copied().collect();
+        let row = row_keys.map(|_| row(whole.as_deref().unwrap_or(&self.shape)));
+        Ok(Self { whole: row.or(whole), ..self })
+    }
+
+    /// The same shape and device in the precision that values are computed in, outside autodiff.
+    pub(crate) fn widened(&self) -> Result<Self> {
+        let dtype = if self.dtype == DType::F64 { DType::F64 } else { DType::F32 };
+        Self::new(self.shape.clone(), dtype, self.device.clone().without_autodiff())
+    }
+
+    /// Checks that the host, if it is the device, can hold this many such tensors at once. Burn's ops end the
+    /// process where it cannot.
+    pub(crate) fn check_copies(&self, copies: u64) -> Result<()> {
+        self.check_memory(0, self.bytes().saturating_mul(copies - 1))
     }
 
     pub(crate) fn bytes(&self) -> u64 {

@@ -3,8 +3,9 @@
 use super::{TorchGenerator, cpu_state::Stored, generator::Draw};
 use crate::{
     Error, Result,
+    backends::{adopt, upload},
     distributions::{Call, with_real},
-    draw::{Target, storage},
+    draw::{Target, check_host_memory, storage},
     error::{positive, require},
 };
 use burn::tensor::{
@@ -122,6 +123,13 @@ impl CpuGenerator {
         upload.check_indices("weights", classes)?;
         let rule = "on Flex in a browser, which cannot wait for a GPU";
         require("weights", weights.device(), upload.0.backend.can_be_waited_for(), rule)?;
+        // A view can stand for far more memory than it holds. It is read, and then copied.
+        let bytes = weights
+            .dims()
+            .map(|len| len as u64)
+            .into_iter()
+            .fold(2 * dtype.size() as u64, u64::saturating_mul);
+        check_host_memory(&weights.dims(), bytes)?;
         let weights = weights.into_data();
         let drawn = with_real!(dtype, F => {
             self.classes(&Vec::from_iter(weights.iter::<F>()), classes, samples, replacement)?
@@ -225,6 +233,7 @@ impl Upload {
 
     fn of<const D: usize, K: Autodiff>(&self, values: Vec<impl Element>) -> Tensor<D, K> {
         let Target { shape, dtype, device, .. } = &self.0;
-        Tensor::from_data(TensorData::new(values, shape.clone()), (device, *dtype))
+        let data = TensorData::new(values, shape.clone()).convert_dtype(*dtype);
+        adopt(Tensor::from_dispatch(upload(data, &device.clone().without_autodiff())), device)
     }
 }

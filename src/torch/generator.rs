@@ -1,9 +1,12 @@
 //! The calls that both generators have.
 
-use crate::{Result, distributions::Call, error::probability};
+use crate::{Result, distributions::Call, draw::Target, error::probability, noise::target_of};
 use burn::{
     module::Module,
-    tensor::{Bool, DType, Int, Tensor, TensorCreationOptions, kind::Autodiff},
+    tensor::{
+        Bool, DType, Int, Tensor, TensorCreationOptions,
+        kind::{Autodiff, Kind},
+    },
 };
 
 /// What a generator does for a call. After an error it has not moved.
@@ -98,6 +101,7 @@ pub trait TorchGenerator: Draw {
     fn dropout_mask<const D: usize>(&mut self, x: &Tensor<D>, p: f64) -> Result<Tensor<D, Bool>> {
         let (shape, device) = (x.dims(), x.device());
         if probability("p", p)? == 0.0 || p == 1.0 {
+            Target::of_kind(Kind::Bool, shape.into(), None, device.clone())?;
             return Ok(Tensor::full(shape, p == 0.0, &device));
         }
         self.draw(Call::Dropout { p, element_bytes: x.dtype().size() }, shape, (&device).into())
@@ -105,13 +109,16 @@ pub trait TorchGenerator: Draw {
 
     /// `F.dropout(x, p)`, with gradients. In half precision a kept value can differ in its last place.
     fn dropout<const D: usize>(&mut self, x: Tensor<D>, p: f64) -> Result<Tensor<D>> {
+        // The scale can be beyond half precision where the product is not.
+        let (dtype, wide) = (x.dtype(), target_of(&x)?.widened()?);
+        wide.check_copies(3)?;
         let kept = self.dropout_mask(&x, p)?;
-        let scale = match x.dtype() {
+        let scale = match dtype {
             _ if p == 1.0 => 0.0,
             DType::F64 => 1.0 / (1.0 - p),
             _ => f64::from(1.0 / (1.0 - p) as f32),
         };
-        Ok(x.mask_fill(kept.bool_not(), 0.0) * scale)
+        Ok((x.cast(wide.dtype).mask_fill(kept.bool_not(), 0.0) * scale).cast(dtype))
     }
 
     /// A copy of `module` whose `Linear`, convolution and `Embedding` layers are as PyTorch's constructors

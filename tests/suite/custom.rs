@@ -130,7 +130,7 @@ fn tensor_parameters_give_the_scalar_values_and_nan_out_of_range() {
 
 #[test]
 fn misuse_is_refused_or_shows() {
-    assert_refused(Custom::<Kumaraswamy>::new([2.0, f64::NAN]), &["`b`", "1e-30", "NaN"]);
+    assert_refused(Custom::<Kumaraswamy>::new([2.0, f64::NAN]), &["`b`", "above 0", "NaN"]);
     let tracked = Tensor::<1>::ones([1], &Device::flex().autodiff()).require_grad();
     assert_refused(
         Custom::<Kumaraswamy>::per_element([tracked.clone(), tracked]),

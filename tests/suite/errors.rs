@@ -30,7 +30,7 @@ fn constructors_name_the_parameter_and_its_value() {
         assert_refused(Fgn::new(bad), &["`hurst`", text]);
         assert_refused(Fgn::new(0.5).unwrap().with_horizon(bad), &["`horizon`", text]);
     }
-    assert_refused(Uniform::new(2.0, 2.0), &["`low`", "`high`", "2.0"]);
+    assert_refused(Uniform::new(2.0, 1.0), &["`low`", "`high`", "2.0"]);
     assert_refused(UniformInt::new(3, -3), &["`low`", "`high`", "-3"]);
     assert_refused(Normal::new(0.0, -0.5), &["`std`", "-0.5"]);
     for bad in [-0.1, 1.1] {

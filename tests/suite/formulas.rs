@@ -57,7 +57,7 @@ fn von_mises_angles_fit_under_both_proposals_and_wrap() {
 #[test]
 fn negative_binomial_counts_and_signs_fit() {
     let device = Device::flex();
-    for (n, p) in [(0.05, 0.3), (1.0, 0.9), (5.0, 0.3), (2.5, 1e-4), (4000.0, 0.5)] {
+    for (n, p) in [(0.05, 0.3), (1.0, 0.9), (5.0, 0.3), (2.5, 1e-4), (2.5, 1e-9), (4000.0, 0.5)] {
         let cdf = |count| exact::NegativeBinomial::new(n, p).unwrap().cdf(count);
         assert_counts(&NegativeBinomial::new(n, p).unwrap(), &device, cdf, (n, p));
     }
@@ -167,7 +167,6 @@ fn bad_parameters_are_refused() {
     assert_refused(VonMises::new(0.0, -1.0), &["`kappa`"]);
     assert_refused(Wald::new(0.0, 1.0), &["`mean`"]);
     assert_refused(NegativeBinomial::new(1.0, 0.0), &["`p`"]);
-    assert_refused(NegativeBinomial::new(1.0, 1e-9), &["`p`", "1e7"]);
     let (key, device) = (Key::new(0), &Device::flex());
     let die = |n| Multinomial::from_weights(n, Tensor::<1>::ones([6], device));
     assert_refused(die(1 << 25), &["`n`", "2^24"]);

@@ -14,6 +14,7 @@ use burn_rng::{
     prelude::*,
 };
 use cubecl::future::block_on;
+use std::cell::RefCell;
 
 /// One of each kind of launch.
 macro_rules! step {
@@ -54,6 +55,30 @@ fn replays_equal_plain_calls_from_the_position_before_the_capture() {
             tested.backend
         );
         assert_eq!(rng.state(), plain.state());
+    }
+}
+
+#[test]
+fn a_graph_keeps_the_tables_that_it_reads() {
+    if passed_apart() {
+        return;
+    }
+    for tested in devices() {
+        let device = &tested.device;
+        let (rng, mut plain) =
+            (DeviceGenerator::new(Key::new(1), device).unwrap(), Generator::new(1));
+        let noise = RefCell::new(Fgn::new(0.7).unwrap());
+        let mut graph = capture(&rng, || step!(&rng, &*noise.borrow(), device));
+        // Frees the tables, and offers their memory to others.
+        noise.replace(Fgn::new(0.7).unwrap());
+        let others = Vec::from_iter(
+            (1..300).map(|len| Tensor::<1>::from_floats(&vec![9.0; len][..], device)),
+        );
+        device.sync().unwrap();
+        // SAFETY: the closure reads no tensor from outside, and only this thread uses the graph.
+        let replayed = floats(unsafe { graph.replay() }.clone());
+        assert_eq!(replayed, floats(step!(&mut plain, &*noise.borrow(), device)), "{tested:?}");
+        drop(others);
     }
 }
 

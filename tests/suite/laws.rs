@@ -3,7 +3,7 @@
 //! `contract.rs` ties scalar parameters on other devices to the host, so their grids run on Flex.
 
 use crate::support::{assert_close, devices, floats, oracle, running_sums, stats};
-use burn::tensor::{DType, Device, Float, Tensor};
+use burn::tensor::{DType, Device, Float, Int, Tensor};
 use burn_rng::{Distribution, prelude::*};
 use statrs::{
     distribution::{self as exact, ContinuousCDF, Discrete, DiscreteCDF},
@@ -223,6 +223,49 @@ fn poisson_counts_fit_with_one_rate_and_with_a_rate_each() {
             [0.0; LEN]
         );
     }
+}
+
+#[test]
+fn counts_of_a_large_variance_fit_in_their_high_and_low_digits() {
+    // The skew is below what so many draws can show.
+    let bell = |mean: f64, variance: f64| {
+        move |count| exact::Normal::new(mean, variance.sqrt()).unwrap().cdf(count as f64 + 0.5)
+    };
+    for tested in devices() {
+        let device = &tested.device;
+        macro_rules! fits {
+            ($($dtype:ident: $law:expr => $cdf:expr;)+) => {$(
+                for dtype in tested.having(&[DType::$dtype]) {
+                    let counts = floats(Tensor::<1, Int>::random_with([LEN], &$law, Key::new(1), (device, dtype)));
+                    let what = (tested.backend, stringify!($law));
+                    assert_eq!(stats::fits_counts(&counts, $cdf), Ok(()), "{what:?}");
+                    let digits = counts.iter().map(|&count| count as usize % 256);
+                    assert_eq!(stats::flat(digits, 256), Ok(()), "{what:?}");
+                }
+            )+};
+        }
+        fits! {
+            I32: Poisson::new(1.1e7).unwrap() => bell(1.1e7, 1.1e7);
+            I32: Poisson::new(2e9).unwrap() => bell(2e9, 2e9);
+            I64: Poisson::new(1e15).unwrap() => bell(1e15, 1e15);
+            I32: Binomial::new(1 << 30, 0.75).unwrap() => bell(805_306_368.0, 201_326_592.0);
+            I64: Binomial::new(1 << 50, 0.5).unwrap() => bell(2f64.powi(49), 2f64.powi(48));
+            I64: Geometric::new(1e-13).unwrap() => |count| -(-1e-13 * count as f64).exp_m1();
+            I32: Poisson::per_element(scalar(1.5e7, device)) => bell(1.5e7, 1.5e7);
+            I32: Binomial::per_element(scalar(6e7, device), scalar(0.25, device)) => bell(1.5e7, 1.125e7);
+        }
+        let rates = Poisson::per_element(Tensor::<1>::from_floats([1e9, 3e9], device));
+        let counts =
+            floats(Tensor::<1, Int>::random_with([2], &rates, Key::new(1), (device, DType::I32)));
+        assert_close(&counts, &[1e9, -1.0], 2e5, tested.backend);
+    }
+    let rare = Binomial::new(1 << 40, 2f64.powi(-38)).unwrap();
+    assert_counts(
+        &rare,
+        &Device::flex(),
+        |k| exact::Poisson::new(4.0).unwrap().cdf(k),
+        "2^40 trials",
+    );
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::{
     laws::scalar,
     support::{assert_close, assert_refused, devices, floats},
 };
-use burn::tensor::{Bool, DType, Device, Float, Int, Tensor};
+use burn::tensor::{DType, Device, Float, Int, Tensor};
 use burn_rng::prelude::*;
 
 #[test]
@@ -63,14 +63,13 @@ fn an_invalid_entry_spoils_only_its_own_element() {
     for tested in devices() {
         let (device, key) = (&tested.device, Key::new(4));
         let entries = Tensor::<1>::from_data(
-            [1.0, f32::NAN, -1.0, f32::INFINITY, 1e35, 1.0],
+            [1.0, f32::NAN, -1.0, f32::INFINITY, -1e35, 1.0],
             (device, DType::F32),
         );
         let one = scalar(1.0, device);
         let spoiled = [false, true, true, true, true, false];
         let draws = [
-            Tensor::<1>::random_with([6], &Bernoulli::per_element(entries.clone()), key, device),
-            Tensor::random_with([6], &Poisson::per_element(entries.clone()), key, device),
+            Tensor::<1>::random_with([6], &Poisson::per_element(entries.clone()), key, device),
             Tensor::random_with(
                 [6],
                 &Binomial::per_element(entries.clone(), one.clone()),
@@ -113,9 +112,8 @@ fn an_invalid_entry_spoils_only_its_own_element() {
             );
             assert!(floats(counts).iter().map(|&x| x == -1.0).eq(spoiled));
         }
-        let coins =
-            Tensor::<1, Bool>::random_with([6], &Bernoulli::per_element(entries), key, device);
-        assert!(coins.into_data().iter::<bool>().eq(spoiled.map(|spoiled| !spoiled)));
+        let coins = Tensor::<1>::random_with([6], &Bernoulli::per_element(entries), key, device);
+        assert!(floats(coins).iter().map(|x| x.is_nan()).eq((0..6).map(|at| at == 1)));
         let fractional = Tensor::<1>::random_with(
             [1],
             &Binomial::per_element(scalar(2.5, device), one),
@@ -127,20 +125,10 @@ fn an_invalid_entry_spoils_only_its_own_element() {
 }
 
 #[test]
-fn no_gradient_flows_to_a_tensor_parameter() {
-    let device = Device::flex().autodiff();
-    let (rate, weight) = (scalar(3.0, &device).require_grad(), scalar(1.0, &device).require_grad());
-    let counts =
-        Tensor::<1>::random_with([8], &Poisson::per_element(rate.clone()), Key::new(5), &device);
-    assert!(rate.grad(&(counts * weight).sum().backward()).is_none());
-}
-
-#[test]
 fn parameters_past_their_limits_are_refused() {
-    assert_refused(Poisson::new(1e10), &["`rate`", "1e7", "10000000000"]);
     assert_refused(Poisson::new(f64::NAN), &["`rate`", "NaN"]);
-    assert_refused(Binomial::new(1 << 31, 1e-9), &["`n`", "2147483648"]);
-    assert_refused(Binomial::new(1 << 30, 0.5), &["`n`", "variance"]);
+    assert_refused(Binomial::new(1 << 54, 1e-9), &["`n`", "2^53"]);
+    assert_refused(Binomial::new(1 << 40, 1.0 - 1e-12), &["`n`", "failures"]);
     assert_refused(Geometric::new(0.0), &["`p`", "0.0"]);
     assert_refused(Gamma::new(0.0, 1.0), &["`shape`"]);
     assert_refused(Beta::new(1.0, f64::INFINITY), &["`beta`", "inf"]);
@@ -157,6 +145,12 @@ fn parameters_past_their_limits_are_refused() {
         &Poisson::new(3000.0).unwrap(),
         (&device, DType::F16),
         &["`rate`", "2048"],
+    );
+    assert_draw_refused::<Int>(
+        [2, 2],
+        &Poisson::new(1e10).unwrap(),
+        (&device, DType::I32),
+        &["`rate`", "I32"],
     );
     assert_draw_refused::<Int>(
         [2, 2],

@@ -58,6 +58,7 @@ fn every_device_gives_the_hosts_points_from_any_start() {
             DType::F32,
             Call { shard: Some(([9, 1 << 40, 6], [2, 77, 0])), ..whole([3, 333, 6]) },
         ),
+        (scrambled, DType::F64, whole([1, 999, 1])),
         (from((1 << 40) - 7), DType::F64, whole([1, 5000, 3])),
         (scrambled.normal(), DType::F32, whole([1, 1 << 14, 64])),
         (scrambled.normal(), DType::F64, whole([1, 1 << 12, 64])),
@@ -169,16 +170,86 @@ fn normals_are_the_quantiles_of_the_points_and_never_infinite() {
             );
         }
     }
-    for (dtype, least, tolerance) in
-        [(DType::F32, -6.3379577545537895, 1e-6), (DType::F64, -9.155293772686072, 1e-14)]
-    {
-        assert_close(
-            &points(Sobol::unscrambled().normal(), [2, 1], key, dtype),
-            &[least, 0.0],
-            tolerance,
-            dtype,
-        );
+}
+
+#[test]
+fn unscrambled_normals_are_those_of_the_cells_centres() {
+    let (key, sobol, shape) = (Key::new(0), Sobol::unscrambled(), [1024, 3]);
+    let quantile = |x: &f64| distribution::Normal::standard().inverse_cdf(x + 0.5 / 1024.0);
+    let expected: Vec<_> = points(sobol, shape, key, DType::F64).iter().map(quantile).collect();
+    for tested in devices() {
+        for dtype in tested.having(&[DType::F32, DType::F64]) {
+            let options = (&tested.device, dtype);
+            let normals = floats(Tensor::<2>::random_with(shape, &sobol.normal(), key, options));
+            assert_close(&normals, &expected, 2e-6, (tested.backend, dtype));
+            let mean = normals.iter().map(|z| (-z).exp()).sum::<f64>() / 3072.0;
+            assert_close(&[mean], &[1.649], 0.005, (tested.backend, dtype));
+            let part = Tensor::<2>::random_with(
+                [9, 3],
+                &sobol.normal(),
+                key.shard_batch(1024, 5),
+                options,
+            );
+            assert_same(&floats(part), &normals[15..42], (tested.backend, dtype));
+        }
     }
+}
+
+#[test]
+fn later_dimensions_are_those_of_a_wider_draw() {
+    for tested in devices() {
+        for sobol in [Sobol::new(), Sobol::unscrambled()] {
+            let all = points(sobol, [40, 1100], Key::new(1), DType::F32);
+            for (first, len) in [(0, 1), (1, 1), (2, 4), (99, 3), (1099, 1)] {
+                let later = sobol.with_first_dimension(first).unwrap();
+                let drawn =
+                    Tensor::<2>::random_with([40, len], &later, Key::new(1), &tested.device);
+                let expected: Vec<_> =
+                    all.chunks(1100).flat_map(|point| &point[first..][..len]).copied().collect();
+                assert_same(&floats(drawn), &expected, (tested.backend, first));
+            }
+        }
+    }
+}
+
+#[test]
+fn an_euler_loop_that_draws_one_column_a_step_gets_its_price() {
+    const PATHS: usize = 1 << 14;
+    for tested in devices() {
+        let price = |noise: &mut dyn FnMut(usize) -> Tensor<2>| {
+            let walk = (0..16).map(noise).reduce(|sum, step| sum + step).unwrap();
+            let spots =
+                floats(walk).into_iter().map(|end| (0.2 * end / 4.0 - 0.02).exp_m1().max(0.0));
+            spots.sum::<f64>() / PATHS as f64
+        };
+        let (sobol, device) = (Sobol::new().normal(), &tested.device);
+        let column = |sobol, key| Tensor::random_with([PATHS, 1], &sobol, key, device);
+        let exact = 2.0 * distribution::Normal::standard().cdf(0.1) - 1.0;
+        for key in Key::new(2).split::<4>() {
+            let mut rng = Generator::from(key);
+            let plain = [
+                price(&mut |_| Tensor::random_with([PATHS, 1], &sobol, &mut rng, device)),
+                price(&mut |step| column(sobol, key.fold_in(step))),
+            ];
+            // Five standard errors of what the steps do together, which their own evenness does not remove.
+            assert_close(&plain, &[exact; 2], 2.5e-3, tested.backend);
+            let placed = price(&mut |step| column(sobol.with_first_dimension(step).unwrap(), key));
+            assert_close(&[placed], &[exact], 8e-4, tested.backend);
+        }
+    }
+}
+
+#[test]
+fn one_column_has_the_first_dimensions_points_in_another_order() {
+    let [mut column, mut first] = [Sobol::new(), Sobol::new().with_first_dimension(0).unwrap()]
+        .map(|sobol| points(sobol, [256, 1], Key::new(3), DType::F32));
+    assert_ne!(column, first);
+    assert_eq!(
+        points(Sobol::new().with_start(77).unwrap(), [179, 1], Key::new(3), DType::F32),
+        column[77..]
+    );
+    [&mut column, &mut first].into_iter().for_each(|points| points.sort_by(f64::total_cmp));
+    assert_eq!(column, first);
 }
 
 #[test]
@@ -238,5 +309,6 @@ fn what_sobol_points_cannot_be_is_refused() {
     };
     assert_refused(draw(21_202, DType::F32), &["`dimensions`", "21201", "21202"]);
     assert_refused(draw(2, DType::BF16), &["BF16", "F32 or F64"]);
+    assert_refused(Sobol::new().with_first_dimension(21_201), &["`first`", "21201"]);
     assert_refused(Sobol::new().with_start(u64::MAX), &["`start`", "2^63"]);
 }

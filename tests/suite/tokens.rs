@@ -3,6 +3,7 @@
 use crate::support::{assert_close, assert_refused, catalog::assert_same, devices, floats, stats};
 use burn::tensor::{DType, Device, Int, Tensor, TensorData};
 use burn_rng::prelude::*;
+use std::collections::BTreeSet;
 
 const NEVER: f64 = f64::NEG_INFINITY;
 
@@ -26,11 +27,15 @@ const SETTINGS: [Settings; 8] = [
     OFF,
 ];
 
-/// Each class's probability. Equal logits share their fate.
+/// Each class's probability. Equal logits share their fate, unless the draw is greedy.
 fn reference(logits: &[f64], Settings { temperature, top_k, top_p, min_p }: Settings) -> Vec<f64> {
     let mut sorted = logits.to_vec();
     sorted.sort_by(|a, b| b.partial_cmp(a).unwrap());
     let (peak, last) = (sorted[0], sorted[top_k.min(sorted.len()) - 1]);
+    if top_k == 1 || top_p == 0.0 {
+        let first = logits.iter().position(|&logit| logit == peak);
+        return (0..logits.len()).map(|class| f64::from(Some(class) == first)).collect();
+    }
     let weight = |logit: f64| ((logit - peak) / temperature).exp();
     sorted.retain(|&logit| logit >= last);
     let (total, mut above, mut floor) =
@@ -173,7 +178,7 @@ fn each_row_takes_its_own_settings_and_a_bad_one_spoils_only_itself() {
         assert_as_reference(draw(&SETTINGS), &vec![row.clone(); 8], &SETTINGS, tested.is_exact());
 
         let bad = [
-            Settings { top_k: 0, ..OFF },
+            Settings { min_p: 1.1, ..OFF },
             Settings { top_p: 1.5, ..OFF },
             Settings { top_p: f64::NAN, ..OFF },
             Settings { min_p: -0.1, ..OFF },
@@ -242,11 +247,65 @@ fn log_probabilities_come_with_the_plain_classes_in_shards_and_at_no_temperature
     assert_eq!([floats(token), floats(log_prob)], [[1.0], [0.0]]);
 }
 
+/// The classes that come up in each row.
+fn kept(classes: &Categorical, rows: usize, device: &Device) -> Vec<Vec<i64>> {
+    let tokens = floats(Tensor::<2, Int>::random_with([rows, 500], classes, Key::new(0), device));
+    let distinct = |row: &[f64]| BTreeSet::from_iter(row.iter().map(|&token| token as i64));
+    tokens.chunks(500).map(|row| distinct(row).into_iter().collect()).collect()
+}
+
+#[test]
+fn classes_that_meet_a_setting_exactly_meet_it() {
+    for tested in devices() {
+        let device = &tested.device;
+        let weights = Tensor::<1>::from_floats([10.0, 6.0, 3.0, 1.0], device);
+        for classes in
+            [Categorical::from_weights(weights.clone()), Categorical::from_logits(weights.log())]
+        {
+            let each = |settings: [f32; 3]| Tensor::<1>::from_floats(settings, device);
+            let first = |counts: [i64; 3]| counts.map(|count| Vec::from_iter(0..count));
+            assert_eq!(kept(&classes.clone().with_top_p(0.5).unwrap(), 1, device), [[0]]);
+            let top_p = classes.clone().with_top_ps(each([0.8, 0.95, 0.50001]));
+            assert_eq!(kept(&top_p, 3, device), first([2, 3, 2]), "{tested:?}");
+            let min_p = classes.with_min_ps(each([0.6, 0.3, 0.1]));
+            assert_eq!(kept(&min_p, 3, device), first([2, 3, 4]), "{tested:?}");
+        }
+    }
+}
+
+#[test]
+fn a_top_k_of_1_is_greedy_and_one_of_0_or_below_sets_no_limit() {
+    for tested in devices() {
+        let device = &tested.device;
+        let entries = Tensor::<1>::from_floats([2.0, 5.0, 5.0], device);
+        for classes in
+            [Categorical::from_logits(entries.clone()), Categorical::from_weights(entries)]
+        {
+            assert_eq!(kept(&classes.clone().with_top_k(1).unwrap(), 2, device), [[1]; 2]);
+            assert_eq!(kept(&classes.clone().with_top_k(0).unwrap(), 1, device), [[0, 1, 2]]);
+            let each = classes.with_top_ks(Tensor::<1, Int>::from_ints([1, 2, 0, -1], device));
+            let expected = [vec![1], vec![1, 2], vec![0, 1, 2], vec![0, 1, 2]];
+            assert_eq!(kept(&each, 4, device), expected, "{tested:?}");
+        }
+    }
+}
+
+#[test]
+fn a_setting_for_each_row_may_be_a_column() {
+    for tested in devices() {
+        let device = &tested.device;
+        let classes = Categorical::from_logits(Tensor::<1>::from_floats([0.0, 1.0, 0.5], device))
+            .with_temperatures(Tensor::<2>::from_floats([[0.0], [1.0], [1.0]], device))
+            .with_top_ks(Tensor::<2, Int>::from_ints([[3], [3], [2]], device))
+            .with_row_ids(Tensor::<2, Int>::from_ints([[7], [8], [9]], device));
+        assert_eq!(kept(&classes, 3, device), [vec![1], vec![0, 1, 2], vec![1, 2]], "{tested:?}");
+    }
+}
+
 #[test]
 fn bad_scalars_are_refused() {
     let device = &Device::flex();
     let classes = |dtype| Categorical::from_logits(Tensor::<1>::zeros([4], (device, dtype)));
-    assert_refused(classes(DType::F32).with_top_k(0), &["`top_k`", "at least 1"]);
     assert_refused(classes(DType::F32).with_top_p(1.01), &["`top_p`", "1.01"]);
     assert_refused(classes(DType::F32).with_min_p(f64::NAN), &["`min_p`", "NaN"]);
     let draw = |classes: Categorical| {

@@ -3,11 +3,12 @@
 use super::{
     Formula, Needs, Noise, Outcome, Parameter, Parameters,
     math::{constant, exp, exp_m1, fma, ln_1p, pow, sin_pi, sqrt},
-    per_element::{above_zero, greatest},
+    per_element::LOCATION_AND_SCALE,
+    support::{above_zero, greatest, inside, just_above, least},
 };
 use crate::{
     math::{Real, bounded, intrinsics::convert},
-    samplers::{Inputs, PoissonEach, draw, try_gamma},
+    samplers::{Inputs, PoissonEach, draw, fall, try_gamma},
 };
 use cubecl::prelude::*;
 use std::f64::consts::{PI, TAU};
@@ -18,8 +19,7 @@ pub struct Logistic;
 #[cube]
 impl Formula for Logistic {
     const NAME: &'static str = "logistic";
-    const PARAMETERS: &'static [Parameter] =
-        &[Parameter::real("loc"), Parameter::positive("scale")];
+    const PARAMETERS: &'static [Parameter] = LOCATION_AND_SCALE;
     const NEEDS: Needs = Needs::Uniform;
 
     #[inline(always)]
@@ -43,7 +43,7 @@ impl Formula for Weibull {
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {
         let root = pow::<F>(noise.exponential(0usize), constant::<F>(0.5) / p.a);
-        Outcome::<F>::sure(twice::<F>(p.b, root))
+        above_zero::<F>(twice::<F>(p.b, root), p)
     }
 }
 
@@ -59,7 +59,9 @@ impl Formula for Pareto {
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {
-        Outcome::<F>::sure(twice::<F>(p.b, exp::<F>(noise.exponential(0usize) / (p.a + p.a))))
+        let value = twice::<F>(p.b, exp::<F>(noise.exponential(0usize) / (p.a + p.a)));
+        let first = just_above::<F>(p.b, p);
+        Outcome::<F>::sure(select(value > first, value, first))
     }
 }
 
@@ -98,13 +100,16 @@ impl Formula for Triangular {
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {
-        let (level, width) = (noise.uniform(0usize), p.c - p.a);
-        let (rise, fall) = ((p.b - p.a) / width, (p.c - p.b) / width);
+        // In halves, since the width may overflow.
+        let half = constant::<F>(0.5);
+        let (low, mode, high) = (p.a * half, p.b * half, p.c * half);
+        let (level, width) = (noise.uniform(0usize), high - low);
+        let (rise, fall) = ((mode - low) / width, (high - mode) / width);
         let rising = level < rise;
         let area = select(rising, level * rise, (constant::<F>(1.0) - level) * fall);
         let value =
-            fma::<F>(sqrt::<F>(area), select(rising, width, -width), select(rising, p.a, p.c));
-        Outcome::<F>::sure(bounded::<F>(value, p.a, p.c))
+            fma::<F>(sqrt::<F>(area), select(rising, width, -width), select(rising, low, high));
+        Outcome::<F>::sure(inside::<F>(value * constant::<F>(2.0), p.a, p.c, p))
     }
 }
 
@@ -116,7 +121,7 @@ pub struct VonMises;
 impl Formula for VonMises {
     const NAME: &'static str = "von_mises";
     const PARAMETERS: &'static [Parameter] =
-        &[Parameter::between("loc", -PI, PI), Parameter::between("kappa", 0.0, 1e30)];
+        &[Parameter::between("loc", -PI, PI), Parameter::non_negative("kappa")];
     const NEEDS: Needs = Needs::Tries;
 
     #[inline(always)]
@@ -128,7 +133,7 @@ impl Formula for VonMises {
         let turns = bounded::<F>(proposed, -one, one);
         let sine = sin_pi::<F>(turns * constant::<F>(0.5));
         let excess = fma::<F>(sine, sine, select(peaked, -turns * turns, constant::<F>(0.0)));
-        let likely = (p.b + p.b) * excess <= noise.exponential(1usize);
+        let likely = p.b * (excess + excess) <= noise.exponential(1usize);
         let (pi, angle) = (constant::<F>(PI), fma::<F>(turns, constant::<F>(PI), p.a));
         let back = select(angle > pi, -one, select(angle < -pi, one, constant::<F>(0.0)));
         Outcome::<F>::new(fma::<F>(back, constant::<F>(TAU), angle), likely && turns == proposed)
@@ -142,18 +147,20 @@ pub struct Wald;
 impl Formula for Wald {
     const NAME: &'static str = "wald";
     const PARAMETERS: &'static [Parameter] =
-        &[Parameter::between("mean", 1e-15, 1e15), Parameter::between("shape", 1e-15, 1e15)];
+        &[Parameter::positive("mean"), Parameter::positive("shape")];
     const NEEDS: Needs = Needs::Normal;
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {
         let (one, normal) = (constant::<F>(1.0), noise.normal(0usize));
-        let (square, spread) = (normal * normal, p.a / (p.b + p.b));
+        // Beyond this the mean moves no value: they follow Lévy's distribution, whose scale is the shape.
+        let mean = least::<F>(p.a, p.b * constant::<F>(2e30));
+        let (square, spread) = (normal * normal, mean / p.b * constant::<F>(0.5));
         let root =
             sqrt::<F>(square * spread) * sqrt::<F>(fma::<F>(square, spread, constant::<F>(2.0)));
         let ratio = fma::<F>(square, spread, fma::<F>(root, one, one));
         let far = noise.exponential(0usize) > ln_1p::<F>(ratio);
-        above_zero::<F>(select(far, p.a * ratio, p.a / ratio), p)
+        above_zero::<F>(select(far, mean * ratio, mean / ratio), p)
     }
 }
 
@@ -165,16 +172,16 @@ pub struct NegativeBinomial;
 impl Formula for NegativeBinomial {
     const NAME: &'static str = "negative_binomial";
     const PARAMETERS: &'static [Parameter] =
-        &[Parameter::positive("n"), Parameter::between("odds", 0.0, 1e30)];
+        &[Parameter::positive("n"), Parameter::non_negative("odds")];
     const NEEDS: Needs = Needs::Tries;
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {
         let gamma = try_gamma::<F>(p.a, noise.words);
         let mut rate = Inputs::<f32>::none();
-        rate.first = convert::<F, f32>(gamma.body * p.b * exp::<F>(-gamma.boost));
-        let count =
-            draw::<PoissonEach>(&PoissonEach { invalid: 0.0 }, noise.further(0usize), rate, 0usize);
+        rate.first = convert::<F, f32>(gamma.body * p.b * fall::<F>(gamma.boost));
+        let poisson = PoissonEach { invalid: 0.0, most: f32::MAX.runtime() };
+        let count = draw::<PoissonEach>(&poisson, noise.further(0usize), rate, 0usize);
         Outcome::<F>::new(convert::<f32, F>(count), gamma.accepted)
     }
 }

@@ -10,11 +10,13 @@ pub(crate) mod per_element;
 pub(crate) mod routine;
 pub(crate) mod sampler;
 pub(crate) mod slopes;
+mod support;
+pub(crate) mod truncated_slope;
 
 pub use crate::samplers::Outcome;
 pub use noise::{Needs, Noise, NoiseExpand};
 
-use crate::math::Real;
+use crate::math::{Real, greatest, least_normal};
 use cubecl::prelude::*;
 
 /// A distribution of floats, as a pure function.
@@ -45,8 +47,10 @@ pub struct Parameters<F: Real> {
     pub d: F,
     /// A NaN, for parameters that do not go together. Compilers may delete a constant one.
     pub invalid: F,
-    /// The least value above 0 that the output can hold.
+    /// Where a value that must be above 0 saturates.
     pub(crate) least: F,
+    /// A number moved by this share of itself rounds to another value of the output.
+    pub(crate) margin: F,
 }
 
 /// A parameter's name, and the values that it may take.
@@ -63,14 +67,26 @@ impl Parameter {
         Self { name, least, greatest }
     }
 
-    /// From 1e-30 to 1e30.
+    /// Finite and above 0. A formula gets at least its precision's least normal number.
     pub const fn positive(name: &'static str) -> Self {
-        Self::between(name, 1e-30, 1e30)
+        Self::between(name, 0f64.next_up(), f64::MAX)
     }
 
-    /// From -1e30 to 1e30.
+    /// Finite and at least 0.
+    pub(crate) const fn non_negative(name: &'static str) -> Self {
+        Self::between(name, 0.0, f64::MAX)
+    }
+
+    /// Any finite number.
     pub const fn real(name: &'static str) -> Self {
-        Self::between(name, -1e30, 1e30)
+        Self::between(name, f64::MIN, f64::MAX)
+    }
+
+    /// The range, within the normal numbers of `F`.
+    #[inline(always)]
+    pub(crate) const fn held<F>(&self) -> [f64; 2] {
+        let least = if self.least > 0.0 { least_normal::<F>() } else { -greatest::<F>() };
+        [self.least.max(least), self.greatest.min(greatest::<F>())]
     }
 
     /// What errors call it.

@@ -4,6 +4,7 @@
 use super::{
     Formula, Needs, Noise, Outcome, Parameter, Parameters,
     math::{constant, exp, fma, sqrt},
+    support::{above_zero, greatest, inside, least},
 };
 use crate::{
     math::{Real, bounded},
@@ -11,10 +12,10 @@ use crate::{
 };
 use cubecl::prelude::*;
 
-const LOCATION_AND_SCALE: &[Parameter] =
-    &[Parameter::real("loc"), Parameter::between("scale", 0.0, 1e30)];
-const MEAN_AND_STD: &[Parameter] = &[Parameter::real("mean"), Parameter::between("std", 0.0, 1e30)];
-pub(super) const FREEDOM: &[Parameter] = &[Parameter::between("df", 1e-3, 1e20)];
+pub(super) const LOCATION_AND_SCALE: &[Parameter] =
+    &[Parameter::real("loc"), Parameter::non_negative("scale")];
+const MEAN_AND_STD: &[Parameter] = &[Parameter::real("mean"), Parameter::non_negative("std")];
+pub(super) const FREEDOM: &[Parameter] = &[Parameter::positive("df")];
 
 #[cube]
 #[inline(always)]
@@ -22,19 +23,7 @@ fn by<S: Sampler>(sampler: &S, words: crate::engines::Block) -> Outcome<S::Value
     S::sample(sampler, words, Inputs::<S::Value>::none(), 0usize)
 }
 
-#[cube]
-#[inline(always)]
-pub(super) fn above_zero<F: Real>(value: F, p: Parameters<F>) -> Outcome<F> {
-    Outcome::<F>::sure(select(value > p.least, value, p.least))
-}
-
-#[cube]
-#[inline(always)]
-pub(super) fn greatest<F: Real>() -> F {
-    constant::<F>(comptime!(if size_of::<F>() == 4 { f32::MAX as f64 } else { f64::MAX }))
-}
-
-/// A value that rounds to `high` is `low` instead.
+/// Uniform values.
 pub struct UniformEach;
 
 #[cube]
@@ -45,8 +34,10 @@ impl Formula for UniformEach {
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {
-        let value = fma::<F>(unit::<F>(noise.words), p.b - p.a, p.a);
-        Outcome::<F>::sure(select(p.a < p.b, select(value < p.b, value, p.a), p.invalid))
+        // In halves, since the width may overflow.
+        let (low, high) = (p.a * constant::<F>(0.5), p.b * constant::<F>(0.5));
+        let value = fma::<F>(unit::<F>(noise.words), high - low, low) * constant::<F>(2.0);
+        Outcome::<F>::sure(select(p.a <= p.b, inside::<F>(value, p.a, p.b, p), p.invalid))
     }
 }
 
@@ -156,7 +147,8 @@ impl Formula for StudentTEach {
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {
-        let sampler = samplers::StudentT::<F> { freedom: p.a, greatest: greatest::<F>() };
+        let freedom = least::<F>(p.a, constant::<F>(samplers::MOST_FREEDOM));
+        let sampler = samplers::StudentT::<F> { freedom, greatest: greatest::<F>() };
         by::<samplers::StudentT<F>>(&sampler, noise.words)
     }
 }
@@ -199,7 +191,8 @@ impl Formula for TruncatedNormalEach {
         let from_bound =
             select(flat, flat_excess <= test, miss * miss <= test && distance <= width);
         let accepted = select(wide, normal >= near && normal <= far, from_bound);
-        let value = bounded::<F>(fma::<F>(distance, std, select(wide, p.a, near_bound)), p.c, p.d);
+        let value =
+            inside::<F>(fma::<F>(distance, std, select(wide, p.a, near_bound)), p.c, p.d, p);
         Outcome::<F>::new(select(p.c < p.d, value, p.invalid), accepted || p.c >= p.d)
     }
 }

@@ -18,6 +18,16 @@ pub const MAX_PARAMETERS: usize = MAX_INPUTS;
 
 type HostLoop<F> = fn(Coded<F>, &Layout, &[HostInput<'_>], &mut [MaybeUninit<u8>]);
 
+/// The values that an output holds.
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    /// Where a value that must be above 0 saturates.
+    pub least: f64,
+    pub greatest: f64,
+    /// The step from 1 to the next value.
+    pub epsilon: f64,
+}
+
 /// A formula with its parameters.
 #[derive(Clone, Copy, Debug)]
 pub struct Applied<F: Real> {
@@ -26,13 +36,19 @@ pub struct Applied<F: Real> {
 }
 
 impl<F: Real> Applied<F> {
-    /// Without `scalars`, the parameters are the inputs. `range` is the output's least and greatest
-    /// values above 0.
-    pub fn new<T: Formula>(scalars: Option<&[f64]>, range: [f64; 2]) -> Self {
-        let scalar =
-            |number| F::rounded(scalars.and_then(|all| all.get(number).copied()).unwrap_or(0.0));
-        let [a, b, c, d] = std::array::from_fn(scalar);
-        let ([least, greatest], each) = (range.map(F::rounded), scalars.is_none());
+    /// Without `scalars`, the parameters are the inputs.
+    pub fn new<T: Formula>(scalars: Option<&[f64]>, output: Grid) -> Self {
+        let scalar = |number: usize| {
+            let given = scalars.and_then(|all| all.get(number)).zip(T::PARAMETERS.get(number));
+            F::rounded(given.map_or(0.0, |(&value, parameter)| match parameter.least > 0.0 {
+                true => value.max(parameter.held::<F>()[0]),
+                false => value,
+            }))
+        };
+        let ([a, b, c, d], each) = (std::array::from_fn(scalar), scalars.is_none());
+        // Just over half of the widest step.
+        let margin = output.epsilon * (0.5 + 1.0 / 256.0);
+        let [least, margin, greatest] = [output.least, margin, output.greatest].map(F::rounded);
         Self {
             coded: Coded {
                 a,
@@ -40,6 +56,7 @@ impl<F: Real> Applied<F> {
                 c,
                 d,
                 least,
+                margin,
                 greatest,
                 invalid: F::NAN,
                 each,

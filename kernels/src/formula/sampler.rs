@@ -6,7 +6,7 @@
 use super::{Formula, Needs, Noise, NoiseExpand, Outcome, Parameter, Parameters, ParametersExpand};
 use crate::{
     engines::{Block, BlockExpand},
-    math::{Real, bounded, constant, is_number},
+    math::{Real, bounded, constant, is_number, is_positive},
     samplers::{Inputs, InputsExpand, MAX_INPUTS, OutcomeExpand, Sampler},
 };
 use cubecl::prelude::*;
@@ -63,6 +63,7 @@ pub struct Coded<F: Real> {
     pub(crate) c: F,
     pub(crate) d: F,
     pub(crate) least: F,
+    pub(crate) margin: F,
     /// Values saturate at plus or minus this.
     pub(crate) greatest: F,
     pub(crate) invalid: F,
@@ -80,6 +81,7 @@ impl<F: Real> Coded<F> {
             self.c,
             self.d,
             self.least,
+            self.margin,
             self.greatest,
             self.invalid,
             self.each,
@@ -88,7 +90,8 @@ impl<F: Real> Coded<F> {
     }
 }
 
-/// Parameter `number` moved into its range, so that no formula meets a NaN, and whether it was there.
+/// Parameter `number`, and whether it is in its range. If not, an ordinary value takes its place, so that no formula
+/// meets a NaN or works long on an extreme.
 #[cube]
 #[inline(always)]
 fn checked<F: Real>(
@@ -98,13 +101,17 @@ fn checked<F: Real>(
 ) -> (F, bool) {
     if comptime!(number < all.len()) {
         let (least, greatest) = (comptime!(all[number].least), comptime!(all[number].greatest));
-        let most = comptime!(if size_of::<F>() == 4 { f32::MAX as f64 } else { f64::MAX });
-        let low = constant::<F>(comptime!(least.max(-most)));
-        let high = constant::<F>(comptime!(greatest.min(most)));
+        let low = constant::<F>(comptime!(all[number].held::<F>()[0]));
+        let high = constant::<F>(comptime!(all[number].held::<F>()[1]));
         // A range without an end takes in infinity.
-        let above = x >= low || comptime!(least == f64::NEG_INFINITY).runtime();
+        let above = if comptime!(least > 0.0 && least < all[number].held::<F>()[0]) {
+            is_positive::<F>(x)
+        } else {
+            x >= low || comptime!(least == f64::NEG_INFINITY).runtime()
+        };
         let below = x <= high || comptime!(greatest == f64::INFINITY).runtime();
-        (bounded::<F>(x, low, high), is_number::<F>(x) && above && below)
+        let valid = is_number::<F>(x) && above && below;
+        (bounded::<F>(select(valid, x, constant::<F>(1.0)), low, high), valid)
     } else {
         (constant::<F>(0.0), true.runtime())
     }
@@ -124,7 +131,15 @@ impl<F: Real> Coded<F> {
         let (c, third) = self.parameter(self.c, inputs.third, all, 2usize);
         let (d, fourth) = self.parameter(self.d, inputs.fourth, all, 3usize);
         (
-            Parameters::<F> { a, b, c, d, invalid: self.invalid, least: self.least },
+            Parameters::<F> {
+                a,
+                b,
+                c,
+                d,
+                invalid: self.invalid,
+                least: self.least,
+                margin: self.margin,
+            },
             first && second && third && fourth,
         )
     }

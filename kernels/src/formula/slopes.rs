@@ -7,37 +7,26 @@ use super::{
     Formula, Needs, Noise, Outcome, Parameter, Parameters,
     math::{constant, exp, exp_m1, fma, ln, ln_1p, sqrt},
     per_element::FREEDOM,
+    support::{least, size},
 };
 use crate::math::{Real, bounded};
 use cubecl::prelude::*;
 
 /// Gauss and Legendre's four points on [0, 1], with their weights.
-const GAUSS: [(f64, f64); 4] = [
+pub(super) const GAUSS: [(f64, f64); 4] = [
     (0.069_431_844_202_973_71, 0.173_927_422_568_726_93),
     (0.330_009_478_207_571_87, 0.326_072_577_431_273_07),
     (0.669_990_521_792_428_1, 0.326_072_577_431_273_07),
     (0.930_568_155_797_026_3, 0.173_927_422_568_726_93),
 ];
 /// An integral ends where its density has fallen by `e` to this power.
-const FALL: f64 = 16.0;
-/// Enough for the slowest tail, that of a shape of 1e-30. Most integrals take under ten.
+pub(super) const FALL: f64 = 16.0;
+/// Enough for the slowest tail, that of the least shape in `f32`. Most integrals take under ten.
 const MOST_PANELS: u32 = 256;
 /// From here on a normal approximation is better than what rounding leaves of an integral.
 const LARGE_SHAPE: f64 = 2000.0;
 /// Where the series of the digamma function starts to hold.
 const DIGAMMA_SHIFT: usize = 6;
-
-#[cube]
-#[inline(always)]
-fn size<F: Real>(x: F) -> F {
-    select(x < constant::<F>(0.0), -x, x)
-}
-
-#[cube]
-#[inline(always)]
-fn least<F: Real>(a: F, b: F) -> F {
-    select(a < b, a, b)
-}
 
 /// The slope of `ln |t|` in Student's `df`, for the words that made `t`.
 pub struct StudentTSlope;
@@ -59,54 +48,16 @@ impl Formula for StudentTSlope {
     }
 }
 
-/// The slope of a truncated standard normal value in its lower bound.
-pub struct TruncatedSlope;
-
-#[cube]
-impl Formula for TruncatedSlope {
-    const NAME: &'static str = "truncated_slope";
-    const PARAMETERS: &'static [Parameter] =
-        &[Parameter::real("low"), Parameter::real("high"), Parameter::real("value")];
-    const NEEDS: Needs = Needs::Uniform;
-
-    #[inline(always)]
-    fn sample<F: Real>(_noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {
-        let (zero, x) = (constant::<F>(0.0), bounded::<F>(p.c, p.a, p.b));
-        // The slope is mass(x, high) φ(low) / (mass(low, high) φ(x)). Masses count from their highest points.
-        let (top_beyond, top) = (bounded::<F>(zero, x, p.b), bounded::<F>(zero, p.a, p.b));
-        let exponent = fma::<F>(x - top_beyond, x + top_beyond, (top - p.a) * (top + p.a));
-        let share = normal_mass::<F>(x, p.b) / normal_mass::<F>(p.a, p.b);
-        Outcome::<F>::sure(share * exp::<F>(exponent * constant::<F>(0.5)))
-    }
-}
-
-/// The integral of the normal density from `low` to `high`, over its highest value there.
+/// `ln x` for any normal number. [`ln`] stops at the range of `f32`.
 #[cube]
 #[inline(always)]
-fn normal_mass<F: Real>(low: F, high: F) -> F {
-    let top = bounded::<F>(constant::<F>(0.0), low, high);
-    falling_mass::<F>(size::<F>(top), top - low) + falling_mass::<F>(size::<F>(top), high - top)
-}
-
-/// The integral of `exp(-t (start + t / 2))` from 0 to `width`.
-#[cube]
-#[inline(always)]
-fn falling_mass<F: Real>(start: F, width: F) -> F {
-    let fall = constant::<F>(2.0 * FALL);
-    let end = fall / (start + sqrt::<F>(fma::<F>(start, start, fall)));
-    let panel = least::<F>(width, end) * constant::<F>(1.0 / 6.0);
-    let mut sum = constant::<F>(0.0);
-    let mut done = constant::<F>(0.0);
-    for _ in 0..6u32 {
-        #[unroll]
-        for point in 0..4usize {
-            let t = (done + constant::<F>(comptime!(GAUSS[point].0))) * panel;
-            let density = exp::<F>(-t * fma::<F>(t, constant::<F>(0.5), start));
-            sum = fma::<F>(density, constant::<F>(comptime!(GAUSS[point].1)), sum);
-        }
-        done += constant::<F>(1.0);
+fn wide_ln<F: Real>(x: F) -> F {
+    if comptime!(size_of::<F>() == 8) {
+        let root = sqrt::<F>(sqrt::<F>(sqrt::<F>(sqrt::<F>(x))));
+        ln::<F>(root) * constant::<F>(16.0)
+    } else {
+        ln::<F>(x)
     }
-    sum * panel
 }
 
 /// The slope of a standard gamma value's logarithm in its shape.
@@ -116,12 +67,12 @@ pub struct GammaSlope;
 impl Formula for GammaSlope {
     const NAME: &'static str = "gamma_slope";
     const PARAMETERS: &'static [Parameter] =
-        &[Parameter::positive("shape"), Parameter::between("log", -1e4, 88.0)];
+        &[Parameter::positive("shape"), Parameter::real("log")];
     const NEEDS: Needs = Needs::Uniform;
 
     #[inline(always)]
     fn sample<F: Real>(_noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {
-        let large = exp::<F>((p.b + ln::<F>(p.a)) * constant::<F>(-0.5));
+        let large = exp::<F>((p.b + wide_ln::<F>(p.a)) * constant::<F>(-0.5));
         let shape = least::<F>(p.a, constant::<F>(LARGE_SHAPE));
         let start = select(p.a > shape, ln::<F>(shape), p.b);
         let exact =
@@ -136,17 +87,14 @@ pub struct BetaSlope;
 #[cube]
 impl Formula for BetaSlope {
     const NAME: &'static str = "beta_slope";
-    const PARAMETERS: &'static [Parameter] = &[
-        Parameter::positive("alpha"),
-        Parameter::positive("beta"),
-        Parameter::between("logit", -1e4, 1e4),
-    ];
+    const PARAMETERS: &'static [Parameter] =
+        &[Parameter::positive("alpha"), Parameter::positive("beta"), Parameter::real("logit")];
     const NEEDS: Needs = Needs::Uniform;
 
     #[inline(always)]
     fn sample<F: Real>(_noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {
         // The logit is nearly normal, with mean ln(α / β) and variance 1 / α + 1 / β.
-        let deviation = p.c - ln::<F>(p.a / p.b);
+        let deviation = p.c - wide_ln::<F>(p.a / p.b);
         let large =
             (constant::<F>(1.0) - deviation * constant::<F>(0.5) * (p.b / (p.a + p.b))) / p.a;
         let exact = tail_integral::<F>(p.a, p.b, p.c, digamma_rise::<F>(p.a, p.b), true);

@@ -41,7 +41,7 @@ impl<F: Real> Coded<F> {
     }
 
     pub(super) fn put(&self, numbers: &mut Vec<f64>) {
-        [self.a, self.b, self.c, self.d, self.least, self.greatest]
+        [self.a, self.b, self.c, self.d, self.least, self.margin, self.greatest]
             .iter()
             .for_each(|field| field.put(numbers));
     }
@@ -51,8 +51,8 @@ impl<F: Real> Coded<F> {
         let codes = CODES.read().expect("nothing panics while it holds the lock");
         let code = *codes.iter().find(|(known, _)| *known == name)?.1.downcast_ref::<Code<F>>()?;
         let numbers = &mut numbers.iter();
-        let [a, b, c, d, least, greatest] = std::array::from_fn(|_| F::take(numbers));
-        Some(Self { a, b, c, d, least, greatest, invalid: F::NAN, each: false, code })
+        let [a, b, c, d, least, margin, greatest] = std::array::from_fn(|_| F::take(numbers));
+        Some(Self { a, b, c, d, least, margin, greatest, invalid: F::NAN, each: false, code })
     }
 
     pub(super) fn block_values(&self) -> usize {

@@ -19,6 +19,15 @@ pub(crate) fn constant<F: Real>(#[comptime] value: f64) -> F {
     comptime!(F::rounded(value)).runtime()
 }
 
+/// The least normal number above 0. A shader may take a smaller one for 0.
+pub(crate) const fn least_normal<F>() -> f64 {
+    if size_of::<F>() == 4 { f32::MIN_POSITIVE as f64 } else { f64::MIN_POSITIVE }
+}
+
+pub(crate) const fn greatest<F>() -> f64 {
+    if size_of::<F>() == 4 { f32::MAX as f64 } else { f64::MAX }
+}
+
 /// Horner's rule, highest power first.
 #[cube]
 #[inline(always)]
@@ -172,6 +181,18 @@ pub(crate) fn is_number<F: Real>(x: F) -> bool {
 #[inline(always)]
 pub(crate) fn is_within<F: Real>(x: F, #[comptime] least: f64, #[comptime] greatest: f64) -> bool {
     is_number::<F>(x) && x >= constant::<F>(least) && x <= constant::<F>(greatest)
+}
+
+/// Whether `x` is finite and above 0. An `f32` is told by its bits, so that a subnormal one counts everywhere.
+#[cube]
+#[inline(always)]
+pub(crate) fn is_positive<F: Real>(x: F) -> bool {
+    if comptime!(size_of::<F>() == 4) {
+        let bits = to_bits(convert::<F, f32>(x));
+        bits > 0 && bits < 0x7f80_0000
+    } else {
+        is_within::<F>(x, 0.0, f64::MAX) && x > constant::<F>(0.0)
+    }
 }
 
 /// `sin(πx)` for `|x| <= 1/2`.

@@ -34,13 +34,21 @@ const TURN_DRAWS: usize = 256;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Report {
     Classes,
-    /// The classes as floats, and then the logarithms of their chances.
-    Scored,
+    /// The classes as floats, the logarithms of their chances, and with `floor` the least entry on which those depend.
+    Scored {
+        floor: bool,
+    },
     /// How many of the trials each class gets, or `invalid`. `draws` is the number of classes.
     Counts {
         trials: f32,
         invalid: f32,
     },
+}
+
+impl Report {
+    pub fn is_scored(self) -> bool {
+        matches!(self, Self::Scored { .. })
+    }
 }
 
 /// Each row is `draws` classes. The inputs are the rows' entries, then for each row a temperature, an id and
@@ -117,7 +125,10 @@ impl<P: Real> Categorical<P> {
     }
 
     fn row_len(&self) -> usize {
-        self.draws * if self.report == Report::Scored { 2 } else { 1 }
+        match self.report {
+            Report::Scored { floor } => 2 * self.draws + usize::from(floor),
+            _ => self.draws,
+        }
     }
 
     fn host_tree<'a>(&'a self, inputs: &'a [HostInput<'a>], row: usize) -> HostTree<'a, P> {
@@ -129,11 +140,11 @@ impl<P: Real> Categorical<P> {
             (&inputs[0], row * self.classes, self.classes),
             &inputs[inputs.len() - self.filter.inputs()..],
         );
-        let floor = self
-            .filter
-            .is_on()
-            .then(|| self.filter.floor(entries, self.logits, temperature[0], (settings, row)));
-        HostTree::new(self, &inputs[0], row, Heat::new(temperature[0]), floor.unwrap_or(0))
+        let (floor, greedy) = match self.filter.is_on() {
+            true => self.filter.floor(entries, self.logits, temperature[0], (settings, row)),
+            false => (0, false),
+        };
+        HostTree::new(self, &inputs[0], row, Heat::new(temperature[0]).or_greedy(greedy), floor)
     }
 
     fn write(
@@ -216,6 +227,10 @@ unsafe impl<P: Real> Routine for Categorical<P> {
                 let mut tree = shared
                     .get(number)
                     .map_or_else(|| Cow::Owned(self.host_tree(inputs, row)), Cow::Borrowed);
+                if self.report == (Report::Scored { floor: true }) {
+                    let last = 2 * self.draws * storage.size();
+                    store(&[tree.least_entry()], storage, &mut output[last..]);
+                }
                 match (self.report, &mut tree) {
                     (Report::Counts { trials, invalid }, tree) => {
                         let counts =
@@ -326,11 +341,12 @@ unsafe impl<P: Real> Routine for Categorical<P> {
                     view(&buffers, self.id_input(), self.identified).into(),
                     share,
                     self.draws,
+                    self.row_len(),
                     first,
                     turn.min(self.draws - first),
                     slots(&tree),
                     whole_buffer(&buffers.output, layout.storage.size()),
-                    (self.report == Report::Scored).then_some(f32::NAN).into(),
+                    self.report.is_scored().then_some(f32::NAN).into(),
                     layout.keyed.is_some(),
                     self.replace,
                     [entry_type, id_type.elem(), layout.storage.elem()],

@@ -6,7 +6,7 @@
 use crate::{
     engines::Block,
     math::{
-        Real, bounded, constant, decay,
+        Real, bounded, constant, decay, greatest,
         intrinsics::{convert, fma, from_bits, to_bits},
         is_within, ln,
     },
@@ -19,10 +19,6 @@ pub(super) const FAN: usize = 16;
 pub(super) const UNROLL_FAN: bool = !cfg!(target_family = "wasm");
 /// The class where a row has none to give.
 pub(super) const NO_CLASS: i32 = -1;
-
-const fn greatest<P>() -> f64 {
-    if size_of::<P>() == 4 { f32::MAX as f64 } else { f64::MAX }
-}
 
 /// The weight `mass * e^(peak / temperature)` for logits, and `mass * 2^peak` for weights. A negative
 /// mass marks an invalid entry below it. `P` is the precision of the entries.
@@ -115,7 +111,7 @@ impl<P: Real> Node<P> {
 #[expand(derive(Clone, Copy))]
 pub(super) struct Heat {
     inverse: f32,
-    greedy: bool,
+    pub greedy: bool,
     pub valid: bool,
 }
 
@@ -129,6 +125,12 @@ impl Heat {
             greedy,
             valid: is_within::<f32>(temperature, 0.0, 1e30),
         }
+    }
+
+    /// At temperature 0 if `greedy`.
+    #[inline(always)]
+    pub(super) fn or_greedy(self, greedy: bool) -> Heat {
+        Heat { inverse: self.inverse, greedy: self.greedy || greedy, valid: self.valid }
     }
 
     /// `node`'s weight, in units of the weight that `peak` stands for.

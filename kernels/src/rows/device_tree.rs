@@ -3,7 +3,7 @@
 use super::{
     class_tree::{FAN, Heat, NO_CLASS, Node, UNROLL_FAN, level_word},
     counts::{Dealer, deal},
-    filter::is_dropped,
+    filter::{is_dropped, least_entry},
     keys::Keys,
 };
 use crate::{
@@ -51,6 +51,15 @@ impl<I: Numeric> Forest<I> {
                 !is_dropped(f32::cast_from(entry), floors[row], comptime!(self.logits))
             }
             ComptimeOption::None => true.runtime(),
+        }
+    }
+
+    /// The row's floor, or 0 without a filter, and whether the filter makes it greedy.
+    fn filtered(&self, row: usize) -> (u32, bool) {
+        #[comptime]
+        match &self.floors {
+            ComptimeOption::Some(floors) => (floors[row], floors[self.trees + row] != 0),
+            ComptimeOption::None => (0u32.runtime(), false.runtime()),
         }
     }
 
@@ -156,7 +165,7 @@ pub(super) fn build_top<P: Real, I: Numeric>(
 }
 
 /// An item is one draw, or without replacement `turn` of one row's draws, from `first_draw` on. With
-/// `no_score`, which is NaN, a row's classes are followed by the logarithms of their chances.
+/// `no_score`, which is NaN, a row's classes are followed by the rest of a scored report.
 #[cube(launch_unchecked, address_type = "dynamic")]
 pub(super) fn pick<P: Real, I: Numeric, Id: Int, O: Numeric>(
     forest: &Forest<I>,
@@ -164,6 +173,7 @@ pub(super) fn pick<P: Real, I: Numeric, Id: Int, O: Numeric>(
     ids: &ComptimeOption<LinearView<'static, Id>>,
     share: &Share,
     draws: usize,
+    row_len: usize,
     first_draw: usize,
     turn: usize,
     tree: &mut [P],
@@ -179,7 +189,7 @@ pub(super) fn pick<P: Real, I: Numeric, Id: Int, O: Numeric>(
     let mut children = Array::<P>::new(2 * FAN);
     for index in share.start() * per_item..share.end() * per_item {
         let (row, draw) = (index / per_row, first_draw + index % per_row);
-        let place = row * draws * comptime!(1 + usize::from(no_score.is_some())) + draw;
+        let place = row * row_len + draw;
         #[comptime]
         let key = match ids {
             ComptimeOption::Some(ids) => {
@@ -188,7 +198,8 @@ pub(super) fn pick<P: Real, I: Numeric, Id: Int, O: Numeric>(
             }
             ComptimeOption::None => keys.of(row),
         };
-        let heat = forest.heat(row);
+        let (floor, greedy) = forest.filtered(row % forest.trees);
+        let heat = forest.heat(row).or_greedy(greedy);
         let row = row % forest.trees;
         let mut found = heat.valid;
         let mut node = 0usize;
@@ -216,6 +227,9 @@ pub(super) fn pick<P: Real, I: Numeric, Id: Int, O: Numeric>(
         #[comptime]
         if let ComptimeOption::Some(no_score) = no_score {
             output[place + draws] = O::cast_from(select(found, ln_chance, no_score));
+            if draw == 0 && row_len > 2 * draws {
+                output[place + 2 * draws] = O::cast_from(least_entry(floor, heat));
+            }
         }
 
         if comptime!(!replace) {

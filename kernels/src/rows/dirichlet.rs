@@ -6,27 +6,29 @@ use super::keys::{Keys, for_each_row, key_bytes, key_words};
 use crate::{
     engines::Block,
     layout::{HostInput, Layout, Share, address_type, load, store, stored_scalar, whole_buffer},
-    math::{Real, bounded, constant, decay, intrinsics::fma, is_within, vectorised},
+    math::{
+        Real, bounded, constant, greatest, intrinsics::fma, is_positive, is_within, vectorised,
+    },
     routine::{Buffers, Routine},
-    samplers::{MAX_TRIES, SHAPE_RANGE, derived, fraction, is_shape, try_gamma},
+    samplers::{MAX_TRIES, boost_unit, derived, fall, try_gamma},
 };
 use cubecl::{
     prelude::*,
     std::tensor::layout::linear::{LinearView, linear_view},
 };
-use std::{marker::PhantomData, mem::MaybeUninit};
+use std::{f64::consts::LN_2, mem::MaybeUninit};
 
 /// Each row is a Dirichlet vector whose concentrations are the input's row.
 #[derive(Clone, Copy, Debug)]
 pub struct Dirichlet<F> {
     len: usize,
-    precision: PhantomData<F>,
+    inside: [F; 2],
 }
 
 impl<F> Dirichlet<F> {
-    /// For `len` below 2^32.
-    pub fn new(len: usize) -> Self {
-        Self { len, precision: PhantomData }
+    /// For `len` up to 2^24. Shares saturate at the values `inside`, which the output tells from 0 and 1.
+    pub fn new(len: usize, inside: [F; 2]) -> Self {
+        Self { len, inside }
     }
 
     fn gammas<I: Numeric>(
@@ -41,51 +43,69 @@ impl<F> Dirichlet<F> {
 
     /// The sums of one row's stretches.
     fn sum_bytes(&self) -> usize {
-        self.len.div_ceil(STRETCH) * 2 * size_of::<F>()
+        self.len.div_ceil(STRETCH) * SLOTS * size_of::<F>()
     }
 }
 
-/// `body * e^-boost`, which does not underflow for tiny concentrations.
+/// A sum of `terms` gamma values, as `body * fall(boost)`, which neither underflows nor overflows.
 #[derive(CubeType, CubeTypeMut, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
 struct Scaled<F: Real> {
     body: F,
     boost: F,
+    terms: F,
 }
+
+/// The fields of a [`Scaled`].
+const SLOTS: usize = 3;
+/// The longest row's sum is at most this many doublings above its greatest term.
+const HEADROOM: i32 = 26;
 
 #[cube]
 impl<F: Real> Scaled<F> {
     #[inline(always)]
     fn zero() -> Scaled<F> {
-        Scaled::<F> { body: constant::<F>(0.0), boost: constant::<F>(1e37) }
+        let zero = constant::<F>(0.0);
+        Scaled::<F> { body: zero, boost: constant::<F>(comptime!(greatest::<F>())), terms: zero }
     }
 
     #[inline(always)]
     fn gamma(shape: F, key: Block, column: usize) -> Scaled<F> {
-        let held = bounded::<F>(shape, constant::<F>(SHAPE_RANGE.0), constant::<F>(SHAPE_RANGE.1));
-        let mut value = Scaled::<F>::zero();
+        let (one, positive) = (constant::<F>(1.0), is_positive::<F>(shape));
+        let mut body = one;
+        let mut boost = one;
         for number in 0..MAX_TRIES {
-            let tried = try_gamma::<F>(held, derived(key, column as u32, number));
-            value = Scaled::<F> { body: tried.body, boost: tried.boost };
+            let tried =
+                try_gamma::<F>(select(positive, shape, one), derived(key, column as u32, number));
+            body = tried.body;
+            boost = tried.boost;
             if tried.accepted {
                 break;
             }
         }
+        if body > constant::<F>(comptime!(greatest::<F>() * 0.5f64.powi(HEADROOM))) {
+            body *= constant::<F>(comptime!(0.5f64.powi(HEADROOM)));
+            boost = constant::<F>(comptime!(-LN_2 * HEADROOM as f64 / boost_unit::<F>()));
+        }
         let zero = Scaled::<F>::zero();
         Scaled::<F> {
-            body: select(shape == zero.body, zero.body, value.body),
-            boost: select(shape == zero.body, zero.boost, value.boost),
+            body: select(positive, body, zero.body),
+            boost: select(positive, boost, zero.boost),
+            terms: select(positive, one, zero.terms),
         }
     }
 
     fn load(sums: &[F], number: usize) -> Scaled<F> {
-        Scaled::<F> { body: sums[2 * number], boost: sums[2 * number + 1] }
+        let at = SLOTS * number;
+        Scaled::<F> { body: sums[at], boost: sums[at + 1], terms: sums[at + 2] }
     }
 
     /// A negative body marks a sum with an invalid concentration in it.
     fn store(self, valid: bool, sums: &mut [F], number: usize) {
-        sums[2 * number] = select(valid, self.body, constant::<F>(-1.0));
-        sums[2 * number + 1] = self.boost;
+        let at = SLOTS * number;
+        sums[at] = select(valid, self.body, constant::<F>(-1.0));
+        sums[at + 1] = self.boost;
+        sums[at + 2] = self.terms;
     }
 
     #[inline(always)]
@@ -93,15 +113,18 @@ impl<F: Real> Scaled<F> {
         let boost = select(self.boost < other.boost, self.boost, other.boost);
         let body = fma::<F>(
             self.body,
-            decay::<F>(boost - self.boost),
-            other.body * decay::<F>(boost - other.boost),
+            fall::<F>(self.boost - boost),
+            other.body * fall::<F>(other.boost - boost),
         );
-        Scaled::<F> { body, boost }
+        Scaled::<F> { body, boost, terms: self.terms + other.terms }
     }
 
+    /// It is 0 only for a concentration of 0, and 1 only if all the others are.
     #[inline(always)]
-    fn share_of(self, total: Scaled<F>) -> F {
-        fraction::<F>(self.body * decay::<F>(total.boost - self.boost), total.body)
+    fn share_of(self, total: Scaled<F>, least: F, greatest: F) -> F {
+        let share = self.body * fall::<F>(self.boost - total.boost) / total.body;
+        let open = self.terms > constant::<F>(0.0) && total.terms > constant::<F>(1.0);
+        select(open, bounded::<F>(share, least, greatest), self.terms)
     }
 }
 
@@ -114,7 +137,7 @@ const TURN_STRETCHES: usize = 1 << 14;
 #[cube]
 #[inline(always)]
 fn is_concentration<F: Real>(shape: F) -> bool {
-    is_shape::<F>(shape) || is_within::<F>(shape, 0.0, 0.0)
+    is_positive::<F>(shape) || is_within::<F>(shape, 0.0, 0.0)
 }
 
 // SAFETY: every row is written whole, and the last launch has one item for each element.
@@ -128,7 +151,7 @@ unsafe impl<F: Real> Routine for Dirichlet<F> {
     }
 
     fn host_scratch_bytes(&self) -> u64 {
-        3 * self.len as u64 * size_of::<F>() as u64
+        (1 + SLOTS as u64) * self.len as u64 * size_of::<F>() as u64
     }
 
     fn run(&self, layout: &Layout, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
@@ -150,9 +173,13 @@ unsafe impl<F: Real> Routine for Dirichlet<F> {
                         }
                     }
                     let valid = valid && total.body > constant(0.0);
+                    let [least, greatest] = self.inside;
                     for column in 0..self.len {
-                        values[column] =
-                            if valid { gammas[column].share_of(total) } else { F::NAN };
+                        values[column] = if valid {
+                            gammas[column].share_of(total, least, greatest)
+                        } else {
+                            F::NAN
+                        };
                     }
                 },
             );
@@ -205,6 +232,8 @@ unsafe impl<F: Real> Routine for Dirichlet<F> {
                 self.gammas(client, layout, &buffers),
                 share,
                 sums(),
+                self.inside[0],
+                self.inside[1],
                 F::NAN,
                 whole_buffer(&buffers.output, layout.storage.size()),
                 [layout.storage.elem(), shape_type],
@@ -263,6 +292,8 @@ fn share_out<F: Real, O: Numeric, I: Numeric>(
     gammas: &Gammas<I>,
     share: &Share,
     sums: &[F],
+    least: F,
+    greatest: F,
     invalid: F,
     output: &mut [O],
     #[define(O, I)] _types: [ElemType; 2],
@@ -273,6 +304,7 @@ fn share_out<F: Real, O: Numeric, I: Numeric>(
         let gamma = Scaled::<F>::gamma(shape, gammas.keys.of(row), column);
         let total = Scaled::<F>::load(sums, row * gammas.len.div_ceil(STRETCH));
         let valid = total.body > constant::<F>(0.0);
-        output[index] = stored_scalar::<F, O>(select(valid, gamma.share_of(total), invalid));
+        output[index] =
+            stored_scalar::<F, O>(select(valid, gamma.share_of(total, least, greatest), invalid));
     }
 }

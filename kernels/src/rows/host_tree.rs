@@ -1,10 +1,10 @@
 //! One row's [tree](super::class_tree) in host memory.
 
 use super::{
-    Categorical, Report,
+    Categorical,
     class_tree::{FAN, Heat, NO_CLASS, Node, level_word},
     counts::{Dealer, deal},
-    filter::is_dropped,
+    filter::{is_dropped, least_entry},
 };
 use crate::{
     engines::Block,
@@ -63,6 +63,10 @@ impl<'a, P: Real> HostTree<'a, P> {
             tree.levels.push(nodes);
         }
         tree
+    }
+
+    pub(super) fn least_entry(&self) -> f32 {
+        least_entry(self.floor, self.heat)
     }
 
     /// The entries from class `first` on. Those under the floor become ones without weight.
@@ -159,7 +163,7 @@ impl<'a, P: Real> HostTree<'a, P> {
                     if child == FAN || !self.heat.valid {
                         return (NO_CLASS, f32::NAN);
                     }
-                    if self.routine.report == Report::Scored {
+                    if self.routine.report.is_scored() {
                         ln_chance += self.heat.ln_chance(&children, child, self.routine.logits);
                     }
                     node = node * FAN + child;

@@ -1,7 +1,7 @@
 //! Weighted coins.
 
 use super::*;
-use crate::math::{bounded, is_within};
+use crate::math::{bounded, is_number};
 
 /// 1 with a probability that is a multiple of 2^-32, else 0. One word a value.
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
@@ -46,10 +46,11 @@ impl Sampler for Bernoulli {
     }
 }
 
-/// A coin whose probability is the input, rounded down to a multiple of 2^-32.
+/// A coin whose probability is the input, rounded down to a multiple of 2^-32. It is certain from 1 on, as
+/// `uniform < p` is.
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
 pub struct BernoulliEach {
-    /// The value where the input is no probability.
+    /// The value where the input is NaN.
     pub invalid: f32,
 }
 
@@ -70,7 +71,7 @@ impl Sampler for BernoulliEach {
     ) -> Outcome<f32> {
         let p = inputs.first;
         let threshold = bounded::<f32>(p * 4_294_967_296.0, 0.0f32, 4_294_967_040.0f32) as u32;
-        let hit = select(words.a < threshold || p == 1.0, 1.0f32, 0.0f32);
-        Outcome::<f32>::sure(select(is_within::<f32>(p, 0.0, 1.0), hit, this.invalid))
+        let hit = select(words.a < threshold || p >= 1.0, 1.0f32, 0.0f32);
+        Outcome::<f32>::sure(select(is_number::<f32>(p), hit, this.invalid))
     }
 }

@@ -9,8 +9,8 @@ use crate::math::{
     is_within, ln_1p_rest,
 };
 
-/// The most trials that a tensor parameter may give: `f32` holds every count up to it.
-pub const MAX_TRIALS_EACH: f64 = 16_777_216.0;
+/// The most trials that a tensor parameter may give, which [`whole_part`] takes.
+const MOST_TRIALS: f64 = (1 << 30) as f64;
 
 /// Binomial counts for `p <= 1/2` and a mean of at least 10, or their complements. Two words a value.
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
@@ -76,7 +76,7 @@ impl Sampler for Binomial {
     }
 }
 
-/// Binomial counts whose trials and probability are the inputs. Two words a value.
+/// Binomial counts whose trials and probability are the inputs, rounded to `f32`. Two words a value.
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
 pub struct BinomialEach {
     /// The value where a parameter is out of range.
@@ -89,7 +89,7 @@ scalar_fields!(BinomialEach, BinomialEachLaunch: invalid);
 #[cube]
 #[inline(always)]
 fn bounded_parameters(inputs: Inputs<f32>) -> (f32, f32, f32) {
-    let n = bounded::<f32>(inputs.first, 0.0f32, MAX_TRIALS_EACH as f32);
+    let n = bounded::<f32>(inputs.first, 0.0f32, MOST_TRIALS as f32);
     let given = bounded::<f32>(inputs.second, 0.0f32, 1.0f32);
     (n, given, select(given > 0.5, 1.0f32 - given, given))
 }
@@ -102,7 +102,7 @@ impl Sampler for BinomialEach {
     const REJECTS: bool = true;
     const LOOPS: fn(Inputs<f32>) -> bool = |inputs| {
         let (n, _, p) = bounded_parameters(inputs);
-        n * p < REJECTION_MEAN
+        is_small_or_large(n * p, n * p * (1.0 - p))
     };
 
     #[inline(always)]
@@ -117,14 +117,20 @@ impl Sampler for BinomialEach {
         let mean = Mean { whole, fraction: fma::<f32>(n, p, -(whole as f32)) };
         let law = Binomial { trials: whole_part(n), p, mean, complement: (given > 0.5) as u32 };
 
-        let count = if n * p < REJECTION_MEAN {
-            let odds = p / (1.0f32 - p);
-            let ln_first = fma::<f32>(n, ln_1p_rest::<f32>(-p, 2usize) - p, 0.0f32);
-            search(words, ln_first, n * odds, odds)
+        let variance = n * p * (1.0f32 - p);
+        let count = if is_small_or_large(n * p, variance) {
+            if n * p < REJECTION_MEAN {
+                let odds = p / (1.0f32 - p);
+                let ln_first = fma::<f32>(n, ln_1p_rest::<f32>(-p, 2usize) - p, 0.0f32);
+                search(words, ln_first, n * odds, odds)
+            } else {
+                let skew = fma::<f32>(p, -1.0f32 / 3.0, 1.0f32 / 6.0);
+                whole_part(large_count(n * p, bell_distance(words, sqrt::<f32>(variance), skew)))
+            }
         } else {
             law.try_rejection(words)
         };
-        let valid = is_within::<f32>(inputs.first, 0.0, MAX_TRIALS_EACH)
+        let valid = is_within::<f32>(inputs.first, 0.0, MOST_TRIALS)
             && is_within::<f32>(inputs.second, 0.0, 1.0)
             && law.trials as f32 == n;
         let value = select(valid, law.counted(count) as f32, this.invalid);

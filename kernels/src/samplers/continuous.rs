@@ -171,6 +171,9 @@ impl<F: Real> Sampler for LogNormal<F> {
     }
 }
 
+/// From this many degrees of freedom on, Student's t is the normal distribution in every precision.
+pub const MOST_FREEDOM: f64 = 1e20;
+
 /// Student's t by Bailey's polar method (1994), which is Box-Muller with another radius. The two
 /// coordinates are dependent here, so only one is used.
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]

@@ -1,6 +1,7 @@
 //! Trials up to the first success.
 
 use super::*;
+use crate::math::Wide;
 
 /// The failures come as whole strides, from an exponential value, and a remainder, by rejection.
 /// One `f32` exponential alone could not tell large counts apart. Four words a value.
@@ -13,14 +14,14 @@ pub struct Geometric {
 }
 
 impl Geometric {
-    /// For `p` in [1e-8, 1].
+    /// For `p` in [3e-18, 1]. Where the values [reach](Self::reach) past 32 bits, wrap it in a [`LongGeometric`].
     pub fn new(p: f64) -> Self {
         let rate = (-(-p).ln_1p()).min(1e3);
         // A stride has at most a 1/32 chance of success, so that 98% of remainders are accepted.
-        let stride_bits = ((1.0 / 32.0 / rate) as u32).max(1).ilog2();
+        let stride_bits = ((1.0 / 32.0 / rate) as u64).max(1).ilog2();
         Self {
             rate: rate as f32,
-            strides_per_unit: (1.0 / (rate * f64::from(1u32 << stride_bits))) as f32,
+            strides_per_unit: (1.0 / (rate * (1u64 << stride_bits) as f64)) as f32,
             stride_bits,
         }
     }
@@ -28,7 +29,7 @@ impl Geometric {
     /// No value is larger.
     pub fn reach(&self) -> f64 {
         (exponential_reach::<f32>() / f64::from(self.rate)).floor()
-            + f64::from(1u32 << self.stride_bits)
+            + (1u64 << self.stride_bits) as f64
     }
 }
 
@@ -53,5 +54,39 @@ impl Sampler for Geometric {
         let accepted =
             (remainder as i32) as f32 * this.rate <= exponential::<f32>(words.second_half());
         Outcome::<u32>::new(((strides as u32) << this.stride_bits) + remainder + 1, accepted)
+    }
+}
+
+/// A [`Geometric`] in 64 bits.
+#[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
+pub struct LongGeometric {
+    pub law: Geometric,
+}
+
+impl SamplerArg for LongGeometric {
+    fn arg(&self) -> LongGeometricLaunch {
+        LongGeometricLaunch::new(self.law.arg())
+    }
+}
+
+#[cube]
+impl Sampler for LongGeometric {
+    type Value = u64;
+    const WORDS: usize = 4;
+    const VALUES: usize = 1;
+    const REJECTS: bool = true;
+
+    #[inline(always)]
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<u64>,
+        #[comptime] _lane: usize,
+    ) -> Outcome<u64> {
+        let stride = 1u64 << this.law.stride_bits as u64;
+        let strides = (exponential::<f32>(words) * this.law.strides_per_unit) as u32;
+        let remainder = to_native(Wide::new(words.b, words.d)) & (stride - 1);
+        let accepted = remainder as f32 * this.law.rate <= exponential::<f32>(words.second_half());
+        Outcome::<u64>::new(strides as u64 * stride + remainder + 1, accepted)
     }
 }

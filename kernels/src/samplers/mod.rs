@@ -3,6 +3,7 @@
 //! They trust their arguments. The samplers of `burn-rng`'s other distributions are internal.
 
 mod alias;
+mod bell;
 mod bernoulli;
 mod binomial;
 mod bits;
@@ -28,7 +29,7 @@ use cubecl::prelude::*;
 
 pub(crate) mod all {
     pub use super::{
-        alias::*, bernoulli::*, binomial::*, bits::*, continuous::*, dropout::*, gamma::*,
+        alias::*, bell::*, bernoulli::*, binomial::*, bits::*, continuous::*, dropout::*, gamma::*,
         geometric::*, integer::*, normal::*, poisson::*, retry::*, rounding::*, sampler::*,
         truncated_normal::*, uniform::*,
     };

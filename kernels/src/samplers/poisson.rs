@@ -10,7 +10,8 @@ use crate::math::{
 };
 use std::f64::consts::TAU;
 
-/// The largest variance of a count. Beyond it `f32` would place the edges between counts too coarsely.
+/// The largest variance for rejection. Beyond it `f32` would place the edges between counts too coarsely, so a
+/// [`Bell`] takes over.
 pub const MAX_COUNT_VARIANCE: f64 = 1e7;
 /// The mean from which the transformed rejection is valid.
 pub(super) const REJECTION_MEAN: f32 = 10.0;
@@ -137,19 +138,35 @@ impl Sampler for Poisson {
     }
 }
 
-/// Poisson counts whose rate is the input. Two words a value.
+/// Poisson counts whose rate is the input, rounded to `f32`. Two words a value.
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
 pub struct PoissonEach {
     /// The value where the rate is out of range.
     pub invalid: f32,
+    /// The greatest rate whose counts the output holds.
+    pub most: f32,
 }
 
-scalar_fields!(PoissonEach, PoissonEachLaunch: invalid);
+scalar_fields!(PoissonEach, PoissonEachLaunch: invalid, most);
 
 #[cube]
 #[inline(always)]
 fn bounded_rate(rate: f32) -> f32 {
-    bounded::<f32>(rate, 0.0f32, constant::<f32>(MAX_COUNT_VARIANCE))
+    bounded::<f32>(rate, 0.0f32, f32::MAX)
+}
+
+/// Whether the transformed rejection does not serve.
+#[cube]
+#[inline(always)]
+pub(super) fn is_small_or_large(mean: f32, variance: f32) -> bool {
+    mean < REJECTION_MEAN || variance > constant::<f32>(MAX_COUNT_VARIANCE)
+}
+
+/// The count that lies `distance` from a `mean` above 2^23, where every `f32` is whole.
+#[cube]
+#[inline(always)]
+pub(super) fn large_count(mean: f32, distance: f32) -> f32 {
+    fma::<f32>(distance, 1.0f32, mean)
 }
 
 #[cube]
@@ -158,7 +175,10 @@ impl Sampler for PoissonEach {
     const WORDS: usize = 2;
     const VALUES: usize = 1;
     const REJECTS: bool = true;
-    const LOOPS: fn(Inputs<f32>) -> bool = |inputs| bounded_rate(inputs.first) < REJECTION_MEAN;
+    const LOOPS: fn(Inputs<f32>) -> bool = |inputs| {
+        let rate = bounded_rate(inputs.first);
+        is_small_or_large(rate, rate)
+    };
 
     #[inline(always)]
     fn sample(
@@ -168,13 +188,17 @@ impl Sampler for PoissonEach {
         #[comptime] _lane: usize,
     ) -> Outcome<f32> {
         let rate = bounded_rate(inputs.first);
-        let count = if rate < REJECTION_MEAN {
-            search(words, -rate, rate, 0.0f32)
+        let count = if is_small_or_large(rate, rate) {
+            if rate < REJECTION_MEAN {
+                search(words, -rate, rate, 0.0f32) as f32
+            } else {
+                large_count(rate, bell_distance(words, sqrt::<f32>(rate), 1.0f32 / 6.0))
+            }
         } else {
             let whole = whole_part(rate);
-            try_poisson(Mean { whole, fraction: rate - whole as f32 }, words)
+            try_poisson(Mean { whole, fraction: rate - whole as f32 }, words) as f32
         };
-        let valid = is_within::<f32>(inputs.first, 0.0, MAX_COUNT_VARIANCE);
-        Outcome::<f32>::new(select(valid, count as f32, this.invalid), count >= 0)
+        let valid = is_within::<f32>(inputs.first, 0.0, f32::MAX as f64) && rate <= this.most;
+        Outcome::<f32>::new(select(valid, count, this.invalid), count >= 0.0)
     }
 }

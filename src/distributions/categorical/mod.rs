@@ -8,7 +8,10 @@ use crate::{
     draw::{Distribution, Plan, Planner, Target},
     error::{probability, require},
 };
-use burn::tensor::{DType, FloatDType, Int, Tensor};
+use burn::{
+    backend::DispatchTensor,
+    tensor::{DType, Int, Tensor},
+};
 use burn_rng_kernels::__private::rows::{self, Filter, MAX_FILTERED_CLASSES, Report, Setting};
 use std::marker::PhantomData;
 
@@ -19,8 +22,8 @@ use std::marker::PhantomData;
 /// left to give, or holds a NaN, a negative or infinite weight, or an invalid temperature.
 ///
 /// The temperature acts first, and then top-k, top-p and min-p, in whatever order they were set. Equal
-/// entries are kept or dropped together, and the greatest are always kept. Filters take up to 2^24 classes
-/// in f32, f16 or bf16.
+/// entries are kept or dropped together, and the greatest are always kept. A top-k of 1 or a top-p of 0 is
+/// greedy, as temperature 0 is: it gives the first of them. Filters take up to 2^24 classes in f32, f16 or bf16.
 ///
 /// ```
 /// use burn::tensor::{Device, Int, Tensor};
@@ -35,7 +38,7 @@ use std::marker::PhantomData;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Categorical {
-    entries: TensorParameter,
+    pub(super) entries: TensorParameter,
     pub(super) logits: bool,
     replace: bool,
     temperature: Option<f64>,
@@ -62,7 +65,7 @@ const FILTERS: [&str; 3] = ["top_k", "top_p", "min_p"];
 impl Categorical {
     /// Chances in proportion to `exp(logits / temperature)`.
     pub fn from_logits<const D: usize>(logits: Tensor<D>) -> Self {
-        let entries = TensorParameter::constant("logits", logits);
+        let entries = TensorParameter::new("logits", logits);
         Self {
             entries,
             logits: true,
@@ -77,7 +80,7 @@ impl Categorical {
     /// Chances in proportion to `weights`, which need not sum to 1.
     pub fn from_weights<const D: usize>(weights: Tensor<D>) -> Self {
         Self {
-            entries: TensorParameter::constant("weights", weights.clone()),
+            entries: TensorParameter::new("weights", weights.clone()),
             logits: false,
             ..Self::from_logits(weights)
         }
@@ -96,23 +99,25 @@ impl Categorical {
         Ok(Self { temperature: Some(temperature), temperatures: None, ..self })
     }
 
-    /// A temperature for each row. It broadcasts to the draw's shape without its last axis.
+    /// A temperature for each row. It broadcasts to the draw's shape without its last axis, or with a last
+    /// axis of 1.
     #[must_use]
     pub fn with_temperatures<const D: usize>(self, temperatures: Tensor<D>) -> Self {
         Self {
             temperature: None,
-            temperatures: Some(TensorParameter::constant("temperatures", temperatures)),
+            temperatures: Some(TensorParameter::new("temperatures", temperatures)),
             ..self
         }
     }
 
-    /// Keeps the `k` greatest entries of a row, and any that equal the last of them. `k` must be at least 1.
-    pub fn with_top_k(self, k: usize) -> Result<Self> {
-        Ok(self.with_shared(0, require("top_k", k, k >= 1, "at least 1")? as f64))
+    /// Keeps the `k` greatest entries of a row, and any that equal the last of them. 1 is greedy, and 0 sets no limit.
+    pub fn with_top_k(mut self, k: usize) -> Result<Self> {
+        self.filters[0] = (k > 0).then_some(Limit::Shared(k as f64));
+        Ok(self)
     }
 
     /// Keeps an entry if the greater ones have together less than `p` of the probability that top-k left.
-    /// `p` must be in `[0, 1]`, where 1 keeps all.
+    /// `p` must be in `[0, 1]`, where 1 keeps all and 0 is greedy.
     pub fn with_top_p(self, p: f64) -> Result<Self> {
         Ok(self.with_shared(1, probability("top_p", p)?))
     }
@@ -123,11 +128,12 @@ impl Categorical {
         Ok(self.with_shared(2, probability("min_p", p)?))
     }
 
-    /// [`with_top_k`](Self::with_top_k) with a `k` for each row, which broadcasts as temperatures do. The
-    /// number of classes keeps all, and a row whose `k` is below 1 gives -1.
+    /// [`with_top_k`](Self::with_top_k) with a `k` for each row, which broadcasts as temperatures do. A `k` of 0
+    /// or below sets no limit.
     #[must_use]
-    pub fn with_top_ks<const D: usize>(self, k: Tensor<D, Int>) -> Self {
-        self.with_each(0, k.cast(FloatDType::F32))
+    pub fn with_top_ks<const D: usize>(mut self, k: Tensor<D, Int>) -> Self {
+        self.filters[0] = Some(Limit::EachRow(TensorParameter::integers(FILTERS[0], k)));
+        self
     }
 
     /// [`with_top_p`](Self::with_top_p) with a `p` for each row. A row whose `p` is outside `[0, 1]` gives -1.
@@ -182,7 +188,7 @@ impl Categorical {
     fn check(&self, report: Report, draws: usize, target: &Target) -> Result<()> {
         let (classes, dtype) = (self.count(), self.entries.dtype());
         require("classes", classes, (1..=1 << 31).contains(&classes), "from 1 to 2^31")?;
-        if self.is_filtered() || report == Report::Scored {
+        if self.is_filtered() || report.is_scored() {
             require(
                 "classes",
                 classes,
@@ -213,6 +219,34 @@ impl Categorical {
         .map(drop)
     }
 
+    fn settings(&self) -> impl Iterator<Item = &TensorParameter> {
+        self.filters.iter().flatten().filter_map(Limit::tensor)
+    }
+
+    /// The entries' shape for this target. Rows along leading axes that only repeat them count once.
+    fn distinct_shape(&self, target: &Target) -> Vec<usize> {
+        let mut shape = [&target.shape[..target.shape.len() - 1], &[self.count()]].concat();
+        if self.replace && self.temperatures.is_none() && self.settings().next().is_none() {
+            let own_axes = self.entries.shape().iter().skip_while(|&&len| len == 1).count().max(1);
+            shape.iter_mut().rev().skip(own_axes).for_each(|len| *len = 1);
+        }
+        shape
+    }
+
+    /// `None` unless the entries or the temperatures are tracked.
+    pub(crate) fn tracked(&self, target: &Target) -> Option<TrackedClasses> {
+        let tracked =
+            self.temperatures.iter().chain([&self.entries]).any(TensorParameter::is_tracked);
+        tracked.then(|| TrackedClasses {
+            entries: self.entries.given(),
+            shape: self.distinct_shape(target),
+            logits: self.logits,
+            replace: self.replace,
+            temperature: self.temperature.unwrap_or(1.0),
+            temperatures: self.temperatures.as_ref().map(TensorParameter::given),
+        })
+    }
+
     pub(super) fn plan_report(
         &self,
         report: Report,
@@ -220,19 +254,13 @@ impl Categorical {
         target: &Target,
     ) -> Result<Plan> {
         self.check(report, draws, target)?;
-        let settings: Vec<_> = self.filters.iter().flatten().filter_map(Limit::tensor).collect();
-        let mut shape = [&target.shape[..target.shape.len() - 1], &[self.count()]].concat();
-        if self.replace && self.temperatures.is_none() && settings.is_empty() {
-            // Rows along leading axes that only repeat the entries share their trees.
-            let own_axes = self.entries.shape().iter().skip_while(|&&len| len == 1).count().max(1);
-            shape.iter_mut().rev().skip(own_axes).for_each(|len| *len = 1);
-        }
+        let shape = self.distinct_shape(target);
         let floats = |each: &TensorParameter| each.for_each_row(DType::F32, target);
         let inputs = [self.entries.broadcast(&shape, self.entries.dtype(), target)]
             .into_iter()
             .chain(self.temperatures.iter().map(floats))
             .chain(self.ids.iter().map(|ids| ids.for_each_row(ids.dtype(), target)))
-            .chain(settings.into_iter().map(floats));
+            .chain(self.settings().map(floats));
         let [top_k, top_p, min_p] = self.filters.each_ref().map(|limit| match limit {
             None => Setting::Off,
             Some(Limit::Shared(value)) => Setting::Shared(*value as f32),
@@ -255,14 +283,26 @@ impl Categorical {
     }
 }
 
-/// Each row is its classes and then their log-probabilities, all in `F32`.
+/// What log-probabilities depend on, with its graph.
+pub(crate) struct TrackedClasses {
+    pub entries: DispatchTensor,
+    /// The draw's rows cycle through those of the entries, broadcast to this.
+    pub shape: Vec<usize>,
+    pub logits: bool,
+    pub replace: bool,
+    /// For rows without one of their own.
+    pub temperature: f64,
+    pub temperatures: Option<DispatchTensor>,
+}
+
+/// Each row is its classes and then their log-probabilities, all in `F32`. A row of odd length ends with the least
+/// entry on which those depend.
 pub(crate) struct Scored(pub Categorical);
 
 impl Planner for Scored {
     fn plan(&self, target: &Target) -> Result<Plan> {
         let len = target.row_len()?;
-        let fits = target.dtype == DType::F32 && len.is_multiple_of(2);
-        require("shape", target.shape.as_slice(), fits, "of two F32 values for each draw")?;
-        self.0.plan_report(Report::Scored, len / 2, target)
+        require("dtype", target.dtype, target.dtype == DType::F32, "F32")?;
+        self.0.plan_report(Report::Scored { floor: len % 2 == 1 }, len / 2, target)
     }
 }

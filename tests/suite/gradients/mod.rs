@@ -1,6 +1,9 @@
 //! Gradients through draws.
 
+mod classes;
+mod edges;
 mod implicit;
+mod inputs;
 
 use crate::{
     laws::assert_continuous,
@@ -244,11 +247,11 @@ fn mixed_checkpointing_is_refused_before_a_generator_moves() {
 }
 
 #[test]
-fn a_positive_value_with_a_tensor_parameter_is_never_stored_as_0() {
+fn a_positive_value_with_a_tensor_parameter_has_a_finite_reciprocal() {
     let device = &Device::flex();
     let waits = Exponential::per_element(Tensor::<1>::full([1], 1e7, device));
     let values = floats(Tensor::<1>::random_with([99], &waits, KEY, (device, DType::F16)));
-    assert_eq!(values.into_iter().reduce(f64::min), Some(0.5f64.powi(24)));
+    assert_eq!(values.into_iter().reduce(f64::min), Some(257.0 * 0.5f64.powi(24)));
 }
 
 #[test]

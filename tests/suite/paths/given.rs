@@ -49,9 +49,34 @@ fn given_normals_keep_their_dtype_and_wrong_ones_are_refused() {
         noise.transform_normals(normals([2, 1]), 9),
         &["`normals`", "[2, 16]", "[2, 1]"],
     );
-    assert_refused(
-        noise.transform_normals(normals([2, 16]).require_grad(), 9),
-        &["`normals`", "gradient"],
-    );
     assert_refused(noise.normals_needed(usize::MAX), &["`steps`"]);
+}
+
+#[test]
+fn gradients_reach_the_normals_and_a_detached_leaf_is_accepted() {
+    let reverting = FractionalOu::new(0.3, 0.5, 0.01).unwrap().with_mean(1000.0).unwrap();
+    let centred = FractionalOu::new(0.3, 0.5, 0.01).unwrap().with_start(0.0).unwrap();
+    let reverting = reverting.with_start(1000.0).unwrap();
+    for tested in devices() {
+        let (device, size) =
+            (&tested.device.clone().autodiff(), reverting.normals_needed(9).unwrap());
+        let random =
+            |len, seed| Tensor::<3>::random_normal([2, 3, len], 0.0, 1.0, Key::new(seed), device);
+        let (normals, weights, direction) =
+            (random(size, 0).require_grad(), random(9, 1), random(size, 2));
+        let paths = reverting.transform_normals(normals.clone(), 9).unwrap();
+        let detached = reverting.transform_normals(normals.clone().detach(), 9).unwrap();
+        assert_eq!(floats(paths.clone()), floats(detached));
+
+        // The map is linear, so its slope along a direction is that direction's image.
+        let slopes = normals.grad(&(paths * weights.clone()).sum().backward()).unwrap();
+        let image = centred.transform_normals(direction.clone(), 9).unwrap();
+        let along = floats((slopes * direction.without_autodiff()).sum());
+        assert_close(&along, &floats((image * weights).sum()), 1e-4, tested.backend);
+    }
+    let device = &Device::flex().autodiff();
+    let tracked = |size| Tensor::<2>::zeros([2, size], device).require_grad();
+    let each = Fgn::per_path(Tensor::<1>::from_floats([0.3, 0.7], device));
+    assert_refused(each.transform_normals(tracked(16), 9), &["`normals`", "without_autodiff"]);
+    assert_refused(Fgn::new(0.3).unwrap().transform_normals(tracked(1 << 14), 8000), &["8192"]);
 }

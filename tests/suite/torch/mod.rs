@@ -56,6 +56,29 @@ fn dropout_passes_its_mask_and_scale_to_the_gradient() {
     }
 }
 
+#[test]
+fn dropout_takes_a_scale_that_is_beyond_half_precision() {
+    for tested in devices() {
+        let x = Tensor::<1>::full([400_000], 0.25, (&tested.device.autodiff(), DType::F16))
+            .require_grad();
+        let y = CudaGenerator::new(1, Card::H100).dropout(x.clone(), 0.99999).unwrap();
+        let gradient = floats(x.grad(&(y.clone() * 0.25).sum().backward()).unwrap());
+        assert!(gradient.iter().all(|&x| x == 0.0 || (x - 25_000.0).abs() <= 16.0));
+        assert!(gradient.iter().any(|&x| x > 0.0) && gradient == floats(y));
+    }
+}
+
+#[test]
+fn a_tensor_of_rank_0_has_the_value_of_one_of_length_1() {
+    fn check(generator: impl TorchGenerator) {
+        let device = &Device::flex();
+        let single = floats(generator.clone().randn([], device).unwrap());
+        assert_eq!(single, floats(generator.clone().randn([1], device).unwrap()));
+    }
+    check(CpuGenerator::new(1));
+    check(CudaGenerator::new(1, Card::H100));
+}
+
 fn refuses_bad_calls<G: TorchGenerator + PartialEq + std::fmt::Debug>(start: G) {
     let (mut g, device) = (start.clone(), &Device::flex());
     assert_refused(g.uniform([3], 2.0, 1.0, device), &["`high`", "`low` (2)"]);

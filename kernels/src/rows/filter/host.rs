@@ -9,6 +9,8 @@ use crate::{
 const DIGIT_BITS: u32 = 11;
 
 impl Filter {
+    /// The floor, and whether the row is greedy.
+    ///
     /// `inputs` starts with those of the settings. The row's entries are `classes` from `first_entry` on.
     pub(in crate::rows) fn floor(
         self,
@@ -16,7 +18,7 @@ impl Filter {
         logits: bool,
         temperature: f32,
         (mut inputs, row): (&[HostInput<'_>], usize),
-    ) -> u32 {
+    ) -> (u32, bool) {
         let [top_k, top_p, min_p] = self.settings().map(|setting| match setting {
             Setting::Off => None,
             Setting::Shared(value) => Some(value),
@@ -26,8 +28,8 @@ impl Filter {
                 Some(value[0])
             }
         });
-        if top_k.is_some_and(|k| k < 1.0) || ![top_p, min_p].into_iter().flatten().all(is_share) {
-            return ABOVE_ALL;
+        if ![top_p, min_p].into_iter().flatten().all(is_share) {
+            return (ABOVE_ALL, false);
         }
 
         let mut values = vec![0f32; classes];
@@ -42,8 +44,8 @@ impl Filter {
                 entry_of(ranks.iter().fold(0, |top, &rank| top.max(rank)))
             },
         );
-        if let Some(k) = top_k {
-            floor = cut(ranks.iter().map(|&rank| (rank, 1)), floor, |total| total.min(k as u64));
+        if let Some(k) = top_k.map(kept_count).filter(|&k| (k as usize) < classes) {
+            floor = cut(ranks.iter().map(|&rank| (rank, 1)), floor, |total| total.min(k.into()));
         }
         if let Some(p) = top_p.filter(|&p| p < 1.0) {
             let heat = Heat::new(temperature);
@@ -64,7 +66,8 @@ impl Filter {
                 quota(total.into(), p).into()
             });
         }
-        min_p.map_or(floor, |p| floor.max(min_p_floor(peak, temperature, p, logits)))
+        let floor = min_p.map_or(floor, |p| floor.max(min_p_floor(peak, temperature, p, logits)));
+        (floor, top_k == Some(1.0) || top_p == Some(0.0))
     }
 }
 

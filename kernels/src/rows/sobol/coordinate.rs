@@ -5,7 +5,7 @@ use crate::{
     engines::Block,
     math::{
         Real, constant,
-        intrinsics::{convert, fma, wrapping_add, wrapping_mul},
+        intrinsics::{convert, fma, leading_zeros, wrapping_add, wrapping_mul},
     },
     samplers::derived,
 };
@@ -16,6 +16,8 @@ use cubecl::prelude::*;
 pub struct Coordinates {
     pub scrambled: bool,
     pub normal: bool,
+    /// Whether the key also reorders the points, which must have only dimension 0.
+    pub shuffled: bool,
 }
 
 /// The seeds of a dimension's coarse word, and then those of its fine one.
@@ -37,6 +39,16 @@ fn scrambled(reversed: u32, offset: u32, odd: u32) -> u32 {
     x ^ wrapping_mul(x, 0x53a2_2864)
 }
 
+/// Dimension 0's coarse word, which is its point's code, as that of another point below the same power of two.
+///
+/// Two scramblings of one dimension depend on each other. In orders of their own they do not (Burley, 2020).
+#[cube]
+#[inline(always)]
+pub(super) fn shuffled(code: u32, seeds: Block) -> u32 {
+    let flips = scrambled(code.reverse_bits(), seeds.c, seeds.d).reverse_bits() ^ code;
+    code ^ (flips & (0x7fff_ffffu32 >> leading_zeros(code | 1)))
+}
+
 /// `f32` looks only at the coarse word.
 #[cube]
 #[inline(always)]
@@ -47,6 +59,7 @@ pub(super) fn coordinate<F: Real>(
     quantiles: &[f32],
     #[comptime] how: Coordinates,
 ) -> F {
+    let coarse = if comptime!(how.shuffled) { shuffled(coarse, seeds) } else { coarse };
     let coarse =
         if comptime!(how.scrambled) { scrambled(coarse, seeds.a, seeds.b) } else { coarse };
     let high = coarse.reverse_bits();

@@ -73,6 +73,8 @@ pub(super) fn launch<F: Real>(
             Keys::args(client, &key_layout(layout), buffers)(),
             PartMap::arg(&points, 0),
             TilingLaunch::new(groups, spread.ilog2() as usize, steps, tiles),
+            directions.first as u32,
+            sobol.shift,
             table("coarse", 0),
             // `f32` does not read it.
             if size_of::<F>() == 4 { table("coarse", 0) } else { table("fine", 1) },
@@ -113,6 +115,8 @@ fn walk_tiles<F: Real, N: Size>(
     keys: &Keys,
     points: &PartMap,
     tiling: &Tiling,
+    first_dimension: u32,
+    shift: u32,
     coarse_table: &[Digits<N>],
     fine_table: &[Digits<N>],
     quantiles: &[f32],
@@ -139,11 +143,12 @@ fn walk_tiles<F: Real, N: Size>(
         let mut all_seeds = Sequence::<Block>::new();
         #[unroll]
         for lane in 0..lanes {
-            all_seeds.push(seeds(key, (group * lanes + lane) as u32));
+            all_seeds.push(seeds(key, first_dimension + (group * lanes + lane) as u32));
         }
         // A step flips the code's bit below the spread, and one above it.
         let mut row = tiling.spread_bits * groups + group;
-        let mut coarse = point_at::<N>(coarse_table, index, group, groups);
+        let mut coarse =
+            point_at::<N>(coarse_table, index, group, groups) ^ Digits::<N>::new(shift);
         let coarse_below = coarse_table[row];
         let mut fine = Digits::<N>::new(0u32);
         let mut fine_below = Digits::<N>::new(0u32);

@@ -1,18 +1,20 @@
 //! Joe and Kuo's direction numbers (2008), from the `sobol` crate.
 
 use crate::cache::{Cache, Tables};
-use sobol::{Sobol, params::JoeKuoD6};
+use sobol::{ParamDimension, Sobol, SobolParams, params::JoeKuoD6};
 use std::{
     fmt,
+    ops::Range,
     sync::{Arc, LazyLock},
 };
 
 pub const MAX_DIMENSIONS: usize = 21_201;
 const BITS: usize = u64::BITS as usize;
-/// Numbers of dimensions whose tables are kept.
+/// Ranges of dimensions whose tables are kept.
 const KEPT: usize = 8;
 
 pub(super) struct Directions {
+    pub first: usize,
     pub dimensions: usize,
     /// The coarse digits and the fine ones. Each has a row of zeros, and then one for each bit of the code.
     pub words: [Vec<u32>; 2],
@@ -20,26 +22,31 @@ pub(super) struct Directions {
 }
 
 impl Directions {
-    pub(super) fn of(dimensions: usize) -> Arc<Self> {
-        static MADE: LazyLock<Cache<usize, Arc<Directions>>> = LazyLock::new(|| Cache::new(KEPT));
-        MADE.get(dimensions, || Arc::new(Self::new(dimensions)))
+    pub(super) fn of(range: Range<usize>) -> Arc<Self> {
+        static MADE: LazyLock<Cache<Range<usize>, Arc<Directions>>> =
+            LazyLock::new(|| Cache::new(KEPT));
+        MADE.get(range.clone(), || Arc::new(Self::new(range)))
     }
 
-    fn new(dimensions: usize) -> Self {
+    fn new(range: Range<usize>) -> Self {
         // A shorter list is the start of the longer ones, and quicker to unpack.
-        let polynomials = match dimensions {
-            ..=100 => JoeKuoD6::minimal(),
-            101..=1000 => JoeKuoD6::standard(),
-            _ => JoeKuoD6::extended(),
-        };
-        let numbers = &Sobol::<u64>::init_direction_vals::<u32>(dimensions, BITS, &polynomials);
+        static LISTS: [LazyLock<JoeKuoD6>; 3] = [
+            LazyLock::new(JoeKuoD6::minimal),
+            LazyLock::new(JoeKuoD6::standard),
+            LazyLock::new(JoeKuoD6::extended),
+        ];
+        let list = &LISTS[usize::from(range.end > 100) + usize::from(range.end > 1000)];
+        let (first, dimensions) = (range.start, range.len());
+        let later = Later { list, skipped: first.saturating_sub(1) };
+        let numbers = Sobol::<u64>::init_direction_vals(range.end - later.skipped, BITS, &later);
+        let numbers = &numbers[first - later.skipped..];
         let words = [32, 0].map(|shift: u32| {
             let row = |bit: usize| {
                 numbers.iter().map(move |all| ((all[bit] >> shift) as u32).reverse_bits())
             };
             std::iter::repeat_n(0, dimensions).chain((0..BITS).flat_map(row)).collect()
         });
-        Self { dimensions, words, tables: Tables::default() }
+        Self { first, dimensions, words, tables: Tables::default() }
     }
 
     pub(super) fn bytes(&self) -> u64 {
@@ -51,6 +58,22 @@ impl Directions {
     pub(super) fn flip(&self, word: usize, bit: u32, digits: &mut [u32]) {
         let row = &self.words[word][(bit as usize + 1) * self.dimensions..];
         digits.iter_mut().zip(row).for_each(|(digits, direction)| *digits ^= direction);
+    }
+}
+
+/// A list without its first `skipped` polynomials. Dimension 0 has none, and always comes first.
+struct Later<'a> {
+    list: &'a JoeKuoD6,
+    skipped: usize,
+}
+
+impl SobolParams<u32> for Later<'_> {
+    fn get_dim(&self, number: usize) -> &dyn ParamDimension<u32> {
+        self.list.get_dim(number + self.skipped)
+    }
+
+    fn max_dims(&self) -> usize {
+        self.list.max_dims() - self.skipped
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{
     Coordinates, Sobol,
-    coordinate::{coordinate, seeds},
+    coordinate::{coordinate, seeds, shuffled},
     key_layout,
     quantile::{Pieces, TABLE},
 };
@@ -31,7 +31,10 @@ pub(super) fn run<F: Real>(sobol: &Sobol<F>, layout: &Layout, output: &mut [Mayb
     let keys = host_keys(&key_layout(layout), 0..points.runs());
     let runs = output.par_chunks_mut(points.run_len * point_bytes).zip(keys).enumerate();
     runs.for_each(|(run, (output, key))| {
-        let each: Vec<[u32; 4]> = (0..dimensions).map(|at| seeds(key, at as u32).into()).collect();
+        let each: Vec<[u32; 4]> = (sobol.directions.first..)
+            .take(dimensions)
+            .map(|at| seeds(key, at as u32).into())
+            .collect();
         let seeds = [0, 1, 2, 3]
             .map(|word| each.iter().map(|all| all[word]).collect::<Vec<_>>().repeat(tile_points));
         let tasks = output.par_chunks_mut(TASK_TILES * tile_points * point_bytes).enumerate();
@@ -59,7 +62,7 @@ impl<'a, F: Real> Walk<'a, F> {
 
     fn new(sobol: &'a Sobol<F>, index: u64, tile_points: usize) -> Self {
         let (dimensions, code) = (sobol.directions.dimensions, index ^ (index >> 1));
-        let mut point = [vec![0; dimensions], vec![0; dimensions]];
+        let mut point = [vec![sobol.shift; dimensions], vec![0; dimensions]];
         for (word, digits) in point.iter_mut().enumerate().take(Self::WORDS) {
             for bit in (0..u64::BITS).filter(|bit| code >> bit & 1 == 1) {
                 sobol.directions.flip(word, bit, digits);
@@ -88,9 +91,14 @@ impl<'a, F: Real> Walk<'a, F> {
                         directions.flip(word, next.trailing_zeros(), point);
                     }
                 }
+                if self.sobol.coordinates.shuffled {
+                    let seeds = seeds.each_ref().map(|all| all[0]);
+                    let seeds = Block::new(seeds[0], seeds[1], seeds[2], seeds[3]);
+                    self.tile[0][..len].iter_mut().for_each(|code| *code = shuffled(*code, seeds));
+                }
                 let (tile, values) = (&self.tile, &mut self.values[..len]);
                 match self.sobol.coordinates {
-                    Coordinates { scrambled: true, normal: true } => {
+                    Coordinates { scrambled: true, normal: true, .. } => {
                         convert::<F, true, true>(tile, seeds, values)
                     }
                     Coordinates { scrambled: true, .. } => {
@@ -120,7 +128,7 @@ fn convert<F: Real, const SCRAMBLED: bool, const NORMAL: bool>(
         (&coarse[..len], &fine[..len], &a[..len], &b[..len], &c[..len], &d[..len]);
     let quantiles: &Pieces = &TABLE;
     for at in 0..len {
-        let how = Coordinates { scrambled: SCRAMBLED, normal: NORMAL };
+        let how = Coordinates { scrambled: SCRAMBLED, normal: NORMAL, shuffled: false };
         values[at] = coordinate(
             coarse[at],
             fine[at],

@@ -20,21 +20,30 @@ use crate::{
 };
 use cubecl::prelude::Client;
 use directions::Directions;
-use std::{marker::PhantomData, mem::MaybeUninit, sync::Arc};
+use std::{marker::PhantomData, mem::MaybeUninit, ops::Range, sync::Arc};
 
 /// A routine whose events are points, stored as `F`.
 #[derive(Debug)]
 pub struct Sobol<F> {
     directions: Arc<Directions>,
     start: u64,
+    /// Digits that every coarse word has flipped.
+    shift: u32,
     coordinates: Coordinates,
     precision: PhantomData<F>,
 }
 
 impl<F: Real> Sobol<F> {
     /// Event 0 is point number `start`, which is at most 2^63.
-    pub fn new(dimensions: usize, start: u64, coordinates: Coordinates) -> Self {
-        Self { directions: Directions::of(dimensions), start, coordinates, precision: PhantomData }
+    pub fn new(dimensions: Range<usize>, start: u64, coordinates: Coordinates) -> Self {
+        let directions = Directions::of(dimensions);
+        Self { directions, start, shift: 0, coordinates, precision: PhantomData }
+    }
+
+    /// Moves the first `2^bits` unscrambled points from the corners of as many cells to their centres. From 32 bits
+    /// on, normals are taken there anyway.
+    pub fn centred(self, bits: u32) -> Self {
+        Self { shift: 1u32.checked_shl(bits).unwrap_or(0), ..self }
     }
 
     /// The part's points, by their numbers in the sequence.

@@ -113,7 +113,8 @@ impl Filter {
         RowsLaunch::new(entries, rows, classes, temperature, top_k, top_p, min_p)
     }
 
-    /// A floor for each of `rows` rows. `temperature` takes input 1, and the settings the last inputs.
+    /// A floor for each of `rows` rows, and then for each a word that is 1 if it is greedy. `temperature` takes
+    /// input 1, and the settings the last inputs.
     ///
     /// # Safety
     ///
@@ -128,7 +129,7 @@ impl Filter {
     ) -> Handle {
         let search = Search::new(client, self, [rows, classes], logits);
         let slices = if search.sliced { rows * SLICES } else { 0 };
-        let floors = client.empty((rows + slices * search.slice_words()) * size_of::<u32>());
+        let floors = client.empty((2 * rows + slices * search.slice_words()) * size_of::<u32>());
         let dim = CubeDim::new_1d(search.units as u32);
         // SAFETY: a cube reads only its own row, and a digit is below the number of bins. `floors` has room
         // for every slice. Every unit of a cube reaches every barrier.
@@ -164,7 +165,7 @@ impl Filter {
 impl<I: Numeric> Rows<I> {
     /// Where a row's slices lie, behind the floors.
     fn slices_of(&self, row: usize, #[comptime] search: Search) -> usize {
-        self.count + row * comptime!(SLICES * search.slice_words())
+        2 * self.count + row * comptime!(SLICES * search.slice_words())
     }
 
     /// Loads this unit's entries from class `first` on. Those past the end get rank 0, which no floor keeps.
@@ -241,16 +242,18 @@ fn find_floors<I: Numeric>(
     }
     let mut floor = comptime!(least_rank(search.logits)).runtime();
     let mut valid = true;
+    let mut greedy = false;
     #[comptime]
     if let ComptimeOption::Some(top_k) = &rows.top_k {
         let k = top_k.of(row);
-        valid = k >= 1.0;
+        greedy = k == 1.0;
         floor = cut::<I>(rows, &*floors, &mut tally, floor, (k, peak, heat), search, true);
     }
     #[comptime]
     if let ComptimeOption::Some(top_p) = &rows.top_p {
         let p = top_p.of(row);
-        valid = valid && is_share(p);
+        valid = is_share(p);
+        greedy = greedy || p == 0.0;
         let raised = cut::<I>(rows, &*floors, &mut tally, floor, (p, peak, heat), search, false);
         floor = select(p < 1.0, raised, floor);
     }
@@ -262,6 +265,7 @@ fn find_floors<I: Numeric>(
     }
     if UNIT_POS == 0 {
         floors[row] = select(valid, floor, ABOVE_ALL);
+        floors[rows.count + row] = greedy as u32;
     }
 }
 
@@ -339,9 +343,8 @@ fn cut<I: Numeric>(
         if undecided && unit == 0 {
             if open_bits == 32 {
                 let total = tally.total(bins);
-                let k = bounded::<f32>(setting, 1.0f32, MAX_FILTERED_CLASSES as f32) as u32;
                 left = if counting {
-                    Wide::new(min(k, total.low), 0u32)
+                    Wide::new(min(kept_count(setting), total.low), 0u32)
                 } else {
                     quota(total, setting)
                 };
