@@ -1,6 +1,8 @@
 //! Paths on a CubeCL device: batches, and their scratch memory.
 
-use super::{Paths, Spectrum, Sum, launcher::Launcher, route::Route, sink::Stored, source::*};
+use super::{
+    Paths, Spectrum, Sum, density, launcher::Launcher, route::Route, sink::Stored, source::*,
+};
 use crate::{
     cache::Table,
     gaussian::{BATCH_BYTES, Feed, RowBuffer, addresses},
@@ -109,11 +111,21 @@ impl<F: Real> Batches<'_, F> {
             }
             Spectrum::HurstPerPath { step, .. } => {
                 let amplitudes = launcher.scratch_rows(launcher.capacity * (half + 1));
-                let hurst = linear_view(self.feed.buffers.inputs[0].clone());
-                let entries =
-                    EntriesArgs::Covariance(CovarianceLaunch::new(hurst, F::rounded(step.ln())));
-                let source = SourceLaunch::new(entries, batch.start);
-                launcher.transform(source, batch.len(), half + 1, Stored::Amplitude, &amplitudes);
+                let hurst = &self.feed.buffers.inputs[0];
+                if size_of::<F>() == 4 && half >= density::LEAST_HALF {
+                    launcher.amplitudes_by_density(hurst, *step, batch, &amplitudes.handle);
+                } else {
+                    let lags =
+                        CovarianceLaunch::new(linear_view(hurst.clone()), F::rounded(step.ln()));
+                    let source = SourceLaunch::new(EntriesArgs::Covariance(lags), batch.start);
+                    launcher.transform(
+                        source,
+                        batch.len(),
+                        half + 1,
+                        Stored::Amplitude,
+                        &amplitudes,
+                    );
+                }
                 (amplitudes.handle, half + 1, 1.0, 1)
             }
         };

@@ -7,6 +7,7 @@
 mod butterfly;
 mod continuation;
 mod covariance;
+mod density;
 mod device;
 mod embedding;
 mod field;

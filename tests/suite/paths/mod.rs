@@ -283,7 +283,9 @@ fn a_path_with_its_own_exponent_is_that_exponents_path() {
                             tested.backend
                         );
                     }
-                    let limit = if hurst > 0.95 { 200.0 } else { 10.0 } * tolerance(dtype);
+                    let transformed = steps < 2048 || dtype == DType::F64;
+                    let limit =
+                        if hurst > 0.95 && transformed { 200.0 } else { 10.0 } * tolerance(dtype);
                     assert!(
                         error <= limit,
                         "{:?} {dtype:?} H {hurst}, {steps} steps: {error:e}",
