@@ -117,7 +117,7 @@ impl Fgn {
                     if summed { horizon.powf(*hurst) } else { scale },
                     target,
                 )?;
-                embeddings.plan_fgn(*hurst, scale, sum, target)
+                embeddings.plan(*hurst, scale, sum, target)
             }
             Hurst::PerPath(hurst, tables) => {
                 // The exponents cannot be read, so the dtype must hold the widest that they allow.

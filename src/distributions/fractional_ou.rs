@@ -16,12 +16,11 @@ use crate::{
 use burn::tensor::Float;
 use burn_rng_kernels::__private::paths::{Reversion, Sum};
 
-/// The fractional Ornstein-Uhlenbeck process `dX = rate (mean - X) dt + volatility dB`, where `B` is the same
-/// key's [`Fbm`](super::Fbm). Each row along the last axis is a path, without its start `X(0)`.
+/// The fractional Ornstein-Uhlenbeck process `dX = rate (mean - X) dt + volatility dB`, where `B` is
+/// fractional Brownian motion. Each row along the last axis is a path, without its start `X(0)`.
 ///
-/// A step is `X' = mean + a (X - mean) + volatility c ΔB`, with `a = exp(-rate dt)` and
-/// `c = (1 - a) / (rate dt)`. That is the exact solution where `B` is straight between the steps, and is stable at
-/// any rate.
+/// It is exact at any step and rate. At a rate of 0 it follows the same key's [`Fbm`](super::Fbm). Like that, the
+/// value keeps its eigenvalues.
 ///
 /// ```
 /// use burn::tensor::{Device, Tensor};
@@ -82,7 +81,9 @@ impl Distribution<Float> for FractionalOu {}
 impl Planner for FractionalOu {
     fn plan(&self, target: &Target) -> Result<Plan> {
         let (step, horizon) = paths::step_and_horizon(self.horizon, paths::steps(target)?);
-        let reach = REACH * horizon.min(1.0 / self.rate.abs()).powf(self.hurst);
+        // About what a unit volatility adds in this time.
+        let deviation = |time: f64| time.min(1.0 / self.rate.abs()).powf(self.hurst);
+        let reach = REACH * deviation(horizon);
         for level in [("mean", self.mean), ("start", self.start())] {
             check_reach(
                 level,
@@ -92,15 +93,9 @@ impl Planner for FractionalOu {
             )?;
         }
         let excess = within_float("start - mean", self.start() - self.mean, target.dtype)?;
-        let rate = self.rate * step;
-        let kept = if rate == 0.0 { 1.0 } else { -(-rate).exp_m1() / rate };
+        let rate = finite("rate * step", self.rate * step)?;
         let sum = Sum::Reverting(Reversion { rate, excess, mean: self.mean });
-        self.embeddings.plan_fgn(
-            self.hurst,
-            self.volatility * (kept * step.powf(self.hurst)),
-            sum,
-            target,
-        )
+        self.embeddings.plan(self.hurst, self.volatility * deviation(step), sum, target)
     }
 }
 

@@ -88,25 +88,21 @@ impl<K: Eq + Hash, V> Kept<K, V> {
     }
 }
 
-/// Those of fGN with one exponent, by their half size.
-pub(super) type Embeddings = Kept<usize, Embedding>;
+/// Those of the steps of fractional paths with one exponent, by their half size and the bits of their rate.
+pub(super) type Embeddings = Kept<(usize, u64), Embedding>;
 
 impl Embeddings {
-    pub(super) fn plan_fgn(
-        &self,
-        hurst: f64,
-        scale: f64,
-        sum: Sum,
-        target: &Target,
-    ) -> Result<Plan> {
+    /// The steps are fGN unless their sum reverts.
+    pub(super) fn plan(&self, hurst: f64, scale: f64, sum: Sum, target: &Target) -> Result<Plan> {
         let steps = steps(target)?;
         let half = half_size(steps);
         if target.shape.num_elements() == 0 {
             return Ok(plan_nothing(half, target));
         }
-        let embedding = self.get(half, || {
+        let rate = if let Sum::Reverting(reversion) = sum { reversion.rate } else { 0.0 };
+        let embedding = self.get((half, rate.to_bits()), || {
             target.check_host_memory(Embedding::host_bytes(half))?;
-            Ok(Embedding::fgn(hurst, half))
+            Ok(Embedding::reverting(hurst, rate, half))
         })?;
         Ok(plan(Spectrum::Shared { embedding, scale }, steps, sum, target))
     }

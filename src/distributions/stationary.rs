@@ -2,7 +2,7 @@
 
 use super::{
     Covariance, Gaussian,
-    paths::{self, Embeddings, MAX_CORRELATION},
+    paths::{self, Kept, MAX_CORRELATION},
 };
 use crate::{
     Error, Result,
@@ -44,7 +44,7 @@ pub struct Stationary {
     /// The lags that were given, if they were a table.
     table: Option<Arc<[f64]>>,
     variance: f64,
-    embeddings: Embeddings,
+    embeddings: Kept<usize, Embedding>,
 }
 
 /// Gives lags `0..=last`.
@@ -59,7 +59,7 @@ impl Stationary {
             autocovariance: Arc::new(autocovariance),
             table: None,
             variance,
-            embeddings: Embeddings::default(),
+            embeddings: Kept::default(),
         })
     }
 

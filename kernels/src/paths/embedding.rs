@@ -3,10 +3,14 @@
 use super::{
     covariance::fgn_lags,
     long::{LONG, Steps},
+    reverting::reverting_lags,
 };
 use crate::{cache::Tables, math::vectorised};
 use realfft::{RealFftPlanner, RealToComplex};
 use std::{fmt, ops::Range};
+
+/// How far below 0 rounding can take an eigenvalue, as a share of the absolute sum of the circulant's row.
+pub(super) const ROUNDING: f64 = 64.0 * f64::EPSILON;
 
 /// Half the embedding size for paths of `steps` steps: the power of two that reaches their last
 /// lag, and at least 2.
@@ -50,6 +54,16 @@ impl Embedding {
     /// Fractional Gaussian noise with unit steps, for `hurst` in (0, 1).
     pub fn fgn(hurst: f64, half_size: usize) -> Self {
         Self::new(fgn_lags(hurst, half_size)).expect("fGN's circulant is positive semi-definite")
+    }
+
+    /// What each unit step adds to a fractional Ornstein-Uhlenbeck path, in units of `min(1, 1 / rate)^H`.
+    pub fn reverting(hurst: f64, rate: f64, half_size: usize) -> Self {
+        if rate < f64::EPSILON {
+            return Self::fgn(hurst, half_size);
+        }
+        // As fGN's, the lags are negative below an exponent of 1/2, and convex above it.
+        Self::new(reverting_lags(hurst, rate, half_size))
+            .expect("its circulant is positive semi-definite")
     }
 
     /// `N`.
@@ -120,7 +134,7 @@ pub(super) fn roots(
     bound: f64,
     share: f64,
 ) -> Result<Vec<f64>, NegativeEigenvalue> {
-    let rounding = 64.0 * f64::EPSILON * bound;
+    let rounding = ROUNDING * bound;
     vectorised(
         #[inline(always)]
         || {

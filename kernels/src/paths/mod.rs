@@ -18,6 +18,7 @@ mod lanes;
 mod launcher;
 mod long;
 mod memory;
+mod reverting;
 mod route;
 mod running_sum;
 mod shared;
