@@ -4,10 +4,13 @@ use crate::{
     Error, Result,
     error::{positive, require},
 };
-use std::{fmt, sync::Arc};
+use burn_rng_kernels::__private::paths::Mixture;
+use std::{f64::consts::LN_2, fmt, sync::Arc};
 
 /// `e^-x` counts for nothing beside 1 beyond this.
 const NEGLIGIBLE: f64 = 42.0;
+/// Within this many lengths, Matérn's correlation falls as a power of the distance.
+const CLOSE: f64 = 1e-100;
 
 /// A covariance as a function of the distance `d` between two points, for [`Stationary`](super::Stationary)
 /// paths and [`GaussianField`](super::GaussianField)s.
@@ -25,6 +28,9 @@ const NEGLIGIBLE: f64 = 42.0;
 #[derive(Clone)]
 pub struct Covariance {
     correlation: Arc<dyn Fn(f64) -> f64 + Send + Sync>,
+    /// What the correlation measures distance in: a power of two near a named one's length. Dividing by it is exact,
+    /// and leaves no distance that matters too large or too small to compute with.
+    unit: f64,
     variance: f64,
     /// A named one's family, length and smoothness.
     named: Option<(Family, f64, f64)>,
@@ -64,7 +70,8 @@ impl Covariance {
     /// `covariance(d)` must be finite, and above 0 at `d = 0`. A remote device cannot draw its fields.
     pub fn from_fn(covariance: impl Fn(f64) -> f64 + Send + Sync + 'static) -> Result<Self> {
         let variance = positive("covariance(0)", covariance(0.0))?;
-        Ok(Self { correlation: Arc::new(move |d| covariance(d) / variance), variance, named: None })
+        let correlation = Arc::new(move |d| covariance(d) / variance);
+        Ok(Self { correlation, unit: 1.0, variance, named: None })
     }
 
     /// The same correlation with this variance, which must be above 0.
@@ -74,9 +81,15 @@ impl Covariance {
 
     /// The covariance of two points that are `distance` apart.
     pub fn at(&self, distance: f64) -> f64 {
-        self.variance * self.correlation(distance.abs())
+        self.variance * self.correlation(self.in_units(distance.abs()))
     }
 
+    /// It is finite, so that no steps of this length are no distance.
+    pub(super) fn in_units(&self, distance: f64) -> f64 {
+        (distance / self.unit).clamp(0.0, f64::MAX)
+    }
+
+    /// At a distance [in units](Self::in_units).
     pub(super) fn correlation(&self, distance: f64) -> f64 {
         (self.correlation)(distance)
     }
@@ -92,7 +105,27 @@ impl Covariance {
         of_lengths: impl Fn(f64) -> f64 + Send + Sync + 'static,
     ) -> Result<Self> {
         let named = Some((family, positive("length", length)?, smoothness));
-        Ok(Self { correlation: Arc::new(move |d| of_lengths(d / length)), variance: 1.0, named })
+        let unit =
+            f64::from_bits(length.to_bits() & f64::INFINITY.to_bits()).max(f64::MIN_POSITIVE);
+        let length = length / unit;
+        Ok(Self {
+            correlation: Arc::new(move |d| of_lengths(d / length)),
+            unit,
+            variance: 1.0,
+            named,
+        })
+    }
+
+    /// A named one's correlation on a grid of this spacing, as a mean of squared exponentials.
+    pub(super) fn mixture(&self, spacing: &[f64]) -> Option<Mixture> {
+        let (family, length, smoothness) = self.named?;
+        let scales = match family {
+            Family::Exponential => gamma_scales(0.5),
+            Family::Matern => gamma_scales(smoothness),
+            Family::SquaredExponential => vec![(0.0, 1.0)],
+        };
+        let terms: Vec<_> = scales.iter().map(|&(ln_s, weight)| (-ln_s - LN_2, weight)).collect();
+        Some(Mixture::new(&terms, &spacing.iter().map(|step| step / length).collect::<Vec<_>>()))
     }
 
     /// A named one's wire form.
@@ -122,25 +155,29 @@ impl fmt::Debug for Covariance {
     }
 }
 
-/// The mean of `exp(-x² / 2s)` over a gamma-distributed `s` of mean 1, by the trapezoidal rule in `ln s`. That
-/// is exact to rounding, and a sum of squared exponentials, so its own error leaves it positive definite.
-fn matern(smoothness: f64) -> impl Fn(f64) -> f64 {
-    let step = 0.25 / (1.0 + smoothness / 4.0).sqrt();
-    let fall =
-        |node: i32| smoothness * ((f64::from(node) * step).exp_m1() - f64::from(node) * step);
+/// The trapezoidal rule in `ln s` for a gamma-distributed `s` of mean 1: each `ln s`, falling, with its weight.
+fn gamma_scales(shape: f64) -> Vec<(f64, f64)> {
+    let step = 0.25 / (1.0 + shape / 4.0).sqrt();
+    let fall = |node: i32| shape * ((f64::from(node) * step).exp_m1() - f64::from(node) * step);
     let counts = |node: &i32| fall(*node) < NEGLIGIBLE;
     let widest = (0..).take_while(counts).count() as i32 - 1;
     let nodes = (0..).map(|back| widest - back).take_while(counts);
+    nodes.map(|node| (f64::from(node) * step, (-fall(node)).exp())).collect()
+}
+
+/// The mean of `exp(-x² / 2s)` over the [`gamma_scales`]. That is exact to rounding, and a sum of squared
+/// exponentials, so its own error leaves it positive definite.
+fn matern(smoothness: f64) -> impl Fn(f64) -> f64 {
+    let scales = gamma_scales(smoothness);
     let terms: Vec<_> =
-        nodes.map(|node| (0.5 * (-f64::from(node) * step).exp(), (-fall(node)).exp())).collect();
+        scales.iter().map(|&(ln_s, weight)| (0.5 * (-ln_s).exp(), weight)).collect();
     let total: f64 = terms.iter().map(|(_, weight)| weight).sum();
-    move |x| {
+    let mean = move |x: f64| {
         let exponents = terms.iter().map(|&(rate, weight)| (rate * x * x, weight));
         let counted = exponents.take_while(|&(exponent, _)| exponent < NEGLIGIBLE);
-        if x == 0.0 {
-            1.0
-        } else {
-            counted.map(|(exponent, weight)| weight * (-exponent).exp()).sum::<f64>() / total
-        }
-    }
+        counted.map(|(exponent, weight)| weight * (-exponent).exp()).sum::<f64>() / total
+    };
+    // Closer than that, a rough one has terms that count although their rates overflow.
+    let fallen = 1.0 - mean(CLOSE);
+    move |x| if x < CLOSE { 1.0 - fallen * (x / CLOSE).powf(2.0 * smoothness) } else { mean(x) }
 }

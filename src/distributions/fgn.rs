@@ -16,7 +16,7 @@ use crate::{
 use burn::tensor::{DType, Float, Tensor};
 use burn_rng_kernels::__private::{
     Tables,
-    paths::{Spectrum, Sum},
+    paths::{Spectrum, Sum, half_size},
 };
 use std::sync::Arc;
 
@@ -59,7 +59,8 @@ impl Fgn {
     }
 
     /// Noise with a Hurst exponent for each path. `hurst` broadcasts to the draw's shape without its
-    /// last axis, and carries no gradient. An exponent outside (0, 1) makes its own path NaN.
+    /// last axis. An exponent outside (0, 1) makes its own path NaN. No gradient reaches the exponents, so the draw
+    /// refuses tracked ones.
     ///
     /// ```
     /// use burn::tensor::{Device, Tensor};
@@ -72,7 +73,7 @@ impl Fgn {
     /// ```
     pub fn per_path<const D: usize>(hurst: Tensor<D>) -> Self {
         Self {
-            hurst: Hurst::PerPath(TensorParameter::constant("hurst", hurst), Arc::default()),
+            hurst: Hurst::PerPath(TensorParameter::new("hurst", hurst), Arc::default()),
             horizon: None,
         }
     }
@@ -84,7 +85,7 @@ impl Fgn {
             Hurst::PerPath(_, tables) => tables.clone(),
             Hurst::Shared(..) => Arc::default(),
         };
-        let hurst = Hurst::PerPath(TensorParameter::constant("hurst", hurst), tables);
+        let hurst = Hurst::PerPath(TensorParameter::new("hurst", hurst), tables);
         self.horizon.into_iter().try_fold(Self { hurst, horizon: None }, Self::with_horizon)
     }
 
@@ -120,6 +121,7 @@ impl Fgn {
                 embeddings.plan(*hurst, scale, sum, target)
             }
             Hurst::PerPath(hurst, tables) => {
+                paths::refuse_tracked("hurst", hurst.is_tracked())?;
                 // The exponents cannot be read, so the dtype must hold the widest that they allow.
                 paths::check_reach(
                     "horizon",
@@ -127,9 +129,15 @@ impl Fgn {
                     if summed { horizon } else { step },
                     target,
                 )?;
+                // This view checks their shape before any work is spent on them.
+                let given = hurst.for_each_row(hurst.dtype(), target)?;
+                if paths::is_empty(target) {
+                    return Ok(paths::plan_nothing(half_size(steps), target).reading(vec![given]));
+                }
                 let dtype = if target.dtype == DType::F64 { DType::F64 } else { DType::F32 };
                 let hurst = match (hurst.dtype(), dtype) {
-                    (DType::F64, DType::F32) => hurst.off_the_ends().for_each_row(dtype, target)?,
+                    (own, _) if own == dtype => given,
+                    (DType::F64, _) => hurst.off_the_ends().for_each_row(dtype, target)?,
                     _ => hurst.for_each_row(dtype, target)?,
                 };
                 let spectrum = Spectrum::HurstPerPath { step, tables: tables.clone() };

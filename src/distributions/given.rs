@@ -1,8 +1,8 @@
 //! A Gaussian distribution whose normals come from a tensor.
 
-use super::{Decoder, parameter::TensorParameter};
+use super::{Decoder, parameter::TensorParameter, paths};
 use crate::{
-    Error, Result,
+    Result,
     device::is_tracked,
     draw::{
         Plan, Planner, Target,
@@ -29,29 +29,32 @@ pub(crate) struct Given<T> {
 
 impl<T: Gaussian> Given<T> {
     pub(crate) fn new<const D: usize>(rows: T, normals: Tensor<D>) -> Result<Self> {
-        if is_tracked(&normals) {
-            return Err(Error::invalid(
-                "normals",
-                "tracked",
-                "detached, since no gradient reaches them",
-            ));
-        }
+        paths::refuse_tracked("normals", is_tracked(&normals))?;
         Ok(Self { rows, normals: TensorParameter::constant("normals", normals) })
     }
 }
 
 impl<T: Gaussian> Planner for Given<T> {
     fn plan(&self, target: &Target) -> Result<Plan> {
-        let mut plan = self.rows.plan(target)?;
-        // The routine itself says how many it reads: a group of words makes two.
-        let size = (plan.routine.words(2) / u128::from(plan.routine.group_words())) as usize;
-        let (given, mut shape) = (self.normals.shape(), target.shape.clone());
+        let (len, given) = (target.row_len()?, self.normals.shape());
+        if paths::is_empty(target) {
+            let unread = self.normals.broadcast(&given, self.normals.dtype(), target)?;
+            let mut plan = self.rows.plan(target)?;
+            plan.inputs.push(unread);
+            return Ok(plan);
+        }
+        // The normals are checked first, since a long path's plan takes seconds.
+        let (size, mut shape) = (self.rows.normals(len)?, target.shape.clone());
         shape[target.shape.len() - 1] = size;
-        let enough =
-            format_args!("of shape {:?}, for rows of {}", shape.as_slice(), target.row_len()?);
+        let enough = format_args!("of shape {:?}, for rows of {len}", shape.as_slice());
         require("normals", given.as_slice(), given == shape, enough)?;
         let dtype = if target.dtype == DType::F64 { DType::F64 } else { DType::F32 };
-        plan.inputs.push(self.normals.broadcast(&shape, dtype, target)?);
+        let normals = self.normals.broadcast(&shape, dtype, target)?;
+
+        let mut plan = self.rows.plan(target)?;
+        // Kernels check no bounds. A group of words makes two normals.
+        assert_eq!(plan.routine.words(2), size as u128 * u128::from(plan.routine.group_words()));
+        plan.inputs.push(normals);
         Ok(plan)
     }
 }

@@ -14,13 +14,15 @@ use crate::{
     error::require,
 };
 use burn::tensor::{DType, Float, TensorData};
-use burn_rng_kernels::__private::gaussian::{Factor, Indefinite, LinearMap, cholesky};
+use burn_rng_kernels::__private::gaussian::{
+    Factor, Indefinite, LinearMap, cholesky, cholesky_with_slack,
+};
 use std::sync::Arc;
 
 /// The rows of a matrix, and the columns of a factor.
 const MAX_SIDE: usize = 1 << 13;
-/// How far a correlation may be from its mirror, in units of its dtype's ε.
-const ASYMMETRY: f64 = 256.0;
+/// How far `f32`'s rounding may move a correlation, for each root of the dimension.
+const ROUNDING: f64 = 256.0 * f32::EPSILON as f64;
 
 /// The multivariate normal distribution: each row along the last axis is `mean + L z`, for standard normals `z`.
 ///
@@ -46,8 +48,9 @@ pub struct MultivariateNormal {
 }
 
 impl MultivariateNormal {
-    /// From a `covariance` that is symmetric and positive semi-definite, to within the rounding of `f64` if it has
-    /// that dtype, and else of `f32`. It may be singular. If it is not, `L` is its Cholesky factor.
+    /// From a `covariance` that is symmetric and positive semi-definite but for rounding. That includes what a
+    /// difference of larger matrices leaves, as in a Gaussian process's posterior. It may be singular. If it is not,
+    /// `L` is its Cholesky factor.
     pub fn new(mean: impl Into<TensorData>, covariance: impl Into<TensorData>) -> Result<Self> {
         let (mean, covariance) = (mean_of(mean.into())?, covariance.into());
         let (len, shape) = (mean.len(), covariance.shape().as_slice());
@@ -59,16 +62,31 @@ impl MultivariateNormal {
         )?;
         let epsilon =
             if covariance.dtype() == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() };
-        let mut matrix = entries("covariance", &covariance)?;
-        let deviations = to_correlations(&mut matrix, len, epsilon)?;
-        let factor =
-            cholesky(&matrix, len, epsilon).map_err(|Indefinite { row, column, left }| {
-                let left = left * deviations[row] * deviations[column];
-                let found =
-                    format_args!("not: its factor leaves {left:e} of entry [{row}, {column}]");
-                Error::invalid("covariance", found, "positive semi-definite")
-            })?;
-        Ok(Self::of_rows(mean, len, |row, column| factor[row * len + column] * deviations[row]))
+        let matrix = entries("covariance", &covariance)?;
+        let variances: Vec<_> = (0..len).map(|row| matrix[row * len + row].max(0.0)).collect();
+        let slack = slack(&matrix, &variances);
+        check_entries(&matrix, &variances, &slack)?;
+
+        // Where a scale is 0, any entry but 0 becomes infinite, and there is no factor.
+        let scaled = |scales: &[f64], row: usize, column: usize| {
+            let entry = matrix[row * len + column].midpoint(matrix[column * len + row]);
+            if entry == 0.0 { 0.0 } else { entry / (scales[row] * scales[column]) }
+        };
+        let deviations: Vec<_> = variances.iter().map(|variance| variance.sqrt()).collect();
+        let (factor, scales) =
+            cholesky(|row, column| scaled(&deviations, row, column), len, epsilon)
+                .map(|factor| (factor, &deviations))
+                .or_else(|_| {
+                    cholesky_with_slack(|row, column| scaled(&slack, row, column), len)
+                        .map(|factor| (factor, &slack))
+                })
+                .map_err(|Indefinite { row, column, left }| {
+                    let left = left * slack[row] * slack[column];
+                    let found =
+                        format_args!("not: its factor leaves {left:e} of entry [{row}, {column}]");
+                    Error::invalid("covariance", found, "positive semi-definite")
+                })?;
+        Ok(Self::of_rows(mean, len, |row, column| factor[row * len + column] * scales[row]))
     }
 
     /// From any `factor` with a row for each entry of the mean, whose covariance is `factor · factorᵀ`. Each vector
@@ -89,14 +107,15 @@ impl MultivariateNormal {
         Ok(Self::of_rows(mean, columns, |row, column| factor[row * columns + column]))
     }
 
-    fn of_rows(mut numbers: Vec<f64>, columns: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
-        let len = numbers.len();
-        let farthest = numbers.iter().fold(0.0, |farthest: f64, mean| farthest.max(mean.abs()));
-        let deviation =
-            |row| (0..columns).map(|column| entry(row, column).powi(2)).sum::<f64>().sqrt();
-        let widest = (0..len).map(deviation).fold(0.0, f64::max);
-        numbers.extend((0..columns * len).map(|at| entry(at % len, at / len)));
-        Self { factor: Arc::new(Factor::new(numbers, len)), farthest, widest }
+    fn of_rows(mean: Vec<f64>, columns: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
+        let farthest = mean.iter().fold(0.0, |farthest: f64, mean| farthest.max(mean.abs()));
+        let deviation = |row| {
+            let entries = || (0..columns).map(|column| entry(row, column));
+            let variance: f64 = entries().map(|x| x * x).sum();
+            if variance.is_finite() { variance.sqrt() } else { entries().fold(0.0, f64::hypot) }
+        };
+        let widest = (0..mean.len()).map(deviation).fold(0.0, f64::max);
+        Self { factor: Arc::new(Factor::new(mean, columns, entry)), farthest, widest }
     }
 }
 
@@ -118,28 +137,45 @@ fn entries(name: &'static str, data: &TensorData) -> Result<Vec<f64>> {
     data.iter::<f64>().enumerate().map(checked).collect()
 }
 
-/// Makes a covariance its symmetric correlation, and gives the deviations. What is constant has a row of zeros.
-fn to_correlations(matrix: &mut [f64], len: usize, epsilon: f64) -> Result<Vec<f64>> {
-    let deviation = |row: usize| {
+/// Rounding may have moved an entry by the product of its row's and its column's slack.
+///
+/// Beside an entry's own rounding, there is that of larger matrices whose difference this may be. Their size is not
+/// known, so it is NumPy's tolerance, but no more than 1% of the greatest variance unless all of that may be noise.
+fn slack(matrix: &[f64], variances: &[f64]) -> Vec<f64> {
+    let single = matrix.iter().all(|&x| f64::from(x as f32) == x);
+    let (absolute, relative) = if single { (1e-5, 1e-6) } else { (1e-8, 1e-10) };
+    let greatest = variances.iter().copied().fold(0.0, f64::max);
+    let inherited = (greatest / 100.0).clamp(1e-14, absolute).max(greatest * relative);
+    let own = ROUNDING * (variances.len() as f64).sqrt();
+    variances.iter().map(|variance| (own * variance + inherited).sqrt()).collect()
+}
+
+/// Refuses what a single pair of entries shows to be no covariance.
+fn check_entries(matrix: &[f64], variances: &[f64], slack: &[f64]) -> Result<()> {
+    let len = variances.len();
+    let widest: Vec<_> =
+        variances.iter().zip(slack).map(|(v, &slack)| v.sqrt().hypot(slack)).collect();
+    for row in 0..len {
         let variance = matrix[row * len + row];
         let signed = format_args!("positive semi-definite, and so at least 0 at [{row}, {row}]");
-        require("covariance", variance, variance >= 0.0, signed).map(f64::sqrt)
-    };
-    let deviations: Vec<_> = (0..len).map(deviation).collect::<Result<_>>()?;
-    for (row, column) in (0..len).flat_map(|row| (0..=row).map(move |column| (row, column))) {
+        require("covariance", variance, variance >= -slack[row].powi(2), signed)?;
+    }
+    for (row, column) in (0..len).flat_map(|row| (0..row).map(move |column| (row, column))) {
         let (lower, upper) = (matrix[row * len + column], matrix[column * len + row]);
-        let most = deviations[row] * deviations[column];
-        let rounding = ASYMMETRY * epsilon * most;
         let mirrored =
             format_args!("symmetric, with {upper:?} at [{row}, {column}] as at [{column}, {row}]");
-        require("covariance", lower, (lower - upper).abs() <= rounding, mirrored)?;
+        require(
+            "covariance",
+            lower,
+            (lower - upper).abs() <= slack[row] * slack[column],
+            mirrored,
+        )?;
+        let most = variances[row].sqrt() * variances[column].sqrt();
         let bounded =
             format_args!("positive semi-definite, and so within ±{most:?} at [{row}, {column}]");
-        require("covariance", lower, lower.abs() <= most + rounding, bounded)?;
-        let correlation = if most == 0.0 { 0.0 } else { lower.midpoint(upper) / most };
-        (matrix[row * len + column], matrix[column * len + row]) = (correlation, correlation);
+        require("covariance", lower, lower.abs() <= widest[row] * widest[column], bounded)?;
     }
-    Ok(deviations)
+    Ok(())
 }
 
 impl Distribution<Float> for MultivariateNormal {}
@@ -153,8 +189,7 @@ impl Planner for MultivariateNormal {
             REACH,
             target.dtype,
         )?;
-        let bytes = size_of_val(self.factor.numbers()) as u64;
-        target.check_memory(if target.dtype == DType::F64 { bytes } else { bytes / 2 }, bytes)?;
+        paths::check_table(self.factor.numbers(), target)?;
         Ok(paths::plan_map(self.factor.clone(), target))
     }
 }

@@ -6,9 +6,10 @@ use crate::{
     draw::{Plan, Target},
     error::require,
 };
+use burn::tensor::DType;
 use burn_rng_kernels::__private::{
     Cache,
-    gaussian::{LinearMap, Mapped},
+    gaussian::{Deferred, LinearMap, Mapped},
     paths::{Embedding, NegativeEigenvalue, Paths, Spectrum, Sum, half_size},
 };
 use std::{hash::Hash, sync::Arc};
@@ -27,6 +28,10 @@ pub(super) fn steps(target: &Target) -> Result<usize> {
     check_steps(target.row_len()?)
 }
 
+pub(super) fn is_empty(target: &Target) -> bool {
+    target.shape.num_elements() == 0
+}
+
 pub(super) fn check_steps(steps: usize) -> Result<usize> {
     require("steps", steps, steps <= MAX_STEPS, format_args!("at most {MAX_STEPS}"))
 }
@@ -37,6 +42,18 @@ pub(super) fn check_reach(name: &'static str, value: f64, std: f64, target: &Tar
     let fits =
         format_args!("small enough for {dtype:?} to hold values of standard deviation {std:e}");
     require(name, value, std * REACH <= float_max(dtype), fits).map(drop)
+}
+
+/// Checks that there is room for a map's numbers in the draw's precision.
+pub(super) fn check_table(numbers: &[f64], target: &Target) -> Result<()> {
+    let bytes = size_of_val(numbers) as u64;
+    target.check_memory(if target.dtype == DType::F64 { bytes } else { bytes / 2 }, bytes)
+}
+
+/// No gradient flows through a path, and none may vanish unawares.
+pub(super) fn refuse_tracked(name: &'static str, tracked: bool) -> Result<()> {
+    let detached = "cut off from autodiff with `.detach()`, since no gradient reaches it";
+    require(name, format_args!("tracked"), !tracked, detached).map(drop)
 }
 
 pub(super) fn hurst(hurst: f64) -> Result<f64> {
@@ -60,6 +77,14 @@ pub(super) fn plan(spectrum: Spectrum, steps: usize, sum: Sum, target: &Target) 
 /// For a target with no element, whose paths would have this half size.
 pub(super) fn plan_nothing(half: usize, target: &Target) -> Plan {
     with_real!(target.dtype, F => Plan::rows(Paths::<F>::none(half)))
+}
+
+/// For a target with no element, where it is costly to count the `words` of some events.
+pub(super) fn plan_deferred(
+    words: impl Fn(u64) -> u128 + Send + Sync + 'static,
+    target: &Target,
+) -> Plan {
+    with_real!(target.dtype, F => Plan::rows(Deferred::new::<F>(words)))
 }
 
 pub(super) fn plan_map(map: Arc<impl LinearMap>, target: &Target) -> Plan {
@@ -96,7 +121,7 @@ impl Embeddings {
     pub(super) fn plan(&self, hurst: f64, scale: f64, sum: Sum, target: &Target) -> Result<Plan> {
         let steps = steps(target)?;
         let half = half_size(steps);
-        if target.shape.num_elements() == 0 {
+        if is_empty(target) {
             return Ok(plan_nothing(half, target));
         }
         let rate = if let Sum::Reverting(reversion) = sum { reversion.rate } else { 0.0 };

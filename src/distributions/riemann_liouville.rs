@@ -22,8 +22,8 @@ const MAX_STEPS: usize = 1 << 22;
 /// variance `t^2H`. Each row along the last axis is a path of at most 2^22 steps, without its start `Y(0) = 0`.
 ///
 /// It comes from the hybrid scheme of Bennedsen, Lunde and Pakkanen. The newest step's part is exact, and each
-/// earlier step has the kernel's mean over it. [`draw_with_increments`](Self::draw_with_increments) also gives
-/// those of `W`. Like [`Fgn`](super::Fgn), the value keeps its tables.
+/// earlier step has the kernel's mean over it, which leaves out under 1% of a value's variance.
+/// [`draw_with_increments`](Self::draw_with_increments) also gives those of `W`. Like [`Fgn`](super::Fgn), the value keeps its tables.
 ///
 /// ```
 /// use burn::tensor::{Device, Tensor};
@@ -65,6 +65,9 @@ impl Planner for RiemannLiouville {
         let (step, horizon) = paths::step_and_horizon(self.horizon, steps);
         paths::check_reach("horizon", horizon, horizon.powf(self.hurst), target)?;
         let points = Hybrid::points(steps);
+        if paths::is_empty(target) {
+            return Ok(paths::plan_nothing(points, target));
+        }
         let scheme = self.schemes.get(points, || Ok(Hybrid::new(self.hurst, points)))?;
         Ok(paths::plan_map(
             Arc::new(kernels::RiemannLiouville::new(scheme, steps, step.powf(self.hurst))),

@@ -65,8 +65,8 @@ impl Stationary {
 
     /// The process of a [`Covariance`], at points that are `step` apart.
     pub fn from_covariance(covariance: &Covariance, step: f64) -> Result<Self> {
-        let (covariance, step) = (covariance.clone(), positive("step", step)?);
-        Self::new(move |lag| covariance.at(lag as f64 * step))
+        let (covariance, step) = (covariance.clone(), covariance.in_units(positive("step", step)?));
+        Self::new(move |lag| covariance.variance() * covariance.correlation(lag as f64 * step))
     }
 
     /// The process of a table of autocovariances, from lag 0 on. In a path that is longer than the table, values
@@ -166,12 +166,14 @@ impl Planner for Stationary {
         let scale = self.variance.sqrt();
         paths::check_reach("autocovariance(0)", self.variance, scale, target)?;
         let steps = paths::steps(target)?;
-        if target.shape.num_elements() == 0 {
+        if paths::is_empty(target) {
             // An empty shard counts the words of the others, and is not refused where they are.
-            return Ok(paths::plan_nothing(
-                self.padded_half(steps).unwrap_or(half_size(steps)),
-                target,
-            ));
+            let (process, empty) = (self.clone(), target.clone());
+            let words = move |events| {
+                let half = process.padded_half(steps).unwrap_or(half_size(steps));
+                paths::plan_nothing(half, &empty).routine.words(events)
+            };
+            return Ok(paths::plan_deferred(words, target));
         }
         let embedding = self.embedding(steps, &target.shape)?;
         Ok(paths::plan(Spectrum::Shared { embedding, scale }, steps, Sum::None, target))
@@ -195,6 +197,9 @@ impl fmt::Debug for Stationary {
 /// The scalars are the autocovariance at every lag of the embedding, so a server pads it as far.
 impl Encode for Stationary {
     fn wire_form(&self, target: &Target) -> WireForm {
+        if paths::is_empty(target) {
+            return WireForm::new(Self::NAMES[0], [self.variance]);
+        }
         let steps = target.row_len().expect("the plan has checked the rank");
         let half = self.padded_half(steps).unwrap_or(half_size(steps));
         let continued = self.table.as_ref().and_then(|_| self.fit(steps).ok());

@@ -34,6 +34,18 @@ fn an_empty_shape_builds_no_plan_and_still_counts_a_shards_words() {
         Stationary::new(|lag| if lag == 0 { 1.0 } else { panic!("lag {lag} was read") }).unwrap();
     let used = allocation_counter::measure(|| {
         Tensor::<2>::random_with([0, steps], &unread, KEY, device);
+        Tensor::<2>::random_with([0, 1 << 21], &unread, KEY, device);
+        unread.transform_normals(Tensor::<2>::zeros([0, 1 << 22], device), 1 << 21).unwrap();
+        let field = GaussianField::new(&Covariance::exponential(1.0).unwrap(), [1.0; 2]).unwrap();
+        Tensor::<3>::random_with([0, 8193, 8193], &field, KEY, device);
+        Tensor::<3>::random_with([2, 0, 1 << 20], &field, KEY, device);
+        let rough = RiemannLiouville::new(0.1).unwrap();
+        rough.draw_with_increments([0, 1 << 22], KEY, device).unwrap();
+        let reverting = FractionalOu::new(0.1, 1.0, 1.0).unwrap();
+        Tensor::<2>::random_with([0, steps], &reverting, KEY, device);
+        let each =
+            Fbm::per_path(Tensor::<1>::full([1], 0.7, (device, DType::F64)).expand([1 << 30]));
+        Tensor::<2>::random_with([1 << 30, 0], &each, KEY, (device, DType::F32));
         Tensor::<2>::random_with(
             [0, steps],
             &Fgn::new(0.7).unwrap(),

@@ -1,4 +1,4 @@
-//! The factor of a correlation matrix, which may be singular. It has the same bits on every machine.
+//! The factor of a symmetric matrix, which may be singular. It has the same bits on every machine.
 
 use crate::math::dot;
 use rayon::prelude::*;
@@ -16,44 +16,81 @@ pub struct Indefinite {
     pub left: f64,
 }
 
-/// The rows of a square `L` with `L Lᵀ = matrix`, whose entries are known to within `epsilon`.
+/// The rows of a square `L` with `L Lᵀ = matrix`, for correlations that are known to within `epsilon`.
 ///
 /// It is Cholesky's lower triangle if the matrix is positive definite. Otherwise the greatest pivot goes
 /// first, and the columns beyond the rank are 0.
-pub fn cholesky(matrix: &[f64], len: usize, epsilon: f64) -> Result<Vec<f64>, Indefinite> {
+pub fn cholesky(
+    matrix: impl Fn(usize, usize) -> f64 + Sync,
+    len: usize,
+    epsilon: f64,
+) -> Result<Vec<f64>, Indefinite> {
     let tolerance = 4.0 * epsilon * (len as f64).sqrt();
-    let (factor, open) = eliminate(matrix, len, tolerance, |_| 0);
-    if open.is_empty() {
+    if let Some(factor) = unpivoted_cholesky(&matrix, len, tolerance) {
         return Ok(factor);
     }
-    let greatest = |open: &[(usize, f64)]| {
-        (0..open.len()).fold(0, |best, at| if open[at].1 > open[best].1 { at } else { best })
-    };
-    let (factor, open) = eliminate(matrix, len, tolerance, greatest);
-    let found = |row: usize| &factor[row * len..][..len - open.len()];
-    let excess = open.par_iter().enumerate().find_map_first(|(at, &(row, _))| {
-        open[..=at].iter().rev().find_map(|&(column, _)| {
-            let left = matrix[row * len + column] - dot(found(row), found(column));
-            (left.is_nan() || left.abs() > SLACK * tolerance).then_some(Indefinite {
-                row,
-                column,
-                left,
-            })
-        })
-    });
-    excess.map_or(Ok(factor), Err)
+    let (factor, open) = eliminate(&matrix, len, tolerance, greatest, f64::INFINITY);
+    let rows: Vec<_> = open.iter().map(|&(row, _)| row).collect();
+    check(&matrix, len, &factor, len - open.len(), &rows, SLACK * tolerance).map(|()| factor)
 }
 
-/// Adds columns until the pivot that `choose` picks is too small. It also gives the rows that were no pivot,
-/// with what is left of their variance.
+/// Cholesky's lower triangle, if every pivot is above `least_pivot`.
+pub fn unpivoted_cholesky(
+    matrix: impl Fn(usize, usize) -> f64 + Sync,
+    len: usize,
+    least_pivot: f64,
+) -> Option<Vec<f64>> {
+    let (factor, open) = eliminate(&matrix, len, least_pivot, |_| 0, f64::INFINITY);
+    open.is_empty().then_some(factor)
+}
+
+/// As [`cholesky`], for a matrix whose errors may be far above its least pivots. It is scaled so that an entry
+/// may be off by 1, and every variance above 0 counts, however small.
+///
+/// No entry of a true factor exceeds the greatest pivot's root. Holding them to that keeps a pivot that is mere
+/// noise from magnifying the rest.
+pub fn cholesky_with_slack(
+    matrix: impl Fn(usize, usize) -> f64 + Sync,
+    len: usize,
+) -> Result<Vec<f64>, Indefinite> {
+    let (factor, open) = eliminate(&matrix, len, 0.0, greatest, 1.0);
+    check(&matrix, len, &factor, len - open.len(), &Vec::from_iter(0..len), 1.0).map(|()| factor)
+}
+
+fn greatest(open: &[(usize, f64)]) -> usize {
+    (0..open.len()).fold(0, |best, at| if open[at].1 > open[best].1 { at } else { best })
+}
+
+/// Compares the factor's square with the matrix, among these rows.
+fn check(
+    matrix: &(impl Fn(usize, usize) -> f64 + Sync),
+    len: usize,
+    factor: &[f64],
+    rank: usize,
+    rows: &[usize],
+    tolerance: f64,
+) -> Result<(), Indefinite> {
+    let found = |row: usize| &factor[row * len..][..rank];
+    let excess = rows.par_iter().enumerate().find_map_first(|(at, &row)| {
+        rows[..=at].iter().rev().find_map(|&column| {
+            let left = matrix(row, column) - dot(found(row), found(column));
+            (left.is_nan() || left.abs() > tolerance).then_some(Indefinite { row, column, left })
+        })
+    });
+    excess.map_or(Ok(()), Err)
+}
+
+/// Adds columns until the pivot that `choose` picks is too small, with entries of at most `limit` times its root. It
+/// also gives the rows that were no pivot, with what is left of their variance.
 fn eliminate(
-    matrix: &[f64],
+    matrix: &(impl Fn(usize, usize) -> f64 + Sync),
     len: usize,
     tolerance: f64,
     choose: impl Fn(&[(usize, f64)]) -> usize,
+    limit: f64,
 ) -> (Vec<f64>, Vec<(usize, f64)>) {
     let mut factor = vec![0.0; len * len];
-    let mut open: Vec<_> = (0..len).map(|row| (row, matrix[row * len + row])).collect();
+    let mut open: Vec<_> = (0..len).map(|row| (row, matrix(row, row))).collect();
     for column in 0..len {
         let chosen = choose(&open);
         if open[chosen].1.is_nan() || open[chosen].1 <= tolerance {
@@ -63,7 +100,8 @@ fn eliminate(
         let (root, found) = (variance.sqrt(), |row: usize| &factor[row * len..][..column]);
         let rows = open.par_iter().with_min_len(TASK_PRODUCTS.div_ceil(column + 1));
         let entries: Vec<_> = rows
-            .map(|&(row, _)| (matrix[pivot * len + row] - dot(found(row), found(pivot))) / root)
+            .map(|&(row, _)| (matrix(pivot, row) - dot(found(row), found(pivot))) / root)
+            .map(|entry| entry.clamp(-limit * root, limit * root))
             .collect();
         factor[pivot * len + column] = root;
         for ((row, variance), entry) in open.iter_mut().zip(entries) {

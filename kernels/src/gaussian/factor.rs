@@ -21,9 +21,11 @@ pub struct Factor {
 }
 
 impl Factor {
-    /// `numbers` has the mean and then at least one column, each of `len` values.
-    pub fn new(numbers: Vec<f64>, len: usize) -> Self {
-        assert!(len > 0 && numbers.len() > len && numbers.len().is_multiple_of(len));
+    /// There must be a mean and a column. `entry` takes a row and a column.
+    pub fn new(mean: Vec<f64>, columns: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
+        let (len, mut numbers) = (mean.len(), mean);
+        assert!(len > 0 && columns > 0);
+        numbers.extend((0..columns * len).map(|at| entry(at % len, at / len)));
         Self { numbers, len, tables: Tables::default() }
     }
 

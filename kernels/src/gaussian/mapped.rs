@@ -31,6 +31,11 @@ pub unsafe trait LinearMap: Debug + Send + Sync + 'static {
 
     fn row_len(&self) -> usize;
 
+    /// A row's values in its largest scratch buffer.
+    fn scratch_len(&self) -> usize {
+        self.normals()
+    }
+
     /// Makes whole rows.
     fn apply<F: Real + FftNum>(&self, normals: &[F], rows: &mut [F]);
 
@@ -99,7 +104,7 @@ impl<M: LinearMap, F: Real> Mapped<M, F> {
     }
 
     fn row_bytes(&self) -> usize {
-        self.0.normals().max(self.0.row_len()) * size_of::<F>()
+        self.0.scratch_len().max(self.0.row_len()) * size_of::<F>()
     }
 }
 
@@ -155,8 +160,9 @@ unsafe impl<M: LinearMap, F: Real + FftNum> Routine for Mapped<M, F> {
         }
         let feed = &Feed { client, layout, buffers: &buffers, given: buffers.inputs.first(), size };
         let inline = feed.can_draw_inline() && self.0.draws_inline::<F>(client, layout);
+        let scratch = self.0.scratch_len();
         let capacity =
-            if inline { count } else { (BATCH_BYTES / (size * size_of::<F>())).clamp(1, count) };
+            if inline { count } else { (BATCH_BYTES / (scratch * size_of::<F>())).clamp(1, count) };
         for first in (0..count).step_by(capacity) {
             self.0.launch::<F>(&Batch {
                 feed,
@@ -164,7 +170,7 @@ unsafe impl<M: LinearMap, F: Real + FftNum> Routine for Mapped<M, F> {
                 capacity,
                 inline,
                 output: RowBuffer::output(layout, &buffers).after(first),
-                address_type: addresses(client, count * size.max(len)),
+                address_type: addresses(client, count * scratch.max(len)),
             });
         }
     }

@@ -2,12 +2,14 @@
 
 mod bridge;
 mod cholesky;
+mod deferred;
 mod factor;
 mod mapped;
 mod normals;
 
 pub use bridge::Bridge;
-pub use cholesky::{Indefinite, cholesky};
+pub use cholesky::{Indefinite, cholesky, cholesky_with_slack, unpivoted_cholesky};
+pub use deferred::Deferred;
 pub use factor::Factor;
 pub use mapped::{Batch, LinearMap, Mapped};
 pub(crate) use {mapped::*, normals::*};

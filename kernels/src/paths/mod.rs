@@ -28,7 +28,7 @@ mod source;
 pub use continuation::Autoregression;
 pub use covariance::fgn_autocovariance;
 pub use embedding::{Embedding, NegativeEigenvalue, half_size};
-pub use field::{Field, FieldEmbedding};
+pub use field::{Field, FieldEmbedding, Mixture, Waves};
 pub use hybrid::{Hybrid, Increments, RiemannLiouville};
 pub use memory::Reversion;
 

@@ -1,6 +1,10 @@
 //! Fields on grids of two and three axes.
 
 use super::*;
+use burn_rng_kernels::__private::{
+    gaussian::LinearMap,
+    paths::{Mixture, Waves},
+};
 
 fn fields(
     field: &GaussianField,
@@ -53,6 +57,102 @@ fn a_field_has_exactly_its_covariance_padded_or_not() {
             };
             covariance.at(spacing.iter().rev().enumerate().map(along).sum::<f64>().sqrt())
         });
+    }
+}
+
+#[test]
+fn only_the_ratio_of_spacing_to_length_counts() {
+    for tested in devices() {
+        let values = |size: f64| {
+            let field = GaussianField::new(&Covariance::exponential(size).unwrap(), [size; 2]);
+            fields(&field.unwrap(), [1, 1, 6, 5], Key::new(1), &tested.device, DType::F32)
+        };
+        let of_function = |size: f64| {
+            let covariance = Covariance::from_fn(move |d| (-d / size).exp()).unwrap();
+            let field = GaussianField::new(&covariance, [size; 2]).unwrap();
+            fields(&field, [1, 1, 6, 5], Key::new(1), &tested.device, DType::F32)
+        };
+        for size in [1e-300, 1e-200, 1e200, 1e308] {
+            assert_close(&values(size), &values(1.0), 1e-6, (tested.backend, size));
+        }
+        for size in [1e-200, 1e200] {
+            assert_close(&of_function(size), &values(1.0), 1e-6, (tested.backend, size));
+        }
+    }
+}
+
+#[test]
+fn a_sum_of_waves_has_exactly_its_covariance_at_any_length() {
+    let decades = |from: i32, to: i32| Vec::from_iter((from..=to).map(|power| 3f64.powi(power)));
+    let cases = [
+        (decades(-9, 4), [5, 4]),
+        (decades(-50, 4), [1, 200]),
+        (decades(-14, -14), [40, 3]),
+        (decades(-2, -2), [1, 40]),
+    ];
+    for (rates, grid) in cases {
+        let terms: Vec<_> = rates.iter().map(|rate| (rate.ln(), 1.0)).collect();
+        let waves = Waves::new(&Mixture::new(&terms, &[2.0, 1.0]), &grid, 3.0);
+        let (mut unit, len) = (vec![0.0; waves.normals()], waves.row_len());
+        let mut responses = vec![0.0; unit.len() * len];
+        for (at, response) in responses.chunks_mut(len).enumerate() {
+            unit[at] = 1.0;
+            waves.apply::<f64>(&unit, response);
+            unit[at] = 0.0;
+        }
+        assert_covariance(&responses, len, 1e-11, |s, t| {
+            let (down, across) = (t / grid[1] - s / grid[1], (t % grid[1]).abs_diff(s % grid[1]));
+            let square = (4 * down * down + across * across) as f64;
+            3.0 * rates.iter().map(|rate| (-rate * square).exp()).sum::<f64>() / rates.len() as f64
+        });
+    }
+}
+
+/// None has a circulant embedding. The first two have a dense factor, and the others are sums of waves.
+#[test]
+fn a_field_may_be_far_smaller_than_its_correlation_length() {
+    let cases = [
+        (Covariance::exponential(20.0), vec![1.0; 3], [400, 8, 8, 8]),
+        (Covariance::from_fn(|d| 1.0 / (1.0 + d * d / 400.0)), vec![1.0, 2.0, 3.0], [400, 3, 4, 5]),
+        (Covariance::matern(1.5, 0.5), vec![1.0 / 32.0; 3], [40, 32, 32, 32]),
+        (Covariance::squared_exponential(500.0), vec![1.0, 3.0, 9.0], [1000, 6, 5, 7]),
+        (Covariance::exponential(1e4), vec![1.0, 3.0], [200, 1, 64, 47]),
+    ];
+    for (covariance, spacing, shape @ [count, a, b, c]) in cases {
+        let covariance = covariance.unwrap().with_variance(2.0).unwrap();
+        let (field, key) = (GaussianField::new(&covariance, spacing.clone()).unwrap(), Key::new(3));
+        let (host, len) = (fields(&field, shape, key, &Device::flex(), DType::F32), a * b * c);
+        let of_each = |mean: &dyn Fn(&[f64]) -> f64| Vec::from_iter(host.chunks(len).map(mean));
+        stats::assert_mean(&of_each(&|field| field[len / 2].powi(2)), 2.0, shape);
+        for (step, (stride, side)) in spacing.iter().rev().zip([(1, c), (c, b), (b * c, a)]) {
+            for lag in [1, side - 1] {
+                let starts = || (0..len).filter(|at| at / stride % side + lag < side);
+                let squares = of_each(&|field| {
+                    let square = |at: usize| (field[at + lag * stride] - field[at]).powi(2);
+                    starts().map(square).sum::<f64>() / starts().count() as f64
+                });
+                let expected = 2.0 * (2.0 - covariance.at(lag as f64 * step));
+                stats::assert_mean(&squares, expected, (shape, stride, lag));
+            }
+        }
+        // Seven of the largest are more than one batch.
+        for tested in devices() {
+            let shard =
+                fields(&field, [7, a, b, c], key.shard_batch(count, 1), &tested.device, DType::F32);
+            assert_close(&shard, &host[len..8 * len], 1e-5, (tested.backend, shape));
+        }
+        let offsets = [0, 1].map(|rows| {
+            let mut rng = Generator::new(1);
+            fields(
+                &field,
+                [rows, a, b, c],
+                (&mut rng).shard_batch(3, 1),
+                &Device::flex(),
+                DType::F32,
+            );
+            rng.offset()
+        });
+        assert_eq!(offsets[0], offsets[1], "an empty shard of {shape:?}");
     }
 }
 

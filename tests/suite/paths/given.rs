@@ -53,5 +53,8 @@ fn given_normals_keep_their_dtype_and_wrong_ones_are_refused() {
         noise.transform_normals(normals([2, 16]).require_grad(), 9),
         &["`normals`", "gradient"],
     );
+    let view = normals([1, 1]).expand([1 << 20, 1 << 20]);
+    assert_refused(noise.transform_normals(view.clone(), 9), &["`normals`", "[1048576, 16]"]);
+    assert_eq!(noise.transform_normals(view, 0).unwrap().dims(), [1 << 20, 0]);
     assert_refused(noise.normals_needed(usize::MAX), &["`steps`"]);
 }

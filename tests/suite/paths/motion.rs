@@ -69,6 +69,49 @@ fn motion_stays_accurate_over_sixteen_million_steps() {
 }
 
 #[test]
+fn a_path_with_its_own_exponent_stays_accurate_at_both_ends_of_the_range() {
+    let (exponents, key) = ([1e-4f32, 0.01, 0.99, 0.9999], Key::new(16));
+    // The first horizon's steps are so short that their variance is near f32's least.
+    for (steps, horizon) in [(1 << 20, 1e-9), (1025, 1.0)] {
+        let of_exponent = |(row, &hurst): (usize, &f32)| {
+            let motion = Fbm::new(hurst.into()).unwrap().with_horizon(horizon).unwrap();
+            let key = key.with_offset((row * motion.normals_needed(steps).unwrap()) as u64);
+            draw(&motion, [1, steps], key, &Device::flex(), DType::F32)
+        };
+        let expected: Vec<_> = exponents.iter().enumerate().map(of_exponent).collect();
+        for tested in devices() {
+            let motion = Fbm::per_path(Tensor::<1>::from_floats(exponents, &tested.device));
+            let motion = motion.with_horizon(horizon).unwrap();
+            let paths = draw(&motion, [4, steps], key, &tested.device, DType::F32);
+            for ((path, expected), hurst) in paths.chunks(steps).zip(&expected).zip(exponents) {
+                let error = max_error(path, expected) / horizon.powf(hurst.into());
+                println!(
+                    "fBm of {steps} steps, its own H {hurst}, on {:?}: error {error:.1e}",
+                    tested.backend
+                );
+                // A short path's least eigenvalue comes from a transform, and here is as small as its rounding.
+                let limit = if steps == 1025 && hurst < 0.01 { 1e-2 } else { 2e-3 };
+                assert!(error < limit, "{:?}, H {hurst}, {steps} steps: {error:e}", tested.backend);
+            }
+        }
+    }
+}
+
+#[cfg(feature = "autodiff")]
+#[test]
+fn a_tracked_exponent_is_refused_with_the_cure() {
+    for tested in devices() {
+        let device = tested.device.clone().autodiff();
+        let hurst = Tensor::<1>::from_floats([0.3], &device).require_grad() * 1.0;
+        let path = |motion: Fbm| Tensor::<1>::try_random_with([50], &motion, Key::new(0), &device);
+        assert_refused(path(Fbm::per_path(hurst.clone())), &["`hurst`", "`.detach()`"]);
+        let renewed = Fbm::new(0.5).unwrap().with_exponents(hurst.clone()).unwrap();
+        assert_refused(path(renewed), &["`hurst`", "`.detach()`"]);
+        assert_eq!(path(Fbm::per_path(hurst.detach())).unwrap().dims(), [50]);
+    }
+}
+
+#[test]
 fn new_exponents_keep_the_horizon_which_the_dtype_must_hold_for_any_of_them() {
     let device = Device::flex();
     let [old, new] = [0.2, 0.9].map(|hurst| Tensor::<1>::from_floats([hurst], &device));

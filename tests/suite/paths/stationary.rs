@@ -38,6 +38,24 @@ fn named_covariances_have_their_values() {
 }
 
 #[test]
+fn only_the_ratio_of_step_to_length_counts() {
+    let path = |size: f64| {
+        let process = Stationary::from_covariance(&Covariance::matern(1.5, size).unwrap(), size);
+        draw(&process.unwrap(), [1, 50], Key::new(1), &Device::flex(), DType::F64)
+    };
+    for size in [1e-320, 1e-200, 1e200, 1e308] {
+        assert_close(&path(size), &path(1.0), 1e-12, size);
+    }
+    // So rough a covariance is far from 1 at any distance. The value is mpmath's.
+    assert_close(
+        &[Covariance::matern(0.01, 1.0).unwrap().at(1e-200)],
+        &[0.9999040591239716],
+        1e-14,
+        "close",
+    );
+}
+
+#[test]
 fn a_smooth_covariance_is_padded_and_stays_exact() {
     for covariance in [Covariance::squared_exponential(7.0), Covariance::matern(2.5, 6.0)] {
         let covariance = covariance.unwrap().with_variance(3.0).unwrap();

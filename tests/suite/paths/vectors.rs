@@ -64,6 +64,76 @@ fn a_multivariate_normal_has_its_covariance_whatever_its_rank() {
     assert_eq!(responses(&wide, 2), [1.0, 4.0, 2.0, 5.0, 3.0, 6.0]);
 }
 
+/// That of a squared exponential of length 1, seen at 0.2 and 0.7, with each product rounded by `round`.
+fn posterior(points: &[f64], noise: f64, round: fn(f64) -> f64) -> Vec<f64> {
+    let prior = |a: f64, b: f64| round((-0.5 * (a - b).powi(2)).exp());
+    let (own, shared) = (round(1.0 + noise), prior(0.2, 0.7));
+    let entry = |a: f64, b: f64| {
+        let weight = |near, far| {
+            round((own * prior(a, near) - shared * prior(a, far)) / (own * own - shared * shared))
+        };
+        round(
+            prior(a, b)
+                - round(weight(0.2, 0.7) * prior(b, 0.2) + weight(0.7, 0.2) * prior(b, 0.7)),
+        )
+    };
+    points.iter().flat_map(|&a| points.iter().map(move |&b| entry(a, b))).collect()
+}
+
+fn centred(matrix: &[f64]) -> MultivariateNormal {
+    let len = matrix.len().isqrt();
+    MultivariateNormal::new(&vec![0.0; len][..], TensorData::new(matrix.to_vec(), [len, len]))
+        .unwrap()
+}
+
+#[test]
+fn a_covariance_may_carry_the_rounding_of_how_it_was_computed() {
+    let line = |len: u32| Vec::from_iter((0..len).map(|at| f64::from(at) / f64::from(len - 1)));
+    let single = |x: f64| f64::from(x as f32);
+    let cases = [
+        (posterior(&line(16), 1e-6, |x| x), 1e-12),
+        (posterior(&line(101), 0.0, |x| x), 1e-11),
+        (posterior(&[0.2, 0.7], 0.0, |x| x), 1e-14),
+        (posterior(&line(101), 1e-6, single), 1e-5),
+        (random_covariance(30, 7).into_iter().map(|x| single(x) * 1.1).collect(), 1e-4),
+        (vec![2.0, 0.5, 0.5 + 1e-9, 1.0], 1e-9),
+        (vec![1.0, 0.0, 0.0, -1e-9], 2e-9),
+    ];
+    for (matrix, tolerance) in cases {
+        let len = matrix.len().isqrt();
+        assert_covariance(&responses(&centred(&matrix), len), len, tolerance, |s, t| {
+            matrix[s * len + t]
+        });
+    }
+    let (process, constant) =
+        (centred(&posterior(&line(16), 1e-6, |x| x)), centred(&[1.0, 0.0, 0.0, -1e-17]));
+    for tested in devices() {
+        let paths = draw(&process, [20_000, 16], Key::new(7), &tested.device, DType::F32);
+        for (end, variance) in [(0, 0.008578), (15, 0.023639)] {
+            let squares: Vec<_> = paths.chunks(16).map(|path| path[end].powi(2)).collect();
+            stats::assert_mean(&squares, variance, (tested.backend, end));
+        }
+        let pairs = draw(&constant, [100, 2], Key::new(7), &tested.device, DType::F32);
+        assert!(
+            pairs.chunks(2).all(|pair| pair[0] != 0.0 && pair[1] == 0.0),
+            "{:?}",
+            tested.backend
+        );
+    }
+}
+
+#[test]
+fn a_component_keeps_its_variance_at_any_scale() {
+    let tiny = centred(&[1.0, 5e-16, 0.0, 5e-16, 1e-30, 0.0, 0.0, 0.0, -1e-17]);
+    let mut responses = responses(&tiny, 3);
+    responses.iter_mut().skip(1).step_by(3).for_each(|x| *x *= 1e15);
+    let expected = [[1.0, 0.5, 0.0], [0.5, 1.0, 0.0], [0.0; 3]];
+    assert_covariance(&responses, 3, 1e-14, |s, t| expected[s][t]);
+
+    let huge = MultivariateNormal::from_factor([0.0], [[1e200]]).unwrap();
+    assert_eq!(super::responses(&huge, 1), [1e200]);
+}
+
 #[test]
 fn a_matrix_that_is_no_covariance_is_refused_with_the_cause() {
     let of = |matrix: [[f64; 2]; 2]| MultivariateNormal::new([0.0; 2], matrix);
@@ -71,7 +141,13 @@ fn a_matrix_that_is_no_covariance_is_refused_with_the_cause() {
         of([[1.0, 0.5], [0.4, 1.0]]),
         &["symmetric", "0.5 at [1, 0] as at [0, 1]", "0.4"],
     );
-    assert_refused(of([[1.0, 0.0], [0.0, -1e-9]]), &["positive semi-definite", "[1, 1]"]);
+    assert_refused(of([[1.0, 0.0], [0.0, -1e-6]]), &["positive semi-definite", "[1, 1]"]);
+    assert_refused(of([[1e-12, 2e-12], [2e-12, 1e-12]]), &["positive semi-definite", "[1, 0]"]);
+    let beside = [[1e5, 0.0, 0.0], [0.0, 0.1, 0.11], [0.0, 0.11, 0.1]];
+    assert_refused(
+        MultivariateNormal::new([0.0; 3], beside),
+        &["positive semi-definite", "[2, 1]"],
+    );
     assert_refused(of([[0.0, 0.1], [0.1, 1.0]]), &["positive semi-definite", "[1, 0]"]);
     assert_refused(of([[1.0, f64::NAN], [0.0, 1.0]]), &["finite", "NaN"]);
     let triangle = [[1.0, 0.9, -0.9], [0.9, 1.0, 0.9], [-0.9, 0.9, 1.0]];

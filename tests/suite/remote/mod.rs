@@ -321,6 +321,12 @@ fn a_server_keeps_the_plans_of_different_events_apart_and_pads_as_its_client() {
                 ),
                 Tensor::random_with(
                     shape,
+                    &GaussianField::new(&smooth, [1e-3; 2]).unwrap(),
+                    key,
+                    device,
+                ),
+                Tensor::random_with(
+                    shape,
                     &Stationary::from_covariance(&smooth, 0.5).unwrap(),
                     key,
                     device,
@@ -336,6 +342,9 @@ fn a_server_keeps_the_plans_of_different_events_apart_and_pads_as_its_client() {
         };
         assert_eq!(draws(&remote), draws(&Device::flex()), "{shape:?}");
     }
+    let padded = Stationary::from_covariance(&smooth, 0.5).unwrap();
+    let none = Tensor::<2>::zeros([0, padded.normals_needed(7).unwrap()], &remote);
+    assert!(floats(padded.transform_normals(none, 7).unwrap()).is_empty());
     let own = GaussianField::new(&Covariance::from_fn(|d| (-d).exp()).unwrap(), [1.0; 2]).unwrap();
     crate::support::assert_refused(
         Tensor::<2>::try_random_with([2, 2], &own, key, &remote),

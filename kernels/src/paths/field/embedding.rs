@@ -25,14 +25,19 @@ impl FieldEmbedding {
         spacing: &[f64],
         correlation: impl Fn(f64) -> f64 + Sync,
     ) -> Vec<f64> {
-        let at = |mut index: usize| {
-            let mut square = 0.0;
-            for (half, spacing) in halves.iter().zip(spacing) {
-                let length = (index % (half + 1)) as f64 * spacing;
-                square += length * length;
-                index /= half + 1;
-            }
-            correlation(f64::sqrt(square))
+        let at = |index: usize| {
+            let lengths = halves.iter().zip(spacing).scan(index, |index, (half, spacing)| {
+                let lag = *index % (half + 1);
+                *index /= half + 1;
+                Some(lag as f64 * spacing)
+            });
+            let square: f64 = lengths.clone().map(|length| length * length).sum();
+            // `hypot` is slow, but neither overflows nor underflows.
+            correlation(if square.is_normal() {
+                square.sqrt()
+            } else {
+                lengths.fold(0.0, f64::hypot)
+            })
         };
         (0..halves.iter().map(|half| half + 1).product()).into_par_iter().map(at).collect()
     }

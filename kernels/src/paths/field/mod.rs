@@ -4,9 +4,13 @@
 //! whole embedding, and later passes by 1. Between two passes, a transposition brings the next axis innermost.
 
 mod embedding;
+mod mixture;
 mod transpose;
+mod waves;
 
 pub use embedding::FieldEmbedding;
+pub use mixture::Mixture;
+pub use waves::Waves;
 
 use super::{Paths, Spectrum, Sum, device, host};
 use crate::{
