@@ -3,7 +3,7 @@
 use super::*;
 use burn_rng_kernels::__private::{
     gaussian::LinearMap,
-    paths::{Mixture, Waves},
+    paths::{FieldEmbedding, Mixture, Waves},
 };
 
 fn fields(
@@ -106,6 +106,26 @@ fn a_sum_of_waves_has_exactly_its_covariance_at_any_length() {
             3.0 * rates.iter().map(|rate| (-rate * square).exp()).sum::<f64>() / rates.len() as f64
         });
     }
+}
+
+/// If it did, a field would be padded further, and get other values.
+#[test]
+fn the_screen_never_passes_over_a_valid_embedding() {
+    let mut refused = 0;
+    for (count, halves) in [(1, vec![32, 16]), (12, vec![32, 16]), (12, vec![8, 16, 2])] {
+        for length in (0..120).map(|at| 0.1 * 1.05f64.powi(at)) {
+            let rates: Vec<_> = (0..count).map(|at| 2f64.powi(at) / (length * length)).collect();
+            let terms: Vec<_> = rates.iter().map(|rate| (rate.ln(), 1.0)).collect();
+            let spacing = &[1.0, 1.5, 6.0][..halves.len()];
+            if Mixture::new(&terms, spacing).screen(&halves).is_err() {
+                let at = |d: f64| rates.iter().map(|rate| (-rate * d * d).exp()).sum();
+                let lags = FieldEmbedding::lags(&halves, spacing, at);
+                assert!(FieldEmbedding::new(&halves, lags).is_err(), "{halves:?}, {length}");
+                refused += 1;
+            }
+        }
+    }
+    assert!((50..300).contains(&refused), "{refused}");
 }
 
 /// None has a circulant embedding. The first two have a dense factor, and the others are sums of waves.
