@@ -1,6 +1,6 @@
 //! A Gaussian distribution whose normals come from a tensor.
 
-use super::{Decoder, parameter::TensorParameter};
+use super::{Decoder, parameter::TensorParameter, paths};
 use crate::{
     Result,
     draw::{
@@ -34,16 +34,25 @@ impl<T: Gaussian> Given<T> {
 
 impl<T: Gaussian> Planner for Given<T> {
     fn plan(&self, target: &Target) -> Result<Plan> {
-        let mut plan = self.rows.plan(target)?;
-        // The routine itself says how many it reads: a group of words makes two.
-        let size = (plan.routine.words(2) / u128::from(plan.routine.group_words())) as usize;
-        let (given, mut shape) = (self.normals.shape(), target.shape.clone());
+        let (len, given) = (target.row_len()?, self.normals.shape());
+        if paths::is_empty(target) {
+            let unread = self.normals.broadcast(&given, self.normals.dtype(), target)?;
+            let mut plan = self.rows.plan(target)?;
+            plan.inputs.push(unread);
+            return Ok(plan);
+        }
+        // The normals are checked first, since a long path's plan takes seconds.
+        let (size, mut shape) = (self.rows.normals(len)?, target.shape.clone());
         shape[target.shape.len() - 1] = size;
-        let enough =
-            format_args!("of shape {:?}, for rows of {}", shape.as_slice(), target.row_len()?);
+        let enough = format_args!("of shape {:?}, for rows of {len}", shape.as_slice());
         require("normals", given.as_slice(), given == shape, enough)?;
         let dtype = if target.dtype == DType::F64 { DType::F64 } else { DType::F32 };
-        plan.inputs.push(self.normals.broadcast(&shape, dtype, target)?);
+        let normals = self.normals.broadcast(&shape, dtype, target)?;
+
+        let mut plan = self.rows.plan(target)?;
+        // Kernels check no bounds. A group of words makes two normals.
+        assert_eq!(plan.routine.words(2), size as u128 * u128::from(plan.routine.group_words()));
+        plan.inputs.push(normals);
         Ok(plan)
     }
 }

@@ -7,6 +7,7 @@
 mod butterfly;
 mod continuation;
 mod covariance;
+mod density;
 mod device;
 mod embedding;
 mod field;
@@ -17,6 +18,7 @@ mod lanes;
 mod launcher;
 mod long;
 mod memory;
+mod reverting;
 mod route;
 mod running_sum;
 mod shared;
@@ -26,7 +28,7 @@ mod source;
 pub use continuation::Autoregression;
 pub use covariance::fgn_autocovariance;
 pub use embedding::{Embedding, NegativeEigenvalue, half_size};
-pub use field::{Field, FieldEmbedding};
+pub use field::{Field, FieldEmbedding, Mixture, Waves};
 pub use hybrid::{Hybrid, Increments, RiemannLiouville};
 pub use memory::Reversion;
 
