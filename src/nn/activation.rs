@@ -35,7 +35,7 @@ impl RRelu {
         if lower == upper || !is_training(&self.training, &device) {
             return leaky_relu(input, (lower + upper) / 2.0);
         }
-        let (keys, options) = (self.keys.next("RRelu"), (&device, input.dtype()));
+        let (keys, options) = (self.keys.next("RRelu", upper - lower), (&device, input.dtype()));
         let slopes = Tensor::random_uniform(input.shape(), lower, upper, keys, options);
         input.clone().mask_where(input.clone().lower_scalar(0.0), input * slopes)
     }

@@ -17,9 +17,14 @@ use burn::{
 pub(super) struct LayerKeys(Option<Link>);
 
 impl LayerKeys {
+    /// The key for noise of this `amount`: a probability, a deviation or a width.
     #[track_caller]
-    pub(super) fn next(&self, layer: &str) -> LayerKey {
+    pub(super) fn next(&self, layer: &str, amount: f64) -> LayerKey {
         let Some(link) = &self.0 else {
+            // No key changes the output then, so the layer needs no seed.
+            if amount == 0.0 {
+                return LayerKey(Key::new(0), None);
+            }
             panic!("this {layer} has no key: call `model.seed_random(key)` before training");
         };
         // The link's own path ends in the layer's private field.
@@ -28,8 +33,8 @@ impl LayerKeys {
     }
 
     /// [`next`](Self::next), taken only if a draw is made.
-    pub(super) fn lazy(&self, layer: &'static str) -> LazyKey<'_> {
-        LazyKey(self, layer)
+    pub(super) fn lazy(&self, layer: &'static str, amount: f64) -> LazyKey<'_> {
+        LazyKey(self, layer, amount)
     }
 }
 
@@ -88,7 +93,7 @@ impl Source for LayerKey {
     }
 }
 
-pub(super) struct LazyKey<'a>(&'a LayerKeys, &'static str);
+pub(super) struct LazyKey<'a>(&'a LayerKeys, &'static str, f64);
 
 impl KeySource for LazyKey<'_> {}
 
@@ -99,6 +104,6 @@ impl Source for LazyKey<'_> {
     }
 
     fn reserve(self, need: Need, device: &Device) -> Result<Origin> {
-        self.0.next(self.1).reserve(need, device)
+        self.0.next(self.1, self.2).reserve(need, device)
     }
 }

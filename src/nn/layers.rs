@@ -125,7 +125,7 @@ impl Dropout {
     #[track_caller]
     pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
         if self.acts_on(&input) {
-            self.forward_with(input, self.keys.next("Dropout"))
+            self.forward_with(input, self.keys.next("Dropout", self.prob))
         } else {
             input
         }
@@ -236,7 +236,7 @@ impl GaussianNoise {
     #[track_caller]
     pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
         if self.acts_on(&input) {
-            self.forward_with(input, self.keys.next("GaussianNoise"))
+            self.forward_with(input, self.keys.next("GaussianNoise", self.std))
         } else {
             input
         }

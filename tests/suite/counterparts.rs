@@ -6,7 +6,7 @@ use burn::{
     tensor::{Device, Tensor},
 };
 use burn_rng::{
-    nn::{Init, Initializer},
+    nn::{DropoutConfig, GaussianNoiseConfig, Init, Initializer},
     prelude::*,
 };
 
@@ -182,6 +182,18 @@ fn frozen_and_validating_layers_draw_nothing() {
         all(weighted(burns::Model::new(0.3, false, device)).valid().outputs(input(device).inner()));
     assert_close(&all(model.valid().outputs(input(device).inner())), &expected, 1e-5, "valid");
     assert_close(&all(model.freeze().outputs(input(device))), &expected, 1e-5, "frozen");
+}
+
+#[test]
+fn layers_with_no_noise_train_without_a_seed() {
+    let device = &Device::flex().autodiff();
+    let mut model = weighted(ours::Model::new(0.0, false, device));
+    model.rrelu.upper = model.rrelu.lower;
+    let expected = all(model.valid().outputs(input(device).inner()));
+    assert_close(&all(model.outputs(input(device))), &expected, 1e-5, "attention");
+
+    let x = DropoutConfig::new(0.0).init().forward(input(device));
+    assert_eq!(floats(GaussianNoiseConfig::new(0.0).init().forward(x)), floats(input(device)));
 }
 
 #[test]

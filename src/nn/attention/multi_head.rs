@@ -85,7 +85,7 @@ impl MultiHeadAttention {
     /// Attends. It panics if its dropout acts before the model is seeded.
     pub fn forward(&self, input: MhaInput) -> MhaOutput {
         let MhaInput { query, key, value, masks } = input;
-        self.layer.forward_keyed(query, key, value, &masks, self.keys.lazy(NAME))
+        self.layer.forward_keyed(query, key, value, &masks, self.keys.lazy(NAME, self.dropout.prob))
     }
 
     /// Attends with a cache, for inference. It panics if its dropout would act.
@@ -102,6 +102,6 @@ impl MultiHeadAttention {
         memory: Tensor<3>,
         masks: &AttentionMasks,
     ) -> Tensor<3> {
-        attend(&self.layer, query, memory, masks, self.keys.lazy(NAME))
+        attend(&self.layer, query, memory, masks, self.keys.lazy(NAME, self.dropout.prob))
     }
 }

@@ -33,6 +33,7 @@ wrapper! {
 impl PositionWiseFeedForward {
     /// Maps `[..., d_model]` to the same shape. It panics if its dropout acts before the model is seeded.
     pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
-        self.layer.forward_keyed(input, self.keys.lazy("PositionWiseFeedForward"))
+        self.layer
+            .forward_keyed(input, self.keys.lazy("PositionWiseFeedForward", self.dropout.prob))
     }
 }
