@@ -15,7 +15,7 @@ use burn::{
     tensor::{Device, Tensor, activation::relu},
 };
 use burn_rng::{
-    nn::{Dropout, DropoutConfig, Init, Initializer, KeyStream},
+    nn::{Dropout, DropoutConfig, Init, Initializer, KeyStream, Seeded},
     prelude::*,
 };
 use clap::Parser;
@@ -55,8 +55,7 @@ struct Estimator {
 }
 
 impl Estimator {
-    fn new(key: Key, device: &Device) -> Self {
-        let [weights, noise] = key.split();
+    fn new(key: Key, device: &Device) -> Seeded<Self> {
         let before_relu = Initializer::KaimingNormal { gain: 2f64.sqrt(), fan_out_only: false };
         let model = Self {
             convolutions: [1, CHANNELS]
@@ -64,11 +63,9 @@ impl Estimator {
             hidden: LinearConfig::new(CHANNELS, 64).init(device),
             dropout: DropoutConfig::new(0.05).init(),
             output: LinearConfig::new(64, 1).init(device),
-            keys: KeyStream::new(noise, device),
+            keys: KeyStream::default(),
         };
-        model
-            .reinitialize(&Init::new(weights).for_layer("Conv1d", "weight", before_relu))
-            .seed_random(noise)
+        model.seeded(Init::new(key).for_layer("Conv1d", "weight", before_relu))
     }
 
     fn forward(&self, paths: Tensor<2>) -> Tensor<1> {

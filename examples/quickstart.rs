@@ -8,10 +8,7 @@ use burn::{
     nn::{Linear, LinearConfig},
     tensor::{DType, Device, Distribution, Tensor},
 };
-use burn_rng::{
-    nn::{Init, KeyStream},
-    prelude::*,
-};
+use burn_rng::{nn::KeyStream, prelude::*};
 use clap::Parser;
 use device::Backend;
 use std::{error::Error, time::Instant};
@@ -40,16 +37,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     burn_rng::enable_fusion()?;
     let backend = Args::parse().device;
     let device = backend.device()?;
-    let [weights, noise, data] = Key::new(42).split();
+    let [model_key, data] = Key::new(42).split();
     let show = |name: &str, tensor: Tensor<2>| {
         println!("{name:14} {:.4?}", tensor.into_data().iter::<f32>().collect::<Vec<_>>())
     };
 
-    let model = NoisyLayer {
-        linear: LinearConfig::new(4, 3).init(&device),
-        keys: KeyStream::new(noise, &device),
-    };
-    let model = model.reinitialize(&Init::new(weights));
+    let model =
+        NoisyLayer { linear: LinearConfig::new(4, 3).init(&device), keys: KeyStream::default() };
+    let model = model.seeded(model_key);
     println!("Every device draws the same numbers; only the matrix product may differ.");
     show("forward", model.forward(Tensor::ones([1, 4], &device)));
     show("forward again", model.forward(Tensor::ones([1, 4], &device)));

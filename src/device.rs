@@ -14,6 +14,8 @@ const PROBED_BYTES: u64 = 1 << 26;
 thread_local! {
     /// Set by [`capture`](crate::graph::capture), which also covers the calls that warm a graph up.
     pub(crate) static CAPTURING: Scoped<bool> = const { Scoped::new() };
+    /// Set while a parameter's initialiser is being recorded, on a device that runs nothing.
+    pub(crate) static TRACING: Scoped<()> = const { Scoped::new() };
 }
 
 /// How draws reach a device.
@@ -38,6 +40,7 @@ impl Backend {
             DispatchDevice::Flex(_) => Ok(Self::Flex),
             #[cfg(feature = "remote")]
             DispatchDevice::Remote(device) => Ok(Self::Remote(device.clone())),
+            DispatchDevice::Capture(_) if TRACING.with(Scoped::get).is_some() => Ok(Self::Upload),
             #[allow(unreachable_patterns)] // Which variants exist depends on Burn's features.
             other => Self::without_feature(other),
         }
@@ -145,14 +148,14 @@ impl Backend {
     }
 }
 
-/// Where to keep a tensor that will be read back: on `device`, unless this is a browser, which cannot wait for it.
-pub(crate) fn readable_at_once(device: &Device) -> Device {
+/// Where to keep a few words that will be read back: on the host if the build has it, as a browser's always does.
+pub(crate) fn host_or(device: Option<&Device>) -> Device {
     std::cfg_select! {
-        target_family = "wasm" => {
+        any(feature = "flex", target_family = "wasm") => {
             let _ = device;
             Device::flex()
         }
-        _ => { device.clone() }
+        _ => { device.cloned().unwrap_or_default() }
     }
 }
 

@@ -8,7 +8,7 @@ use burn::{
     tensor::{DType, Device, Tensor},
 };
 use burn_rng::{
-    nn::{Init, transformer as ours},
+    nn::{Init, Seeded, transformer as ours},
     prelude::*,
 };
 
@@ -101,8 +101,8 @@ pub fn transformer_step(bench: &Bench, dtype: DType) {
         config.init(device).reinitialize(&Init::new(Key::new(0))).map(&mut Cast(dtype))
     };
     let (builtin, plain) = (with_dropout(P), with_dropout(0.0));
-    let model = ours::TransformerEncoder::from(builtin.clone()).seed_random(bench.key());
-    let our_loss = |model: &ours::TransformerEncoder| {
+    let model = ours::TransformerEncoder::from(builtin.clone()).seeded(bench.key());
+    let our_loss = |model: &Seeded<ours::TransformerEncoder>| {
         model.forward(ours::TransformerEncoderInput::new(input.clone())).square().mean()
     };
     let their_loss = |model: &theirs::TransformerEncoder| {

@@ -6,7 +6,7 @@ use burn::{
     tensor::{Device, Tensor},
 };
 use burn_rng::{
-    nn::{Dropout, DropoutConfig, Init, KeyStream},
+    nn::{Dropout, DropoutConfig, KeyStream, Seeded},
     prelude::*,
 };
 
@@ -18,13 +18,13 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn new(key: Key, device: &Device) -> Self {
+    pub fn new(key: Key, device: &Device) -> Seeded<Self> {
         let model = Self {
             linear: LinearConfig::new(4, 4).init(device),
             dropout: DropoutConfig::new(0.5).init(),
-            keys: KeyStream::new(key, device),
+            keys: KeyStream::default(),
         };
-        model.reinitialize(&Init::new(key.fold_in("weights"))).seed_random(key.fold_in("noise"))
+        model.seeded(key)
     }
 
     pub fn forward(&self, x: Tensor<2>) -> Tensor<2> {

@@ -1,11 +1,11 @@
 use burn_rng::nn::{
-    Dropout, DropoutConfig,
+    Dropout, DropoutConfig, Seeded,
     transformer::{TransformerEncoder, TransformerEncoderConfig, TransformerEncoderInput},
 };
 use burn_rng::prelude::*;
 
 include!("model.rs");
 
-pub fn model(width: usize, device: &Device) -> Denoiser {
-    Denoiser::new(width, device).seed_random(Key::new(0))
+pub fn model(width: usize, device: &Device) -> Seeded<Denoiser> {
+    Denoiser::new(width, device).seeded(Key::new(0))
 }

@@ -8,7 +8,7 @@ mod before;
 mod device;
 mod training;
 
-use burn::tensor::Distribution;
+use burn::tensor::{Distribution, Tensor};
 use burn_rng::prelude::*;
 use clap::Parser;
 use device::Backend;
@@ -33,11 +33,16 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [width, batch, len] = if args.large { [256, 64, 512] } else { [32, 8, 32] };
     let clean = &waves(batch, len, device);
 
-    train("Burn", before::model(width, device), clean, steps, |x| {
-        x.random_like(Distribution::Normal(0.0, 1.0))
-    })?;
-    let mut rng = Generator::new(1);
-    train("burn-rng", after::model(width, device), clean, steps, |x| {
-        x.random_normal_like(0.0, 1.0, &mut rng)
-    })
+    let (model, noise) = (before::model(width, device), Distribution::Normal(0.0, 1.0));
+    train(
+        "Burn",
+        model,
+        |model, x| model.predict_noise(x),
+        clean,
+        steps,
+        |x| x.random_like(noise),
+    )?;
+    let (model, mut rng) = (after::model(width, device), Generator::new(1));
+    let noise = |x: &Tensor<3>| x.random_normal_like(0.0, 1.0, &mut rng);
+    train("burn-rng", model, |model, x| model.predict_noise(x), clean, steps, noise)
 }

@@ -1,6 +1,6 @@
 // The model. Both sides include this text unchanged, under their own `use` lines.
 
-use crate::training::{CHANNELS, Diffusion};
+use crate::training::CHANNELS;
 use burn::{
     module::Module,
     nn::{Linear, LinearConfig},
@@ -24,10 +24,8 @@ impl Denoiser {
             output: LinearConfig::new(width, CHANNELS).init(device),
         }
     }
-}
 
-impl Diffusion for Denoiser {
-    fn predict_noise(&self, noisy: Tensor<3>) -> Tensor<3> {
+    pub fn predict_noise(&self, noisy: Tensor<3>) -> Tensor<3> {
         let embedded = self.dropout.forward(self.embed.forward(noisy));
         self.output.forward(self.encoder.forward(TransformerEncoderInput::new(embedded)))
     }

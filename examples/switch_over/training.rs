@@ -9,19 +9,16 @@ use std::{error::Error, time::Instant};
 
 pub const CHANNELS: usize = 16;
 
-pub trait Diffusion: Module {
-    fn predict_noise(&self, noisy: Tensor<3>) -> Tensor<3>;
-}
-
 pub fn waves(batch: usize, len: usize, device: &burn::tensor::Device) -> Tensor<3> {
     let phases = Tensor::<1, Int>::arange(0..(batch * len * CHANNELS) as i64, device).float();
     (phases * 0.37).sin().reshape([batch, len, CHANNELS])
 }
 
 /// Prints the time of a step, the memory in use where it peaks, and the last loss.
-pub fn train<M: Diffusion>(
+pub fn train<M: Module>(
     name: &str,
     mut model: M,
+    predict_noise: impl Fn(&M, Tensor<3>) -> Tensor<3>,
     clean: &Tensor<3>,
     steps: u32,
     mut normal_like: impl FnMut(&Tensor<3>) -> Tensor<3>,
@@ -30,7 +27,7 @@ pub fn train<M: Diffusion>(
     let mut loss_of = |model: &M| {
         let noise = normal_like(clean);
         let noisy = clean.clone() * 0.8 + noise.clone() * 0.6;
-        (model.predict_noise(noisy) - noise).square().mean()
+        (predict_noise(model, noisy) - noise).square().mean()
     };
     // The first half compiles and tunes the kernels.
     let mut start = Instant::now();

@@ -1,6 +1,10 @@
 //! Autodiff: new tensors join a device's graph, and ops on tensors keep only a key for backward.
 
-use crate::{Error, Result, device::Backend};
+use crate::{
+    Error, Result,
+    device::{Backend, TRACING},
+    scoped::Scoped,
+};
 use burn::{
     backend::DispatchTensor,
     tensor::{Device, Tensor, kind::Autodiff},
@@ -14,6 +18,11 @@ pub(crate) fn adopt<const D: usize, K: Autodiff>(
 ) -> Tensor<D, K> {
     if !device.is_autodiff() {
         return tensor;
+    }
+    // In a parameter's initialiser that is being recorded, a tensor can start under autodiff but not join it.
+    if TRACING.with(Scoped::get).is_some() {
+        let dtype = tensor.dtype();
+        return Tensor::from_data(tensor.into_data(), (device, dtype));
     }
     #[cfg(feature = "autodiff")]
     let context = burn::backend::DispatchAutodiffContext::Enabled(

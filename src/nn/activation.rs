@@ -1,11 +1,12 @@
 //! The one layer of `burn::nn::activation` that draws.
 
-use super::{
-    counterpart::{config, wrapper},
-    layers::is_training,
-};
+use super::{counterpart::config, layers::is_training, link::Link};
 use crate::RandomFloat;
-use burn::tensor::{Tensor, activation::leaky_relu};
+use burn::{
+    module::{DisplaySettings, Flag, Module, ModuleDisplay, Param},
+    nn::activation as theirs,
+    tensor::{Tensor, activation::leaky_relu},
+};
 
 config! {
     RReluConfig(burn::nn::activation::RReluConfig) for RRelu;
@@ -21,9 +22,36 @@ impl RReluConfig {
     }
 }
 
-wrapper! {
-    /// [Burn's `RRelu`](burn::nn::activation::RRelu), with keyed slopes.
-    RRelu(burn::nn::activation::RRelu)
+/// [Burn's `RRelu`](theirs::RRelu), with keyed slopes.
+#[derive(Module, Debug)]
+#[module(custom_display)]
+pub struct RRelu {
+    /// The least slope.
+    pub lower: f64,
+    /// The bound of the slopes.
+    pub upper: f64,
+    /// Off under `valid()`, and once frozen.
+    pub training: Param<Flag>,
+    keys: Link,
+}
+
+/// It has no keys until its model is seeded.
+impl From<theirs::RRelu> for RRelu {
+    fn from(theirs::RRelu { lower, upper, training }: theirs::RRelu) -> Self {
+        Self { lower, upper, training, keys: Link::of_layer(1) }
+    }
+}
+
+impl From<RRelu> for theirs::RRelu {
+    fn from(RRelu { lower, upper, training, .. }: RRelu) -> Self {
+        Self { lower, upper, training }
+    }
+}
+
+impl ModuleDisplay for RRelu {
+    fn format(&self, settings: DisplaySettings) -> String {
+        theirs::RRelu::from(self.clone()).format(settings)
+    }
 }
 
 impl RRelu {

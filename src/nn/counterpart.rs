@@ -1,5 +1,8 @@
 //! What the counterparts of Burn's layers share.
 
+use super::Dropout;
+use burn::tensor::Device;
+
 /// A config that holds Burn's, with the same constructor, builders, fields and saved form.
 macro_rules! config {
     (
@@ -42,128 +45,42 @@ macro_rules! config {
             }
         }
 
-        $crate::nn::counterpart::deref!($name.0: $burn);
-    };
-}
-
-/// A module that is Burn's layer and keys. Visitors see only the layer, so the record is Burn's.
-macro_rules! wrapper {
-    ($(#[$doc:meta])* $name:ident($burn:path)) => {
-        $(#[$doc])*
-        #[derive(Clone, Debug)]
-        pub struct $name {
-            layer: $burn,
-            keys: $crate::nn::layer_keys::LayerKeys,
-        }
-
-        /// Keeps its weights. It has no keys until its model is seeded.
-        impl From<$burn> for $name {
-            fn from(layer: $burn) -> Self {
-                Self { layer, keys: Default::default() }
-            }
-        }
-
-        impl From<$name> for $burn {
-            fn from(ours: $name) -> Self {
-                ours.layer
-            }
-        }
-
-        const _: () = {
-            use burn::{module::*, tensor::Device};
-
-            impl Module for $name {
-                fn collect_devices(&self, devices: Devices) -> Devices {
-                    self.layer.collect_devices(devices)
-                }
-
-                fn fork(self, device: &Device) -> Self {
-                    Self { layer: self.layer.fork(device), ..self }
-                }
-
-                fn to_device(self, device: &Device) -> Self {
-                    Self { layer: self.layer.to_device(device), ..self }
-                }
-
-                fn materialize(self) -> Self {
-                    Self { layer: self.layer.materialize(), ..self }
-                }
-
-                fn train(self) -> Self {
-                    Self { layer: self.layer.train(), keys: self.keys.train() }
-                }
-
-                fn valid(&self) -> Self {
-                    Self { layer: self.layer.valid(), keys: self.keys.valid() }
-                }
-
-                fn num_params(&self) -> usize {
-                    Module::num_params(&self.layer)
-                }
-
-                fn visit<V: ModuleVisitor>(&self, visitor: &mut V) {
-                    self.layer.visit(visitor);
-                }
-
-                fn map<M: ModuleMapper>(self, mapper: &mut M) -> Self {
-                    let container = concat!("Struct:", stringify!($name));
-                    let layer = self.layer.map(mapper);
-                    mapper.enter_module("keys", container);
-                    let keys = self.keys.map(mapper);
-                    mapper.exit_module("keys", container);
-                    Self { layer, keys }
-                }
-            }
-
-            impl ModuleDisplayDefault for $name {
-                fn content(&self, content: Content) -> Option<Content> {
-                    self.layer.content(content)
-                }
-
-                fn num_params(&self) -> usize {
-                    Module::num_params(self)
-                }
-            }
-
-            impl ModuleDisplay for $name {
-                fn format(&self, settings: DisplaySettings) -> String {
-                    self.layer.format(settings)
-                }
-            }
-
-            impl std::fmt::Display for $name {
-                fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                    self.layer.fmt(f)
-                }
-            }
-        };
-
-        $crate::nn::counterpart::deref!($name.layer: $burn);
-    };
-}
-
-macro_rules! deref {
-    ($name:ident.$field:tt: $target:path) => {
         impl std::ops::Deref for $name {
-            type Target = $target;
+            type Target = $burn;
 
-            fn deref(&self) -> &$target {
-                &self.$field
+            fn deref(&self) -> &$burn {
+                &self.0
             }
         }
 
         impl std::ops::DerefMut for $name {
-            fn deref_mut(&mut self) -> &mut $target {
-                &mut self.$field
+            fn deref_mut(&mut self) -> &mut $burn {
+                &mut self.0
             }
         }
     };
 }
 
-pub(super) use {config, deref, wrapper};
+/// Converts a layer to and from Burn's of the same name, field by field. `with` names what makes our field from
+/// Burn's, where `into` does not.
+macro_rules! same_fields {
+    ($name:ident in $module:ident: $($field:ident $(with $convert:path)?),*) => {
+        /// Keeps its weights. It has no keys until its model is seeded.
+        impl From<burn::nn::$module::$name> for $name {
+            fn from(theirs: burn::nn::$module::$name) -> Self {
+                Self { $($field: $($convert)?(theirs.$field).into()),* }
+            }
+        }
 
-use super::layers::is_training;
-use burn::{nn::Dropout, tensor::Device};
+        impl From<$name> for burn::nn::$module::$name {
+            fn from(ours: $name) -> Self {
+                Self { $($field: ours.$field.into()),* }
+            }
+        }
+    };
+}
+
+pub(super) use {config, same_fields};
 
 /// Burn's caches are private to its layers, so cached inference runs those, where a dropout has no key.
 #[track_caller]
@@ -171,11 +88,14 @@ pub(super) fn assert_inference<'a>(
     dropouts: impl IntoIterator<Item = &'a Dropout>,
     devices: [Device; 2],
 ) {
-    let acts = |dropout: &Dropout| {
-        dropout.prob > 0.0 && devices.iter().any(|device| is_training(&dropout.training, device))
-    };
-    assert!(
-        !dropouts.into_iter().any(acts),
-        "a cached forward pass is for inference, but this layer's dropout is on: call it on `model.valid()`"
-    );
+    for dropout in dropouts.into_iter().filter(|dropout| dropout.prob > 0.0) {
+        assert!(
+            !dropout.always_on,
+            "a cached forward pass has no dropout, but this layer's is `always_on`: call `forward`"
+        );
+        assert!(
+            !devices.iter().any(|device| dropout.acts_on(device)),
+            "a cached forward pass is for inference, but this layer's dropout is on: call it on `model.valid()`"
+        );
+    }
 }

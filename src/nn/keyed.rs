@@ -3,46 +3,25 @@
 //! Their weights and checkpoints are untouched, and each dropout follows its layer's own probability
 //! and training flag.
 
-use super::{context::dropped_context, layers::is_training};
+use super::{
+    AttentionMasks,
+    heads::{check_arithmetic, heads_of},
+    layers::is_training,
+};
 use crate::{
     Error, KeySource, RandomNoise, Result,
-    device::Backend,
     error::or_panic,
     keys::{Need, Origin, Placement, Source, Window},
 };
 use burn::{
     nn::{
-        Dropout, Linear,
+        Dropout,
         attention::{MhaOutput, MultiHeadAttention},
         transformer::{PositionWiseFeedForward, TransformerEncoder, TransformerEncoderLayer},
     },
-    tensor::{
-        Bool, DType, Device, Tensor,
-        activation::{quiet_softmax, softmax},
-    },
+    tensor::{Device, Tensor},
 };
 use burn_rng_kernels::engines::BLOCK_WORDS;
-
-/// Where attention may not look. True hides a position.
-#[derive(Clone, Debug, Default)]
-pub struct AttentionMasks {
-    /// `[batch, keys]`.
-    pub pad: Option<Tensor<2, Bool>>,
-    /// `[batch, queries, keys]`.
-    pub attn: Option<Tensor<3, Bool>>,
-}
-
-impl AttentionMasks {
-    /// Gives them to one of Burn's inputs, through its two builders.
-    pub(super) fn onto<I>(
-        self,
-        input: I,
-        mask_pad: fn(I, Tensor<2, Bool>) -> I,
-        mask_attn: fn(I, Tensor<3, Bool>) -> I,
-    ) -> I {
-        self.attn.into_iter().fold(self.pad.into_iter().fold(input, mask_pad), mask_attn)
-    }
-}
 
 /// [`MultiHeadAttention`] with keyed dropout.
 ///
@@ -106,23 +85,6 @@ pub trait KeyedEncoder {
 }
 
 #[track_caller]
-fn check_arithmetic<const D: usize>(x: &Tensor<D>) {
-    let device = x.device();
-    // A device that cannot draw may still run a layer whose dropout is off.
-    if let Ok(backend) = Backend::of(&device) {
-        or_panic(backend.check_arithmetic(&device, x.dtype()));
-    }
-}
-
-#[track_caller]
-pub(super) fn check_softmax(x: &Tensor<3>) {
-    check_arithmetic(x);
-    if let Ok(backend) = Backend::of(&x.device()) {
-        or_panic(backend.check_exp_and_log(x.dtype()));
-    }
-}
-
-#[track_caller]
 fn drop_out<const D: usize>(layer: &Dropout, x: Tensor<D>, source: impl KeySource) -> Tensor<D> {
     if is_training(&layer.training, &x.device()) { x.random_dropout(layer.prob, source) } else { x }
 }
@@ -136,50 +98,22 @@ impl KeyedAttention for MultiHeadAttention {
         masks: &AttentionMasks,
         source: impl KeySource,
     ) -> MhaOutput {
-        check_softmax(&query);
-        let (query, key) = (heads(self, query, &self.query), heads(self, key, &self.key));
-        let scores = query.matmul(key.transpose()).div_scalar((self.d_k as f32).sqrt());
-        let (scores, value) = (masked(self, scores, masks), heads(self, value, &self.value));
-        let weights =
-            if self.quiet_softmax { quiet_softmax(scores, 3) } else { softmax(scores, 3) };
-        let weights = drop_out(&self.dropout, weights, source);
-        MhaOutput { context: join_heads(self, weights.clone().matmul(value)), weights }
+        heads_of!(self).attend([query, key, value], masks, |x| drop_out(&self.dropout, x, source))
     }
 }
 
-fn heads(mha: &MultiHeadAttention, x: Tensor<3>, projection: &Linear) -> Tensor<4> {
-    let [batch, len, _] = x.dims();
-    projection.forward(x).reshape([batch, len, mha.n_heads, mha.d_k]).swap_dims(1, 2)
-}
-
-fn join_heads(mha: &MultiHeadAttention, heads: Tensor<4>) -> Tensor<3> {
-    mha.output.forward(heads.swap_dims(1, 2).flatten(2, 3))
-}
-
-fn masked(mha: &MultiHeadAttention, scores: Tensor<4>, masks: &AttentionMasks) -> Tensor<4> {
-    let pad = masks.pad.clone().map(|pad| pad.unsqueeze_dims::<4>(&[1, 2]));
-    let attn = masks.attn.clone().map(|attn| attn.unsqueeze_dim::<4>(1));
-    pad.into_iter().chain(attn).fold(scores, |scores, mask| scores.mask_fill(mask, mha.min_float))
-}
-
-/// Attention's context. Where dropout acts, the two divisions move from the scores to the far smaller
-/// queries and context, which pays for the dropout. That could overflow in f16.
-pub(super) fn attend(
+/// The context of self-attention, which is cheaper than with the weights.
+fn attend(
     mha: &MultiHeadAttention,
     x: Tensor<3>,
-    memory: Tensor<3>,
     masks: &AttentionMasks,
     source: impl KeySource,
 ) -> Tensor<3> {
-    let drops = mha.dropout.prob > 0.0 && is_training(&mha.dropout.training, &x.device());
-    if !drops || mha.quiet_softmax || x.dtype() == DType::F16 {
-        return mha.forward_keyed(x, memory.clone(), memory, masks, source).context;
+    let (heads, p) = (heads_of!(mha), mha.dropout.prob);
+    if p > 0.0 && is_training(&mha.dropout.training, &x.device()) && heads.can_divide_late(&x) {
+        return heads.dropped_context(x.clone(), x, masks, p, source);
     }
-    check_softmax(&x);
-    let query = heads(mha, x, &mha.query).div_scalar((mha.d_k as f32).sqrt());
-    let scores = masked(mha, query.matmul(heads(mha, memory.clone(), &mha.key).transpose()), masks);
-    let value = heads(mha, memory, &mha.value);
-    join_heads(mha, or_panic(dropped_context(scores, value, mha.dropout.prob, source)))
+    mha.forward_keyed(x.clone(), x.clone(), x, masks, source).context
 }
 
 impl KeyedFeedForward for PositionWiseFeedForward {
@@ -223,7 +157,7 @@ fn encode(
     for layer in layers {
         // Burn's layer gives `norm_2` to attention when norms come first, and `norm_1` otherwise.
         let input = if layer.norm_first { layer.norm_2.forward(x.clone()) } else { x.clone() };
-        let attended = attend(&layer.mha, input.clone(), input, masks, &mut words);
+        let attended = attend(&layer.mha, input, masks, &mut words);
         x = x + drop_out(&layer.dropout, attended, &mut words);
 
         let normed = layer.norm_1.forward(x.clone());

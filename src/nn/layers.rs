@@ -1,6 +1,6 @@
 //! Dropout and noise as modules.
 
-use super::layer_keys::LayerKeys;
+use super::link::{LayerKey, Link};
 use crate::{
     KeySource, RandomNoise,
     error::{non_negative, or_panic, probability},
@@ -88,21 +88,20 @@ impl DropoutConfig {
             shared_axes: self.shared_axes.clone(),
             always_on: self.always_on,
             training: Param::from_bool(true),
-            keys: LayerKeys::default(),
+            keys: Link::of_layer(1),
         }
     }
 }
 
 /// Dropout that keeps no mask. See [`RandomNoise::try_random_dropout`].
 ///
-/// As Burn's own does, it acts on an autodiff device unless it is frozen or under `valid()`. It adds
-/// nothing to a record: a [`KeyStream`](super::KeyStream) in the model saves its position.
+/// As Burn's own does, it acts on an autodiff device unless it is frozen or under `valid()`.
 ///
 /// ```
 /// use burn::tensor::{Device, Tensor};
 /// use burn_rng::{nn::DropoutConfig, prelude::*};
 ///
-/// let layer = DropoutConfig::new(0.5).with_always_on(true).init().seed_random(Key::new(0));
+/// let layer = DropoutConfig::new(0.5).with_always_on(true).init().seeded(Key::new(0));
 /// let x = Tensor::<1>::ones([64], &Device::flex());
 /// assert_ne!(layer.forward(x.clone()).into_data(), layer.forward(x).into_data());
 /// ```
@@ -117,15 +116,15 @@ pub struct Dropout {
     /// Whether to act outside training too.
     pub always_on: bool,
     training: Param<Flag>,
-    keys: LayerKeys,
+    keys: Link,
 }
 
 impl Dropout {
     /// Applies the layer with its model's next key. It panics if it acts before the model is seeded.
     #[track_caller]
     pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
-        if self.acts_on(&input) {
-            self.forward_with(input, self.keys.next("Dropout", self.prob))
+        if self.acts_on(&input.device()) {
+            self.forward_with(input, self.next_key())
         } else {
             input
         }
@@ -138,15 +137,25 @@ impl Dropout {
         input: Tensor<D>,
         source: impl KeySource,
     ) -> Tensor<D> {
-        if self.acts_on(&input) {
+        if self.acts_on(&input.device()) {
             input.random_dropout_shared(self.prob, &self.shared_axes, source)
         } else {
             input
         }
     }
 
-    fn acts_on<const D: usize>(&self, input: &Tensor<D>) -> bool {
-        self.always_on || is_training(&self.training, &input.device())
+    pub(super) fn acts_on(&self, device: &Device) -> bool {
+        self.always_on || is_training(&self.training, device)
+    }
+
+    #[track_caller]
+    pub(super) fn next_key(&self) -> LayerKey {
+        self.keys.next("Dropout", self.prob)
+    }
+
+    /// As the one dropout of an attention or feed-forward layer, whose path it is keyed by.
+    pub(super) fn within_layer(theirs: burn::nn::Dropout) -> Self {
+        Self { keys: Link::of_layer(2), ..theirs.into() }
     }
 }
 
@@ -202,21 +211,20 @@ impl GaussianNoiseConfig {
             std: or_panic(non_negative("std", self.std)),
             always_on: self.always_on,
             training: Param::from_bool(true),
-            keys: LayerKeys::default(),
+            keys: Link::of_layer(1),
         }
     }
 }
 
 /// Adds normal noise. See [`RandomNoise::try_random_add_normal`].
 ///
-/// As Burn's own does, it acts on an autodiff device unless it is frozen or under `valid()`. It adds
-/// nothing to a record: a [`KeyStream`](super::KeyStream) in the model saves its position.
+/// As Burn's own does, it acts on an autodiff device unless it is frozen or under `valid()`.
 ///
 /// ```
 /// use burn::tensor::{Device, Tensor};
 /// use burn_rng::{nn::GaussianNoiseConfig, prelude::*};
 ///
-/// let layer = GaussianNoiseConfig::new(0.5).with_always_on(true).init().seed_random(Key::new(0));
+/// let layer = GaussianNoiseConfig::new(0.5).with_always_on(true).init().seeded(Key::new(0));
 /// let x = Tensor::<1>::ones([64], &Device::flex());
 /// assert_ne!(layer.forward(x.clone()).into_data(), layer.forward(x).into_data());
 /// ```
@@ -228,14 +236,14 @@ pub struct GaussianNoise {
     /// Whether to act outside training too.
     pub always_on: bool,
     training: Param<Flag>,
-    keys: LayerKeys,
+    keys: Link,
 }
 
 impl GaussianNoise {
     /// Applies the layer with its model's next key. It panics if it acts before the model is seeded.
     #[track_caller]
     pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
-        if self.acts_on(&input) {
+        if self.acts_on(&input.device()) {
             self.forward_with(input, self.keys.next("GaussianNoise", self.std))
         } else {
             input
@@ -249,11 +257,15 @@ impl GaussianNoise {
         input: Tensor<D>,
         source: impl KeySource,
     ) -> Tensor<D> {
-        if self.acts_on(&input) { input.random_add_normal(self.std, source) } else { input }
+        if self.acts_on(&input.device()) {
+            input.random_add_normal(self.std, source)
+        } else {
+            input
+        }
     }
 
-    fn acts_on<const D: usize>(&self, input: &Tensor<D>) -> bool {
-        self.always_on || is_training(&self.training, &input.device())
+    fn acts_on(&self, device: &Device) -> bool {
+        self.always_on || is_training(&self.training, device)
     }
 }
 

@@ -1,47 +1,51 @@
-//! Randomness inside models: a stream of keys, dropout and noise layers, and initialisation.
+//! Randomness inside models: seeding, dropout and noise layers, a stream of keys, and initialisation.
 //!
-//! Each of Burn's layers that draws while it runs has a counterpart here, at the same path.
+//! Each of Burn's layers that draws while it runs has a counterpart here, at the same path. Build a model from
+//! those, and call [`seeded`](RandomModule::seeded) on it.
 //!
 //! ```
 //! use burn::{module::Module, nn::{Linear, LinearConfig}, tensor::{Device, Tensor}};
-//! use burn_rng::{nn::{Dropout, DropoutConfig, Init, KeyStream}, prelude::*};
+//! use burn_rng::{nn::{Dropout, DropoutConfig}, prelude::*};
 //!
 //! #[derive(Module, Debug)]
 //! struct Model {
 //!     linear: Linear,
 //!     dropout: Dropout,
-//!     keys: KeyStream,
 //! }
 //!
-//! let (device, key) = (Device::flex(), Key::new(42));
-//! let model = Model {
-//!     linear: LinearConfig::new(4, 4).init(&device),
-//!     dropout: DropoutConfig::new(0.1).init(),
-//!     keys: KeyStream::new(key, &device),
+//! let device = Device::flex().autodiff();
+//! let run = || {
+//!     let model = Model { linear: LinearConfig::new(4, 4).init(&device), dropout: DropoutConfig::new(0.1).init() };
+//!     let model = model.seeded(Key::new(42));
+//!     model.dropout.forward(model.linear.forward(Tensor::<2>::ones([2, 4], &device))).into_data()
 //! };
-//! let model = model.reinitialize(&Init::new(key.fold_in("weights"))).seed_random(key.fold_in("noise"));
-//!
-//! let x = Tensor::<2>::random_normal([2, 4], 0.0, 1.0, &model.keys, &device);
-//! assert_eq!(model.dropout.forward(model.linear.forward(x)).dims(), [2, 4]);
+//! assert_eq!(run(), run());
 //! ```
 
 pub mod activation;
 pub mod attention;
+mod burns_generator;
 mod context;
 mod counterpart;
+mod entry;
+mod heads;
 mod init;
 mod key_stream;
 mod keyed;
-mod layer_keys;
 mod layers;
+mod link;
 mod module;
 mod position;
 mod relink;
+mod seeded;
 pub mod transformer;
 
+pub use burns_generator::uses_burns_generator;
+pub use heads::AttentionMasks;
 pub use init::{Fans, Init, Initializer};
 pub(crate) use init::{Parameter, survey};
 pub use key_stream::KeyStream;
-pub use keyed::{AttentionMasks, KeyedAttention, KeyedEncoder, KeyedFeedForward};
+pub use keyed::{KeyedAttention, KeyedEncoder, KeyedFeedForward};
 pub use layers::{Dropout, DropoutConfig, GaussianNoise, GaussianNoiseConfig};
 pub use module::{MicroBatches, RandomModule};
+pub use seeded::Seeded;

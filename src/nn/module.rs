@@ -1,24 +1,61 @@
 //! The calls that act on a whole model.
 
-use super::{Init, KeyStream, key_stream::holding_loads, relink};
+use super::{Init, Seeded, link::Role, relink};
 use crate::{
     Key, Result,
     error::{or_panic, require},
 };
-use burn::{
-    module::Module,
-    store::{ModuleRecord, RecordError},
-};
+use burn::module::Module;
 use std::ops::Range;
 
-/// Seeding, copying, initialising and loading for any Burn module. The [`nn`](crate::nn) page has an example.
+/// Seeding, copying and initialising for any Burn module. The [`nn`](crate::nn) page has an example.
 pub trait RandomModule: Module {
-    /// Keys every [`Dropout`](super::Dropout) and [`GaussianNoise`](super::GaussianNoise) by its path,
-    /// and ties them and every [`KeyStream`] to one position that starts at `key`.
+    /// Makes the model's weights and noise follow from one key, and its checkpoints resume exactly. Give it a
+    /// [`Key`], or an [`Init`] with rules.
     ///
-    /// To resume, seed first and load the record second: seeding starts the position again.
+    /// Call it on the model as it was built: it draws the weights as [`try_reinitialize`](Self::try_reinitialize)
+    /// does, and leaves alone those that already have values.
+    ///
+    /// # Errors
+    ///
+    /// It names any of Burn's own layers that would draw from Burn's generator, unless
+    /// [`Init::leaving_unkeyed`] covers it. It also refuses what `try_reinitialize` refuses, except that it may
+    /// have no weight to draw.
+    fn try_seeded(self, init: impl Into<Init>) -> Result<Seeded<Self>> {
+        Seeded::new(self, &init.into())
+    }
+
+    /// [`try_seeded`](Self::try_seeded), panicking on bad input.
     #[must_use]
+    #[track_caller]
+    fn seeded(self, init: impl Into<Init>) -> Seeded<Self> {
+        or_panic(self.try_seeded(init))
+    }
+
+    /// Gives the model's layers and streams a new position of `key`, and leaves its weights and its type as they
+    /// are. The position starts at 0, or where a checkpoint of `key` that the model has loaded left it.
+    ///
+    /// A model that is not [`Seeded`] saves its position in a [`KeyStream`](super::KeyStream) field, and has
+    /// no say in how Burn loads or copies it:
+    ///
+    /// - A record must have that entry.
+    /// - A load moves the model's clones too, as it does a batch norm's running statistics. Load into
+    ///   [`fork_random`](Self::fork_random) to keep them apart. Under `valid()`, the move waits for `train()`.
+    /// - Replicas race for keys.
+    ///
+    /// # Panics
+    ///
+    /// If the model has random layers and nothing that would save their position.
+    #[must_use]
+    #[track_caller]
     fn seed_random(self, key: Key) -> Self {
+        let roles = relink::roles(&self);
+        assert!(
+            roles.is_empty()
+                || roles.iter().any(|(_, role)| matches!(role, Role::Stream { saved: true })),
+            "nothing in this model would save its random position, so a resumed run would repeat its masks: \
+             call `model.seeded(key)` in place of `seed_random`"
+        );
         relink::seed(self, key)
     }
 
@@ -41,7 +78,7 @@ pub trait RandomModule: Module {
     /// use burn::tensor::{Device, Tensor};
     /// use burn_rng::{nn::DropoutConfig, prelude::*};
     ///
-    /// let model = DropoutConfig::new(0.5).with_always_on(true).init().seed_random(Key::new(0));
+    /// let model = DropoutConfig::new(0.5).with_always_on(true).init().seeded(Key::new(0));
     /// let x = Tensor::<2>::ones([8, 4], &Device::flex());
     /// let whole = model.fork_random().forward(x.clone());
     /// let parts = model.micro_batches(8, 3).map(|(rows, part)| part.forward(x.clone().slice(rows)));
@@ -53,10 +90,15 @@ pub trait RandomModule: Module {
         MicroBatches { model: Some(self.clone()), before: self.fork_random(), rows: 0..batch, size }
     }
 
-    /// Draws the parameters again, each from its own path's key, so that adding a layer changes no
-    /// other. Ids, laziness and frozen state survive.
+    /// Draws the parameters from `init`'s key, by its rules or else as their configs say. Each has its own path's
+    /// key, so adding a layer changes no other. Ids, laziness and frozen state survive.
+    ///
+    /// # Errors
+    ///
+    /// A rule that matches nothing or cannot be drawn, a parameter whose distribution cannot be known, and a
+    /// model in which nothing would change. [`Init`] has the details.
     fn try_reinitialize(self, init: &Init) -> Result<Self> {
-        init.apply(self)
+        init.reinitialize(self)
     }
 
     /// [`try_reinitialize`](Self::try_reinitialize), panicking on bad input.
@@ -65,32 +107,9 @@ pub trait RandomModule: Module {
     fn reinitialize(self, init: &Init) -> Self {
         or_panic(self.try_reinitialize(init))
     }
-
-    /// Burn's `try_load_record`, but a position that this release cannot read is an error and no panic.
-    fn try_load_checked(self, record: ModuleRecord) -> Result<Self, RecordError> {
-        KeyStream::checked(|| self.try_load_record(record)).map_err(unreadable)?
-    }
-
-    /// Loads a record that may have been made without the model's [`KeyStream`], which then keeps its
-    /// position. Anything else that is missing or left over is still an error. [`KeyStream`] has an example.
-    fn try_load_record_forgiving_keys(self, record: ModuleRecord) -> Result<Self, RecordError> {
-        let whole = KeyStream::checked(|| self.clone().try_load_record(record.clone()));
-        whole.map_err(unreadable)?.or_else(|_| KeyStream::hidden(|| self.try_load_record(record)))
-    }
-
-    /// Loads a record's weights and keeps the model's position, whether or not the record has one: for
-    /// fine-tuning with a new seed, or for swapping in averaged weights.
-    fn try_load_weights(self, record: ModuleRecord) -> Result<Self, RecordError> {
-        let (whole, _unused) = holding_loads(|| self.clone().try_load_record(record.clone()));
-        whole.or_else(|_| KeyStream::hidden(|| self.try_load_record(record)))
-    }
 }
 
 impl<M: Module> RandomModule for M {}
-
-fn unreadable(error: crate::Error) -> RecordError {
-    RecordError::Validation(error.to_string())
-}
 
 /// The iterator of [`RandomModule::micro_batches`].
 #[derive(Debug)]

@@ -1,17 +1,20 @@
-//! Passes over a model that change its links: seeding, forking and sharding.
+//! Passes over a model that change its links: seeding, moving, forking and sharding.
 
-use super::position::{Link, Shared, SharedRef};
+use super::{
+    link::{Link, Role},
+    position::Position,
+};
 use crate::{Key, keys::Window, scoped::Scoped};
 use burn::module::{Module, ModuleMapper};
-use std::{cell::RefCell, rc::Rc, sync::Arc};
+use std::{cell::RefCell, rc::Rc};
 
 thread_local! {
-    /// A `ModuleMapper` has no hook for a module of ours, so they look here while one runs.
+    /// A `ModuleMapper` has no hook for a module of ours, so links look here while one runs.
     static RELINKING: Scoped<Relinker> = const { Scoped::new() };
 }
 
-/// From a member's link, if it has one, and its path to its new link.
-type Change = dyn FnMut(Option<Link>, String) -> Option<Link>;
+/// Changes the link at a path.
+type Change = dyn FnMut(&mut Link, &[String]);
 
 #[derive(Clone)]
 struct Relinker {
@@ -29,54 +32,81 @@ impl ModuleMapper for Relinker {
     }
 }
 
-fn relink<M: Module>(
-    module: M,
-    change: impl FnMut(Option<Link>, String) -> Option<Link> + 'static,
-) -> M {
+fn relink<M: Module>(module: M, change: impl FnMut(&mut Link, &[String]) + 'static) -> M {
     let mut relinker = Relinker { change: Rc::new(RefCell::new(change)), path: Rc::default() };
     RELINKING.with(|scope| scope.set(relinker.clone(), || module.map(&mut relinker)))
 }
 
-/// What becomes of a stream's or a layer's link when `mapper` reaches it.
-pub(super) fn mapped<M: ModuleMapper>(link: Option<Link>, mapper: &M) -> Option<Link> {
-    match RELINKING.with(Scoped::get) {
-        Some(Relinker { change, path }) => change.borrow_mut()(link, path.borrow().join(".")),
-        None => link.map(|link| link.in_pass_of(mapper)),
+/// Applies this thread's pass to `link`, if there is one.
+pub(super) fn reached(link: &mut Link) {
+    if let Some(Relinker { change, path }) = RELINKING.with(Scoped::get) {
+        change.borrow_mut()(link, &path.borrow());
     }
 }
 
+/// The path and the role of each of the module's links.
+pub(super) fn roles(module: &impl Module) -> Vec<(String, Role)> {
+    let roles = Rc::<RefCell<Vec<_>>>::default();
+    let found = roles.clone();
+    relink(module.clone(), move |link, path| {
+        found.borrow_mut().push((path.join("."), link.role.clone()));
+    });
+    roles.take()
+}
+
+/// Ties the module to a new position of `key`. That starts at 0, or where a checkpoint of `key` left it.
 pub(super) fn seed<M: Module>(module: M, key: Key) -> M {
-    let shared = Shared::starting_at(key);
-    relink(module, move |old, path| {
-        let mut link = Link::joining(&shared, path);
-        link.validating = old.is_some_and(|old| old.validating);
-        Some(link)
+    let position = Position::starting_at(key);
+    relink(module, move |link, place| {
+        let old = link.position.replace(position.clone());
+        if let Some(tally) = old.and_then(|old| old.loaded()).filter(|tally| tally.root == key) {
+            position.load(tally);
+        }
+        if let Role::Layer { path, depth } = &mut link.role {
+            *path = place[..place.len().saturating_sub(*depth)].join(".").into();
+        }
+        link.window = None;
+    })
+}
+
+/// Leaves the module's streams out of its records.
+pub(super) fn unsave<M: Module>(module: M) -> M {
+    relink(module, |link, _| {
+        if let Role::Stream { saved } = &mut link.role {
+            *saved = false;
+        }
+    })
+}
+
+/// Ties all that is seeded to `position`. Layers keep the paths that they were seeded at.
+pub(super) fn move_to<M: Module>(module: M, position: Position) -> M {
+    relink(module, move |link, _| {
+        if let Some(old) = &mut link.position {
+            *old = position.clone();
+        }
     })
 }
 
 pub(super) fn fork<M: Module>(module: M) -> M {
     // Parts of a model that were seeded apart stay apart.
-    let mut forks: Vec<(SharedRef, SharedRef)> = Vec::new();
+    let mut forks: Vec<(Position, Position)> = Vec::new();
     relink(module, move |link, _| {
-        let from = link.as_ref()?.shared();
-        let known = forks.iter().position(|(old, _)| Arc::ptr_eq(old, &from));
-        let number = known.unwrap_or_else(|| {
-            forks.push((from.clone(), Shared::forked(&from)));
+        let Some(position) = &mut link.position else { return };
+        let number = forks.iter().position(|(old, _)| old.is(position)).unwrap_or_else(|| {
+            forks.push((position.clone(), position.forked()));
             forks.len() - 1
         });
-        Some(link?.moved_to(forks[number].1.clone()))
+        *position = forks[number].1.clone();
     })
 }
 
 /// Gives the module the rows of `window`, counted within any rows that it has already.
 pub(super) fn shard<M: Module>(module: M, batch: usize, start: usize, len: usize) -> M {
-    relink(module, move |mut link, _| {
-        let window = &mut link.as_mut()?.window;
-        let (batch, start) = match *window {
+    relink(module, move |link, _| {
+        let (batch, start) = match link.window {
             Some(Window::Rows { batch, start: outer, .. }) => (batch, outer + start),
             _ => (batch, start),
         };
-        *window = Some(Window::Rows { batch, start, len: Some(len) });
-        link
+        link.window = Some(Window::Rows { batch, start, len: Some(len) });
     })
 }

@@ -11,8 +11,15 @@ use burn::{
 };
 use std::collections::HashSet;
 
-const CONVOLUTIONS: [&str; 6] =
-    ["Conv1d", "Conv2d", "Conv3d", "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d"];
+const CONVOLUTIONS: [&str; 7] = [
+    "Conv1d",
+    "Conv2d",
+    "Conv3d",
+    "DeformConv2d",
+    "ConvTranspose1d",
+    "ConvTranspose2d",
+    "ConvTranspose3d",
+];
 /// They hold `Linear` layers where PyTorch has packed weights of its own.
 const UNLIKE: [&str; 2] = ["GateController", "MultiHeadAttention"];
 

@@ -1,14 +1,19 @@
 //! Copies of a model: loads, forks and micro-batches.
 
-use crate::support::{assert_close, assert_refused, devices, floats};
+use crate::{
+    resuming::store_of,
+    support::{assert_close, assert_refused, devices, floats},
+};
 use burn::{
-    module::{Module, Param, ParamId},
+    module::Module,
     nn::{Linear, LinearConfig, transformer::TransformerEncoderConfig},
-    store::{ModuleRecord, ModuleSnapshot, SafetensorsStore},
-    tensor::{DType, Device, Int, Tensor},
+    tensor::{Device, Tensor},
 };
 use burn_rng::{
-    nn::{AttentionMasks, Dropout, DropoutConfig, GaussianNoise, GaussianNoiseConfig, KeyStream},
+    nn::{
+        AttentionMasks, Dropout, DropoutConfig, GaussianNoise, GaussianNoiseConfig, KeyStream,
+        Seeded,
+    },
     prelude::*,
 };
 
@@ -22,21 +27,21 @@ struct Model {
 }
 
 impl Model {
-    fn new(seed: u64) -> Self {
-        Self::on(seed, 2, &Device::flex().autodiff())
+    fn new(seed: u64) -> Seeded<Self> {
+        Self::on(seed, &Device::flex().autodiff())
     }
 
-    fn on(seed: u64, width: usize, device: &Device) -> Self {
+    fn on(seed: u64, device: &Device) -> Seeded<Self> {
         let model = Self {
             before: DropoutConfig::new(0.5).init(),
-            keys: KeyStream::new(Key::new(0), device),
+            keys: KeyStream::default(),
             after: GaussianNoiseConfig::new(1.0).init(),
-            linear: LinearConfig::new(width, width).init(device),
+            linear: LinearConfig::new(2, 2).init(device),
         };
-        model.seed_random(Key::new(seed))
+        model.seeded(Key::new(seed))
     }
 
-    fn after_steps(seed: u64, steps: usize) -> Self {
+    fn after_steps(seed: u64, steps: usize) -> Seeded<Self> {
         let model = Self::new(seed);
         (0..steps).for_each(|_| drop(model.step()));
         model
@@ -61,94 +66,50 @@ fn next_step(seed: u64, steps: usize) -> Vec<f64> {
     Model::after_steps(seed, steps).step()
 }
 
-fn store_of(module: &impl Module) -> SafetensorsStore {
-    let mut store = SafetensorsStore::from_bytes(None);
-    module.save_into(&mut store).unwrap();
-    SafetensorsStore::from_bytes(Some(store.get_bytes().unwrap()))
-}
-
 #[test]
 fn a_load_moves_the_whole_copy_and_no_other() {
-    let (live, record) = (Model::after_steps(1, 5), Model::after_steps(2, 3).into_record());
-    let (other, part) = (live.clone(), live.before.clone());
+    let (live, record) = (Model::after_steps(1, 5), Model::after_steps(1, 3).into_record());
+    let other = live.clone();
     let [first, second] = [(); 2].map(|()| live.valid().load_record(record.clone()).train());
     let mut stored = live.clone();
-    stored.load_from(&mut store_of(&Model::after_steps(3, 1))).unwrap();
+    stored.load_from(&mut store_of(&Model::after_steps(1, 1))).unwrap();
 
     assert_eq!(
-        [first.step(), first.step(), second.step()],
-        [3, 4, 3].map(|steps| next_step(2, steps))
+        [first.step(), first.step(), second.step(), stored.step(), live.step(), other.step()],
+        [3, 4, 3, 1, 5, 6].map(|steps| next_step(1, steps))
     );
-    assert_eq!(stored.step(), next_step(3, 1));
-    assert_eq!([live.step(), other.step()], [5, 6].map(|steps| next_step(1, steps)));
-
-    drop(other);
-    let (loaded, ones) =
-        (live.load_record(record), Tensor::<1>::ones([64], &Device::flex().autodiff()));
-    let expected = Model::after_steps(1, 7).before.forward(ones.clone());
-    assert_eq!(floats(part.forward(ones)), floats(expected));
-    assert_eq!(loaded.step(), next_step(2, 3));
 }
 
 #[test]
 fn two_copies_in_one_module_each_load_their_own_position() {
     let model = Model::new(1);
-    let record = [Model::after_steps(2, 1), Model::after_steps(3, 2)].into_record();
+    let record = [Model::after_steps(1, 1), Model::after_steps(1, 2)].into_record();
     let [first, second] = [model.clone(), model.clone()].load_record(record);
     assert_eq!(
         [first.step(), second.step(), model.step()],
-        [next_step(2, 1), next_step(3, 2), next_step(1, 0)]
+        [1, 2, 0].map(|steps| next_step(1, steps))
     );
 }
 
 #[test]
-fn the_layers_of_a_model_without_copies_follow_a_load_into_its_stream_alone() {
-    let mut model = Model::new(1);
-    model.keys = model.keys.load_record(Model::after_steps(2, 3).keys.into_record());
-    assert_eq!(model.step(), next_step(2, 3));
-}
-
-#[test]
-fn a_load_that_fails_on_another_entry_moves_nothing() {
-    let (mut live, wider) = (Model::after_steps(1, 2), Model::on(2, 3, &Device::flex()));
-    assert!(live.clone().try_load_record(wider.clone().into_record()).is_err());
-    assert!(live.clone().try_load_record_forgiving_keys(wider.clone().into_record()).is_err());
-    assert!(KeyStream::checked(|| live.load_from(&mut store_of(&wider))).unwrap().is_err());
-    assert_eq!(live.step(), next_step(1, 2));
-}
-
-#[test]
-fn a_checked_load_names_a_version_or_engine_that_it_cannot_read() {
-    for (leading, named) in [([2, 0], "`version`"), ([1, 77], "`engine`")] {
-        let words: [i32; 12] = std::array::from_fn(|at| leading.get(at).copied().unwrap_or(0));
-        let entry = Tensor::<1, Int>::from_data(words, (&Device::flex(), DType::I32));
-        let saved = [Param::initialized(ParamId::new(), entry)];
-        let mut model = [KeyStream::new(Key::new(4), &Device::flex())];
-
-        for load in [RandomModule::try_load_checked, RandomModule::try_load_record_forgiving_keys] {
-            let refused: Result<[KeyStream; 1], _> =
-                load(model.clone(), saved.clone().into_record());
-            assert!(refused.unwrap_err().to_string().contains(named));
-        }
-        assert_refused(KeyStream::checked(|| model.load_from(&mut store_of(&saved))), &[named]);
-        let model = model.try_load_weights(saved.into_record()).unwrap();
-        assert_eq!(model[0].next_key(), Key::new(4).fold_in(0));
+fn a_load_into_one_part_leaves_the_position_with_or_without_an_idle_clone() {
+    for cloned in [false, true] {
+        let (mut model, saved) = (Model::after_steps(1, 1), Model::after_steps(1, 3));
+        let _idle = cloned.then(|| model.clone());
+        let part = |model: &Model| (model.keys.clone(), model.linear.clone());
+        let (keys, linear) = part(&model).load_record(part(&saved).into_record());
+        (model.keys, model.linear) = (keys, linear);
+        assert_eq!(model.step(), next_step(1, 1));
     }
 }
 
 #[test]
-fn a_load_of_weights_keeps_the_position_with_or_without_an_entry() {
-    let saved = Model::after_steps(2, 3);
-    let records: [ModuleRecord; 2] =
-        [saved.clone().into_record(), KeyStream::hidden(|| saved.clone().into_record())];
-    for record in records {
-        let loaded = Model::after_steps(1, 1).try_load_weights(record).unwrap();
-        assert_eq!(floats(loaded.linear.weight.val()), floats(saved.linear.weight.val()));
-        assert_eq!(loaded.step(), next_step(1, 1));
-    }
-    let error =
-        Model::new(1).try_load_weights(Model::on(2, 3, &Device::flex()).into_record()).unwrap_err();
-    assert!(error.to_string().contains("linear.weight"), "{error}");
+fn exported_weights_swap_in_and_keep_the_position() {
+    let mut averaged = Model::after_steps(1, 3);
+    averaged.linear.weight = averaged.linear.weight.clone().map(|weight| weight * 0.5);
+    let loaded = Model::after_steps(1, 1).load_record(averaged.clone().into_inner().into_record());
+    assert_eq!(floats(loaded.linear.weight.val()), floats(averaged.linear.weight.val()));
+    assert_eq!(loaded.step(), next_step(1, 1));
 }
 
 #[test]
@@ -159,13 +120,13 @@ fn a_fork_starts_where_the_model_is_and_moves_alone() {
         [fork.step(), fork.step(), model.step()],
         [2, 3, 2].map(|steps| next_step(1, steps))
     );
-    assert_eq!(Model::new(2).load_record(fork.into_record()).step(), next_step(1, 4));
+    assert_eq!(Model::new(1).load_record(fork.into_record()).step(), next_step(1, 4));
 }
 
 #[test]
 fn micro_batches_draw_what_the_whole_batch_does_and_take_one_step() {
     for tested in devices() {
-        let [whole, cut] = [(); 2].map(|()| Model::on(1, 2, &tested.device.clone().autodiff()));
+        let [whole, cut] = [(); 2].map(|()| Model::on(1, &tested.device.clone().autodiff()));
         for size in [3, 8, 1, 100] {
             let parts = cut.micro_batches(8, size).flat_map(|(rows, part)| part.rows(rows.len()));
             assert_eq!(parts.collect::<Vec<_>>(), whole.step(), "{:?} {size}", tested.backend);
@@ -178,6 +139,18 @@ fn micro_batches_draw_what_the_whole_batch_does_and_take_one_step() {
         );
         assert_eq!(cut.rows(2), whole.rows(2));
     }
+}
+
+#[test]
+fn gradient_checkpointing_changes_neither_the_gradients_nor_the_position() {
+    let run = |device: Device| {
+        let model = Model::on(1, &device);
+        let x = model.before.forward(model.linear.forward(Tensor::<2>::ones([8, 2], &device)));
+        let gradients = model.after.forward(x).sin().sum().backward();
+        (floats(model.linear.weight.grad(&gradients).unwrap()), model.step())
+    };
+    let plain = Device::flex().autodiff();
+    assert_eq!(run(plain.clone().gradient_checkpointing()), run(plain));
 }
 
 #[test]

@@ -9,6 +9,7 @@ use burn_rng::{
     nn::{DropoutConfig, GaussianNoiseConfig, Init, Initializer},
     prelude::*,
 };
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 macro_rules! model_with {
     ($name:ident: $($nn:ident)::+) => {
@@ -113,12 +114,11 @@ fn weights_saved_with_either_load_in_the_other_and_give_its_outputs() {
         let theirs = weighted(burns::Model::new(0.0, norm_first, device));
         let expected = all(theirs.outputs(input(device)));
         theirs.save_file(path).unwrap();
-        let ours =
-            ours::Model::new(0.0, norm_first, device).seed_random(Key::new(0)).load_file(path);
+        let ours = ours::Model::new(0.0, norm_first, device).seeded(Key::new(0)).load_file(path);
         assert_close(&all(ours.outputs(input(device))), &expected, 1e-5, norm_first);
 
         std::fs::remove_file(path).unwrap();
-        ours.save_file(path).unwrap();
+        ours.into_inner().save_file(path).unwrap();
         let back = burns::Model::new(0.0, norm_first, device).load_file(path);
         assert_close(&all(back.outputs(input(device))), &expected, 1e-5, norm_first);
         std::fs::remove_file(path).unwrap();
@@ -154,7 +154,7 @@ fn inference_equals_burns_with_and_without_a_cache_and_needs_no_seed() {
 fn a_seed_fixes_every_layers_noise_on_every_device() {
     let run = |seed, device: &Device| {
         let device = &device.clone().autodiff();
-        let model = weighted(ours::Model::new(0.3, false, device)).seed_random(Key::new(seed));
+        let model = weighted(ours::Model::new(0.3, false, device)).seeded(Key::new(seed));
         [(); 2].map(|()| model.outputs(input(device)).map(floats))
     };
     let ([first, second], [other, _]) = (run(1, &Device::flex()), run(2, &Device::flex()));
@@ -199,7 +199,7 @@ fn layers_with_no_noise_train_without_a_seed() {
 #[test]
 fn micro_batches_get_the_whole_batchs_masks() {
     let device = &Device::flex().autodiff();
-    let model = || weighted(ours::Model::new(0.3, false, device)).seed_random(Key::new(1));
+    let model = || weighted(ours::Model::new(0.3, false, device)).seeded(Key::new(1));
     let whole = model().outputs(input(device));
     for (rows, part) in model().micro_batches(4, 2) {
         let rows_of = |x: Tensor<3>| x.narrow(0, rows.start, rows.len());
@@ -226,7 +226,7 @@ fn configs_and_displays_are_burns() {
 }
 
 #[test]
-#[should_panic(expected = "this MultiHeadAttention has no key: call `model.seed_random(key)`")]
+#[should_panic(expected = "this Dropout has no key: call `model.seeded(key)`")]
 fn training_before_seeding_is_refused() {
     let device = &Device::flex().autodiff();
     ours::Model::new(0.1, false, device).outputs(input(device));
@@ -236,5 +236,58 @@ fn training_before_seeding_is_refused() {
 #[should_panic(expected = "call it on `model.valid()`")]
 fn a_cached_pass_never_falls_back_on_burns_generator() {
     let device = &Device::flex().autodiff();
-    ours::Model::new(0.1, false, device).seed_random(Key::new(0)).generate(input(device));
+    ours::Model::new(0.1, false, device).seeded(Key::new(0)).generate(input(device));
+}
+
+#[test]
+#[should_panic(expected = "`always_on`")]
+fn a_cached_pass_refuses_a_dropout_that_is_always_on() {
+    let mut model = ours::Model::new(0.1, false, &Device::flex()).seeded(Key::new(0)).valid();
+    model.decoder.layers[1].dropout.always_on = true;
+    model.generate(input(&Device::flex()));
+}
+
+#[test]
+fn the_dropout_inside_a_layer_is_keyed_and_can_be_always_on() {
+    let (device, key) = (&Device::flex().autodiff(), Key::new(1));
+    let mut model = ours::Model::new(0.3, false, device).seeded(key);
+    let dropouts = [("attention", &model.attention.dropout), ("pwff", &model.pwff.dropout)];
+    for (count, (path, dropout)) in dropouts.into_iter().enumerate() {
+        let expected = input(device).random_dropout(0.3, key.fold_in(count).fold_in(path));
+        assert_eq!(floats(dropout.forward(input(device))), floats(expected));
+    }
+
+    model.encoder.layers[0].mha.dropout.always_on = true;
+    let (encoder, x) = (model.encoder.valid(), input(device).inner());
+    let sample = || floats(encoder.forward(ours::TransformerEncoderInput::new(x.clone())));
+    assert_ne!(sample(), sample());
+}
+
+#[test]
+fn attention_refuses_keys_of_another_batch_as_burns_does() {
+    let device = &Device::flex().autodiff();
+    let (one, four) = (|| input(device).narrow(0, 0, 1), || input(device));
+    let (ours, theirs) = (
+        ours::Model::new(0.3, false, device).seeded(Key::new(1)),
+        burns::Model::new(0.3, false, device),
+    );
+    let calls: [&dyn Fn(); 5] = [
+        &|| drop(theirs.attention.forward(burns::MhaInput::new(one(), four(), four()))),
+        &|| drop(ours.attention.forward(ours::MhaInput::new(one(), four(), four()))),
+        &|| drop(ours.attention.forward(ours::MhaInput::new(four(), four(), one()))),
+        &|| drop(ours.decoder.forward(ours::TransformerDecoderInput::new(four(), one()))),
+        &|| {
+            drop(theirs.attention.forward_keyed(
+                one(),
+                four(),
+                four(),
+                &Default::default(),
+                Key::new(1),
+            ))
+        },
+    ];
+    for call in calls {
+        let panic = catch_unwind(AssertUnwindSafe(call)).unwrap_err();
+        assert!(panic.downcast_ref::<String>().unwrap().contains("axis 0 expected"));
+    }
 }

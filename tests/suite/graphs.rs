@@ -4,7 +4,6 @@ use crate::support::{
     Backend, assert_close, assert_refused, backends, devices, floats, passed_in_own_process,
 };
 use burn::{
-    module::Module,
     nn::transformer::TransformerEncoderConfig,
     tensor::{Device, Int, Tensor},
 };
@@ -122,7 +121,7 @@ fn lazy_weights_and_dropout_that_is_off_may_have_host_keys_in_a_capture() {
     for tested in devices() {
         let (device, masks) = (&tested.device, AttentionMasks::default());
         let rng = DeviceGenerator::new(Key::new(4), device).unwrap();
-        let encoder = TransformerEncoderConfig::new(4, 4, 1, 1).init(device).valid();
+        let encoder = TransformerEncoderConfig::new(4, 4, 1, 1).init(device);
         let encoder = encoder.reinitialize(&Init::new(Key::new(5)));
         let x = Tensor::random_normal([1, 2, 4], 0.0, 1.0, Key::new(6), device);
         let forward = || encoder.forward_keyed(x.clone(), &masks, Key::new(7));

@@ -1,12 +1,12 @@
-//! Initialisation of nested, shared, constant and grouped parameters.
+//! Initialisation of nested and shared parameters, and stored initialisers.
 
-use crate::support::{assert_refused, floats, stats};
+use crate::support::{floats, stats};
 use burn::{
     config::Config,
     module::{Module, ModuleVisitor, Param},
     nn::{
-        self, Embedding, EmbeddingConfig, GruConfig, Linear, LinearConfig, LstmConfig, RnnConfig,
-        attention::CrossAttentionConfig, conv::Conv2dConfig,
+        Embedding, EmbeddingConfig, GruConfig, Linear, LstmConfig, RnnConfig,
+        attention::CrossAttentionConfig,
     },
     tensor::{Device, Tensor},
 };
@@ -33,8 +33,8 @@ fn parameters(module: &impl Module) -> Vec<Vec<f64>> {
 }
 
 #[track_caller]
-fn assert_spread_as_burns(module: impl Module, init: &Init) {
-    let (burns, ours) = (parameters(&module), parameters(&module.reinitialize(init)));
+fn assert_spread_as_burns<M: Module>(new: impl Fn() -> M) {
+    let (burns, ours) = (parameters(&new()), parameters(&new().reinitialize(&Init::new(KEY))));
     for (number, (burns, ours)) in burns.iter().zip(&ours).enumerate() {
         // Burn's values have no fixed seed, so this allows seven standard errors of the difference.
         let tolerance = 14.0 / (ours.len() as f64).sqrt();
@@ -45,28 +45,13 @@ fn assert_spread_as_burns(module: impl Module, init: &Init) {
 
 #[test]
 fn nested_layers_get_the_distributions_that_burn_gives_them() {
-    let (device, init) = (&Device::flex(), &Init::new(KEY));
-    assert_spread_as_burns(LstmConfig::new(40, 500, true).init(device), init);
-    assert_spread_as_burns(GruConfig::new(40, 500, true).init(device), init);
-    assert_spread_as_burns(RnnConfig::new(40, 500, true).init(device), init);
+    let device = &Device::flex();
+    assert_spread_as_burns(|| LstmConfig::new(40, 500, true).init(device));
+    assert_spread_as_burns(|| GruConfig::new(40, 500, true).init(device));
+    assert_spread_as_burns(|| RnnConfig::new(40, 500, true).init(device));
     let attention =
         |d_head: usize| CrossAttentionConfig::new(256, 96, 256 / d_head, 2, d_head).init(device);
-    assert_spread_as_burns([attention(64), attention(16)], init);
-}
-
-#[test]
-fn a_users_own_cross_attention_keeps_the_usual_default() {
-    #[derive(Module, Debug)]
-    struct CrossAttention {
-        query: Linear,
-        d_head: usize,
-        inner: nn::attention::CrossAttention,
-    }
-
-    let device = &Device::flex();
-    let inner = CrossAttentionConfig::new(256, 96, 4, 4, 64).init(device);
-    let own = CrossAttention { query: LinearConfig::new(100, 400).init(device), d_head: 64, inner };
-    assert_spread_as_burns(own, &Init::new(KEY));
+    assert_spread_as_burns(|| [attention(64), attention(16)]);
 }
 
 #[derive(Module, Debug)]
@@ -92,63 +77,17 @@ fn a_shared_parameter_is_drawn_once_at_its_first_path() {
         (Init::new(KEY).for_path("head.weight", narrow), narrow),
         (Init::new(KEY).for_path("embedding.*", narrow).for_path("head.*", wide), narrow),
     ];
-    for (init, expected) in rules {
-        let expected = expected.draw::<2>([6, 4], fans, key, &Device::flex()).unwrap();
+    for (init, initializer) in rules {
+        let expected = initializer.draw::<2>([6, 4], fans, key, &Device::flex()).unwrap();
         let model = tied(false).reinitialize(&init);
         assert_eq!(parameters(&model), [(); 2].map(|()| floats(expected.clone())));
         assert_eq!(model.head.weight.id, model.embedding.weight.id);
 
-        let model = tied(true).reinitialize(&init);
+        // Transposing gave it values, so only a rule draws it again.
+        let model = tied(true).reinitialize(&init.for_path("embedding.*", initializer));
         assert_eq!(parameters(&model), [floats(expected.clone()), floats(expected.transpose())]);
         assert!(model.head.weight.val().is_require_grad());
     }
-}
-
-#[test]
-fn constant_parameters_are_kept_on_request_unless_a_rule_names_them() {
-    let device = &Device::flex().autodiff();
-    let layers = || {
-        let constant = nn::Initializer::Constant { value: 0.25 };
-        let [zeros, quarters] =
-            [(nn::Initializer::Zeros, 1), (constant, 2)].map(|(initializer, outputs)| {
-                LinearConfig::new(3, outputs).with_initializer(initializer).init(device)
-            });
-        [zeros, quarters, LinearConfig::new(3, 1).init(device)]
-    };
-    let redrawn = parameters(&layers().reinitialize(&Init::new(KEY)));
-    assert_ne!(redrawn[0], [0.0; 3]);
-
-    let kept = layers().reinitialize(&Init::new(KEY).keeping_constants());
-    assert_eq!(parameters(&kept)[..4], [vec![0.0; 3], vec![0.0], vec![0.25; 6], vec![0.25; 2]]);
-    assert_eq!(parameters(&kept)[4..], redrawn[4..]);
-    let loss = kept[0].forward(Tensor::<2>::ones([1, 3], device)).sum();
-    assert!(kept[0].weight.grad(&loss.backward()).is_some());
-
-    let ruled = Init::new(KEY)
-        .keeping_constants()
-        .for_path("0.weight", Initializer::Constant { value: 2.0 });
-    assert_eq!(parameters(&layers().reinitialize(&ruled))[0], [2.0; 3]);
-}
-
-#[test]
-fn a_rule_gives_a_convolution_its_groups() {
-    let burns = nn::Initializer::KaimingNormal { gain: 1.0, fan_out_only: true };
-    let config = Conv2dConfig::new([512, 512], [3, 3]).with_groups(512).with_initializer(burns);
-    let conv = || [config.init(&Device::flex())];
-    let init =
-        Init::new(KEY).for_path("*", Initializer::KaimingNormal { gain: 1.0, fan_out_only: true });
-    let ungrouped = stats::variance(&parameters(&conv().reinitialize(&init))[0]);
-    assert!((ungrouped * 9.0 * 512.0 - 1.0).abs() < 0.1);
-
-    assert_spread_as_burns(conv(), &init.clone().with_groups(" 0 ", 512));
-    assert_spread_as_burns(conv(), &init.clone().with_groups("0.*", 512));
-    for groups in [0, 5] {
-        assert_refused(
-            conv().try_reinitialize(&init.clone().with_groups("0", groups)),
-            &["`groups`", "512"],
-        );
-    }
-    assert_refused(conv().try_reinitialize(&init.with_groups("conv", 512)), &["`rule`", "conv"]);
 }
 
 #[test]

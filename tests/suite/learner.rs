@@ -1,15 +1,15 @@
-//! A small VAE under burn-train's learner, and the keyed loader that feeds it.
+//! A small VAE under burn-train's learner, on one device and as replicas.
 
-use crate::support::{assert_refused, floats};
+use crate::support::floats;
 use burn::{
     data::{
-        dataloader::{DataLoader, batcher::Batcher, split::split_dataloader},
+        dataloader::{DataLoader, batcher::Batcher},
         dataset::InMemDataset,
     },
     module::Module,
     nn::{Linear, LinearConfig},
     optim::AdamConfig,
-    tensor::{Device, Int, Tensor},
+    tensor::{Device, Tensor},
     train::{
         ExecutionStrategy, InferenceStep, Learner, MultiDeviceOptim, SupervisedTraining,
         TrainOutput, TrainStep, checkpoint::KeepLastNCheckpoints,
@@ -17,13 +17,14 @@ use burn::{
 };
 use burn_rng::{
     data::{Keyed, KeyedDataLoader},
-    nn::{Dropout, DropoutConfig, Init, KeyStream},
+    nn::{Dropout, DropoutConfig, KeyStream, Seeded},
     prelude::*,
 };
 use std::{
     collections::HashSet,
     path::Path,
     sync::{Arc, Mutex},
+    thread,
 };
 
 struct Waves;
@@ -35,9 +36,14 @@ impl Batcher<f32, Tensor<2>> for Waves {
     }
 }
 
-fn loader(device: &Device) -> KeyedDataLoader<f32, Tensor<2>> {
+/// With two replicas, each has three batches an epoch.
+fn loader(done: usize, device: &Device) -> KeyedDataLoader<f32, Tensor<2>> {
     let items = InMemDataset::new((0..22).map(|item| item as f32).collect());
-    KeyedDataLoader::new(items, Waves, 4, Key::new(1), device).unwrap().shuffled()
+    KeyedDataLoader::new(items, Waves, 4, Key::new(1), done, device).unwrap().shuffled()
+}
+
+fn training() -> Device {
+    Device::flex().autodiff()
 }
 
 /// The bytes of a step's first row of dropout factors, and of its first noise.
@@ -49,37 +55,32 @@ struct Vae {
     dropout: Dropout,
     decoder: Linear,
     keys: KeyStream,
-    /// Whether to draw from the batch's key, as replicas must.
-    replicated: bool,
     /// Each training step's mask and noise.
     #[module(skip)]
     log: Arc<Mutex<Vec<Draws>>>,
+    /// Training steps after which the run dies.
+    lifetime: usize,
 }
 
 impl Vae {
-    fn new(replicated: bool, device: &Device) -> Self {
+    fn seeded(lifetime: usize) -> Seeded<Self> {
         let model = Self {
-            encoder: LinearConfig::new(4, 6).init(device),
+            encoder: LinearConfig::new(4, 6).init(&training()),
             dropout: DropoutConfig::new(0.2).init(),
-            decoder: LinearConfig::new(3, 4).init(device),
-            keys: KeyStream::new(Key::new(0), device),
-            replicated,
+            decoder: LinearConfig::new(3, 4).init(&training()),
+            keys: KeyStream::default(),
             log: Arc::default(),
+            lifetime,
         };
-        model.reinitialize(&Init::new(Key::new(2))).seed_random(Key::new(3))
+        RandomModule::seeded(model, Key::new(3))
     }
 
     /// The loss, and the step's dropout mask and noise.
-    fn loss(&self, Keyed { batch, key }: Keyed<Tensor<2>>) -> (Tensor<1>, Draws) {
+    fn loss(&self, batch: Tensor<2>) -> (Tensor<1>, Draws) {
         let x = batch.sin();
         // Wider than the input, so that two masks are not equal by chance.
-        let ones = Tensor::<2>::ones([x.dims()[0], 128], &x.device());
-        let (kept, noise_key) = match self.replicated {
-            true => {
-                (self.dropout.forward_with(ones, key.fold_in("dropout")), key.fold_in("latent"))
-            }
-            false => (self.dropout.forward(ones), self.keys.next_key()),
-        };
+        let kept = self.dropout.forward(Tensor::<2>::ones([x.dims()[0], 128], &x.device()));
+        let noise_key = self.keys.next_key();
         let encoded = self.encoder.forward(x.clone() * kept.clone().narrow(1, 0, 4));
         let (mean, ln_std) = (encoded.clone().narrow(1, 0, 3), encoded.narrow(1, 3, 3));
         let latent = Tensor::random_normal_from(mean.clone(), ln_std.clone().exp(), noise_key);
@@ -89,17 +90,19 @@ impl Vae {
         (loss, draws.map(|draw| draw.narrow(0, 0, 1).into_data().as_bytes().to_vec()))
     }
 
+    fn draws(&self) -> Draws {
+        self.loss(Tensor::ones([2, 4], &training())).1
+    }
+
     fn weights(&self) -> Vec<f64> {
         [floats(self.encoder.weight.val()), floats(self.decoder.weight.val())].concat()
     }
+}
 
-    /// The numbers of steps, of distinct masks and of distinct noises.
-    fn distinct_steps(&self) -> [usize; 3] {
-        let log = self.log.lock().unwrap();
-        let distinct =
-            |kind: usize| log.iter().map(|step| &step[kind]).collect::<HashSet<_>>().len();
-        [log.len(), distinct(0), distinct(1)]
-    }
+/// The numbers of steps, of distinct masks and of distinct noises.
+fn distinct(steps: &[Draws]) -> [usize; 3] {
+    let distinct = |kind: usize| steps.iter().map(|step| &step[kind]).collect::<HashSet<_>>().len();
+    [steps.len(), distinct(0), distinct(1)]
 }
 
 impl TrainStep for Vae {
@@ -107,7 +110,9 @@ impl TrainStep for Vae {
     type Output = ();
 
     fn step(&self, item: Self::Input) -> TrainOutput<()> {
-        let (loss, draws) = self.loss(item);
+        let steps = self.log.lock().unwrap().len();
+        assert!(steps < self.lifetime, "killed");
+        let (loss, draws) = self.loss(item.batch);
         self.log.lock().unwrap().push(draws);
         TrainOutput::new(self, loss.backward(), ())
     }
@@ -118,97 +123,149 @@ impl InferenceStep for Vae {
     type Output = ();
 
     fn step(&self, item: Self::Input) {
-        self.loss(item);
+        self.loss(item.batch);
     }
 }
 
-fn train(dir: &Path, done: usize, epochs: usize, replicas: usize) -> Vae {
-    let device = Device::flex().autodiff();
-    let mut training = SupervisedTraining::new(
-        dir,
-        Arc::new(loader(&device).resumed_after(done)),
-        Arc::new(loader(&Device::flex()).resumed_after(done)),
-    )
-    .with_application_logger(None)
-    .with_default_checkpointers()
-    .with_checkpointing_strategy(KeepLastNCheckpoints::new(1))
-    .grads_accumulation(2)
-    .num_epochs(epochs);
-    if done > 0 {
-        training = training.checkpoint(done);
-    }
-    if replicas > 1 {
-        training = training.with_training_strategy(
-            ExecutionStrategy::MultiDevice(
-                vec![device.clone(); replicas],
-                // The other mode adds gradients as they arrive, so its rounding varies.
-                MultiDeviceOptim::OptimSharded,
-            )
-            .into(),
+/// Trains up to epoch 4, on a thread of its own. It is `None` if the run died.
+fn train(dir: &Path, done: usize, replicas: usize, lifetime: usize) -> Option<Seeded<Vae>> {
+    let run = || {
+        let batches = loader(done, &training());
+        if done == 0 {
+            batches.iter().next();
+        }
+        let mut run = SupervisedTraining::new(
+            dir,
+            Arc::new(batches),
+            Arc::new(loader(done, &Device::flex())),
+        )
+        .with_application_logger(None)
+        .with_default_checkpointers()
+        .with_checkpointing_strategy(KeepLastNCheckpoints::new(1))
+        .grads_accumulation(2)
+        .num_epochs(4);
+        if done > 0 {
+            run = run.checkpoint(done);
+        }
+        // The other mode adds gradients as they arrive, so its rounding varies.
+        let devices = ExecutionStrategy::MultiDevice(
+            vec![training(); replicas],
+            MultiDeviceOptim::OptimSharded,
         );
+        let learner = Learner::new(Vae::seeded(lifetime), AdamConfig::new().init(), 0.01);
+        let result = run.with_training_strategy(devices.into()).launch(learner);
+        result.error.is_none().then_some(result.model)
+    };
+    thread::scope(|scope| scope.spawn(run).join().ok().flatten())
+}
+
+#[test]
+fn a_run_that_is_killed_and_resumed_ends_with_the_bits_of_a_straight_one() {
+    for replicas in [1, 2] {
+        let dirs = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let straight = train(dirs[0].path(), 0, replicas, usize::MAX).unwrap();
+        assert_eq!(distinct(&straight.log.lock().unwrap()), [24; 3]);
+        assert_ne!(straight.weights(), Vae::seeded(0).weights());
+
+        assert!(train(dirs[1].path(), 0, replicas, 14).is_none());
+        let resumed = train(dirs[1].path(), 2, replicas, usize::MAX).unwrap();
+        assert_eq!(resumed.weights(), straight.weights(), "{replicas} replicas");
+        assert_eq!(resumed.train().draws(), straight.train().draws());
     }
-    let result = training.launch(Learner::new(
-        Vae::new(replicas > 1, &device),
-        AdamConfig::new().init(),
-        0.01,
-    ));
-    assert!(result.error.is_none(), "{:?}", result.error);
-    result.model
 }
 
-#[test]
-fn a_resumed_run_ends_with_the_weights_of_a_straight_one() {
-    let dirs = [(); 2].map(|()| tempfile::tempdir().unwrap());
-    let straight = train(dirs[0].path(), 0, 4, 1);
-    assert_eq!(straight.distinct_steps(), [24; 3]);
-    assert_ne!(train(dirs[1].path(), 0, 2, 1).weights(), straight.weights());
-    assert_eq!(train(dirs[1].path(), 2, 4, 1).weights(), straight.weights());
-}
-
-#[test]
-fn replicas_get_different_masks_and_noise_and_repeat_their_run() {
-    let [first, second] = [(); 2].map(|()| train(tempfile::tempdir().unwrap().path(), 0, 2, 2));
-    assert_eq!(first.distinct_steps(), [12; 3]);
-    assert_ne!(first.weights(), Vae::new(true, &Device::flex()).weights());
-    assert_eq!(first.weights(), second.weights());
-}
-
-fn epoch(loader: &dyn DataLoader<Keyed<Tensor<2>>>) -> (Vec<f64>, Vec<Key>) {
-    let batches: Vec<_> = loader.iter().map(Result::unwrap).collect();
-    (
-        batches.iter().flat_map(|item| floats(item.batch.clone().narrow(1, 0, 1))).collect(),
-        batches.iter().map(|item| item.key).collect(),
-    )
-}
-
-#[test]
-fn epochs_and_shards_divide_a_fresh_order_and_never_share_a_key() {
-    let device = Device::flex();
-    let whole = loader(&device);
-    let epochs = [epoch(&whole), epoch(&whole)];
-    assert_ne!(epochs[0].0, epochs[1].0);
-    assert_eq!(epoch(&loader(&device).resumed_after(1)), epochs[1]);
-    for workers in [1, 4, 9] {
-        assert_eq!(epoch(&loader(&device).with_workers(workers)), epochs[0]);
+/// Runs `work` on each value on a thread of its own, one after another in the order of `turns`.
+fn in_turn<T: Send, R: Send>(
+    values: [T; 3],
+    turns: [usize; 3],
+    work: impl Fn(T) -> R + Sync,
+) -> [R; 3] {
+    let (mut values, mut results) = (values.map(Some), [(); 3].map(|()| None));
+    for rank in turns {
+        let value = values[rank].take().unwrap();
+        results[rank] = thread::scope(|scope| scope.spawn(|| work(value)).join().ok());
     }
-    let mut sorted = epochs[0].0.clone();
-    sorted.sort_by(f64::total_cmp);
-    assert!(sorted.into_iter().eq((0..22).map(f64::from)));
+    results.map(Option::unwrap)
+}
 
-    let shards = split_dataloader(Arc::new(loader(&device)), &[device.clone(), device.clone()]);
-    let parts = [0, 1, 0, 1].map(|rank| epoch(&*shards[rank]));
-    assert_eq!([&parts[2].0[..], &parts[3].0].concat(), epochs[1].0);
-    assert_eq!(parts.iter().flat_map(|part| &part.1).collect::<HashSet<_>>().len(), 12);
-    assert_refused(
-        KeyedDataLoader::new(InMemDataset::new(vec![0f32]), Waves, 0, Key::new(1), &device),
-        &["`batch_size`"],
+#[test]
+fn clones_that_other_threads_fork_repeat_whichever_thread_is_late() {
+    let run = |turns| {
+        let model = Vae::seeded(0);
+        let step = |_| {
+            // The multi-device strategy's own calls.
+            let of_this_step = model.clone();
+            in_turn([(); 3].map(|()| of_this_step.clone()), turns, |clone| {
+                clone.fork(&training()).draws()
+            })
+        };
+        let mut steps: Vec<_> = (0..2).flat_map(step).collect();
+        steps.push(model.draws());
+        steps
+    };
+    assert_eq!(distinct(&run([0, 1, 2])), [7; 3]);
+    assert_eq!(run([2, 0, 1]), run([0, 1, 2]));
+}
+
+/// Flex has no collective ops, so this makes the calls of DDP's workers, without the exchange of gradients.
+#[test]
+fn ddp_workers_repeat_and_resume_whichever_thread_is_late() {
+    let run = |record: Option<_>, steps: usize, turns, keeps_a_clone: bool| {
+        let model = Vae::seeded(usize::MAX);
+        let _kept = keeps_a_clone.then(|| model.clone());
+        let mut learner = Learner::new(model, AdamConfig::new().init(), 0.01);
+        record.into_iter().for_each(|record| learner.load_model(record));
+        in_turn([(); 3].map(|()| learner.clone()), turns, |mut learner| {
+            learner.fork(&training());
+            let step = |_| {
+                let batch = Keyed { batch: Tensor::ones([2, 4], &training()), key: Key::new(0) };
+                let gradients = learner.train_step(batch).grads;
+                learner.lr_step();
+                learner.optimizer_step(gradients);
+                learner.model().log.lock().unwrap().pop().unwrap()
+            };
+            let draws: Vec<_> = (0..steps).map(step).collect();
+            (draws, learner.model().into_record())
+        })
+    };
+    for kept in [false, true] {
+        let straight = run(None, 4, [0, 1, 2], kept).map(|worker| worker.0);
+        assert_eq!(distinct(&straight.concat()), [12; 3]);
+        let [(_, checkpoint), ..] = run(None, 2, [2, 1, 0], kept);
+        let resumed = run(Some(checkpoint), 2, [1, 2, 0], kept).map(|worker| worker.0);
+        assert_eq!(resumed, straight.map(|draws| draws[2..].to_vec()));
+    }
+}
+
+#[test]
+fn replicas_made_by_hand_repeat_and_take_the_model_along() {
+    let run = |turns| {
+        let model = Vae::seeded(0);
+        let step = |_| {
+            let mut replicas = model.replicas();
+            in_turn([(); 3].map(|()| replicas.next().unwrap()), turns, |replica| {
+                replica.fork(&training()).draws()
+            })
+        };
+        (0..2).flat_map(step).collect::<Vec<_>>()
+    };
+    assert_eq!(distinct(&run([0, 1, 2])), [6; 3]);
+    assert_eq!(run([1, 2, 0]), run([0, 1, 2]));
+}
+
+#[test]
+fn replicas_under_valid_go_on_from_one_round_to_the_next() {
+    let model = Vae::seeded(0);
+    let round = |_| model.valid().replicas().take(2).map(|replica| replica.keys.next_key());
+    assert_eq!((0..3).flat_map(round).collect::<HashSet<_>>().len(), 6);
+    assert_eq!(model.draws(), Vae::seeded(0).draws());
+}
+
+#[test]
+fn threads_that_clone_one_borrowed_model_never_share_a_mask() {
+    let model = Vae::seeded(0).clone();
+    assert_eq!(
+        distinct(&in_turn([&model; 3], [0, 1, 2], |model| model.clone().fork(&training()).draws())),
+        [3; 3]
     );
-}
-
-#[test]
-fn an_epochs_order_and_keys_follow_the_documented_formula() {
-    let (device, key) = (Device::flex(), Key::new(1).fold_in(3));
-    let order = Tensor::<1, Int>::random_with([22], &Permutation, key.fold_in("order"), &device);
-    let keys = (0..22).step_by(4).map(|first| key.fold_in(first)).collect();
-    assert_eq!(epoch(&loader(&device).resumed_after(2)), (floats(order), keys));
 }

@@ -1,13 +1,13 @@
-//! Key streams and layers inside a model, and their records.
+//! Layers, and a model that saves its position in a stream of its own.
 
 use crate::support::{devices, floats, stats};
 use burn::{
     config::Config,
-    module::{Module, Param, ParamId},
+    module::Module,
     nn::{Linear, LinearConfig},
     optim::{GradientsParams, SgdConfig},
     store::{ModuleRecord, ModuleSnapshot, SafetensorsStore},
-    tensor::{Bytes, DType, Device, Int, Tensor},
+    tensor::{Bytes, Device, Tensor},
 };
 use burn_rng::{
     nn::{Dropout, DropoutConfig, GaussianNoise, GaussianNoiseConfig, KeyStream},
@@ -21,12 +21,6 @@ struct Model {
     noise: GaussianNoise,
     linear: Linear,
     keys: KeyStream,
-}
-
-/// The same model as it was before it had any randomness.
-#[derive(Module, Debug)]
-struct Plain {
-    linear: Linear,
 }
 
 impl Model {
@@ -105,14 +99,13 @@ fn the_side_sequence_goes_on_across_calls_of_valid_and_across_records() {
     let straight = Model::new(1, &training()).valid().steps(3);
     let model = Model::new(1, &training());
     assert_eq!([model.valid().step(), model.valid().step()], straight[..2]);
-    let loaded = Model::new(2, &training()).valid().load_record(model.into_record());
+    let loaded = Model::new(1, &training()).load_record(model.into_record()).valid();
     assert_eq!(loaded.step(), straight[2]);
 }
 
 #[test]
 fn a_layer_that_is_always_on_drops_without_autodiff() {
-    let layer =
-        DropoutConfig::new(0.5).with_always_on(true).init().seed_random(Key::new(1)).valid();
+    let layer = DropoutConfig::new(0.5).with_always_on(true).init().seeded(Key::new(1)).valid();
     let draw = || floats(layer.forward(Tensor::<1>::ones([10_000], &Device::flex())));
     stats::assert_mean(
         &draw().iter().map(|&y| f64::from(y == 0.0)).collect::<Vec<_>>(),
@@ -123,7 +116,7 @@ fn a_layer_that_is_always_on_drops_without_autodiff() {
 }
 
 #[test]
-#[should_panic(expected = "call `model.seed_random(key)`")]
+#[should_panic(expected = "call `model.seeded(key)`")]
 fn training_before_seeding_says_what_to_call() {
     DropoutConfig::new(0.5).init().forward(Tensor::<1>::ones([4], &training()));
 }
@@ -182,7 +175,7 @@ const RESUME: &str = "BURN_RNG_TEST_RESUME";
 fn five_steps_and_five_more_in_another_process_equal_ten() {
     let straight = Model::new(1, &training()).steps(10);
     if let Some(path) = std::env::var_os(RESUME) {
-        assert_eq!(Model::new(2, &training()).load_file(path).steps(5), straight[5..]);
+        assert_eq!(Model::new(1, &training()).load_file(path).steps(5), straight[5..]);
         return;
     }
     let (model, dir) = (Model::new(1, &training()), tempfile::tempdir().unwrap());
@@ -208,13 +201,13 @@ fn the_position_is_one_entry_in_records_and_stores_on_every_device() {
         let (record, mut store) = (model.valid().into_record(), SafetensorsStore::from_bytes(None));
         assert_eq!(record.len(), 3);
         model.save_into(&mut store).unwrap();
-        let mut stored = Model::new(2, &device);
+        let mut stored = Model::new(u64::MAX, &device);
         stored
             .load_from(&mut SafetensorsStore::from_bytes(Some(store.get_bytes().unwrap())))
             .unwrap();
 
         let next = model.step();
-        assert_eq!(Model::new(2, &device).load_record(record).step(), next);
+        assert_eq!(Model::new(u64::MAX, &device).load_record(record).step(), next);
         assert_eq!(stored.step(), next);
     }
 }
@@ -225,46 +218,49 @@ fn a_version_1_record_opens() {
         include_bytes!("data/key-stream-v1.bpk").to_vec(),
     ))
     .unwrap();
-    let [stream] = [KeyStream::new(Key::new(0), &Device::flex())].load_record(record);
     let root =
         Key::new(u64::MAX - 1).with_engine(Engine::Mrg32k3a).with_stream(1 << 40).with_offset(12);
+    let wrapped = [KeyStream::default()].seeded(root).load_record(record.clone());
+    assert_eq!(wrapped[0].next_key(), root.fold_in(3));
+    let [stream] = [KeyStream::new(root, &Device::flex())].load_record(record);
     assert_eq!(stream.valid().next_key(), root.fold_in(3).fold_in("valid").fold_in(3));
     assert_eq!(stream.next_key(), root.fold_in(3));
 }
 
 #[test]
-#[should_panic(expected = "`version` must be 1 in a KeyStream's record")]
-fn a_record_of_an_unknown_version_is_refused() {
-    let entry = Tensor::<1, Int>::full([12], 2, (&Device::flex(), DType::I32));
-    let record = [Param::initialized(ParamId::new(), entry)].into_record();
-    let _ = [KeyStream::new(Key::new(0), &Device::flex())].load_record(record);
+fn a_checkpoint_of_another_key_leaves_the_seed() {
+    let pretrained = Model::new(1, &training());
+    pretrained.step();
+    for seed in [2, 3, 4] {
+        let loaded = Model::new(seed, &training()).load_record(pretrained.clone().into_record());
+        assert_eq!(loaded.step(), Model::new(seed, &training()).step());
+    }
 }
 
 #[test]
-fn only_a_missing_position_is_forgiven() {
-    let device = training();
-    let plain = Plain { linear: LinearConfig::new(2, 2).init(&device) };
-    assert!(Model::new(1, &device).try_load_record(plain.clone().into_record()).is_err());
-    let loaded =
-        Model::new(1, &device).try_load_record_forgiving_keys(plain.clone().into_record()).unwrap();
-    assert_eq!(floats(loaded.linear.weight.val()), floats(plain.linear.weight.val()));
-    assert_eq!(loaded.step(), Model::new(1, &device).step());
-
-    let resumed = Model::new(2, &device)
-        .try_load_record_forgiving_keys(loaded.clone().into_record().allow_unused(true))
-        .unwrap();
-    assert_eq!(resumed.step(), loaded.step());
-    let unbiased = Plain { linear: LinearConfig::new(2, 2).with_bias(false).init(&device) };
-    let error =
-        Model::new(1, &device).try_load_record_forgiving_keys(unbiased.into_record()).unwrap_err();
-    let text = error.to_string();
-    assert!(text.contains("linear.bias") && !text.contains("keys"), "{text}");
-
-    let mut store = SafetensorsStore::from_bytes(None);
-    plain.save_into(&mut store).unwrap();
-    let load = || {
-        Model::new(1, &device)
-            .load_from(&mut SafetensorsStore::from_bytes(Some(store.get_bytes().unwrap())))
+fn reordered_layers_follow_a_load_into_the_stream_with_or_without_an_idle_clone() {
+    let reordered = || {
+        let mut model = Model::new(1, &training());
+        model.dropouts.reverse();
+        model
     };
-    assert!(load().is_err() && KeyStream::hidden(load).is_ok());
+    for cloned in [false, true] {
+        let (saved, mut model) = (reordered(), reordered());
+        saved.steps(3);
+        let _idle = cloned.then(|| model.clone());
+        model.keys = model.keys.load_record(saved.keys.clone().into_record());
+        assert_eq!(model.step(), saved.step());
+    }
+}
+
+#[test]
+fn evaluating_a_checkpoint_does_not_move_training() {
+    let (model, straight) = (Model::new(1, &training()), Model::new(1, &training()).steps(2));
+    let record = model.clone().into_record();
+    model.step();
+    let evaluated = model.valid().load_record(record.clone());
+    evaluated.step();
+    model.fork_random().load_record(record).step();
+    assert_eq!(model.step(), straight[1]);
+    assert_eq!(evaluated.train().step(), straight[0]);
 }

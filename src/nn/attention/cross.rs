@@ -1,6 +1,6 @@
 //! Cross-attention with grouped keys and values. Burn's has private fields, so this cannot wrap it.
 
-use crate::nn::{Dropout, DropoutConfig, counterpart::config, keyed::check_softmax};
+use crate::nn::{Dropout, DropoutConfig, counterpart::config, heads::check_softmax};
 use burn::{
     module::Module,
     nn::{Initializer, Linear, LinearConfig},
@@ -50,7 +50,7 @@ impl CrossAttentionConfig {
 }
 
 /// [Burn's `CrossAttention`](burn::nn::attention::CrossAttention), with keyed dropout.
-// The fields keep Burn's names and order: records and `Init`'s defaults go by them.
+// The fields keep Burn's names and order: records go by them.
 #[derive(Module, Debug)]
 pub struct CrossAttention {
     query: Linear,

@@ -1,12 +1,14 @@
 //! Multi-head attention.
 
 use crate::nn::{
-    counterpart::{assert_inference, config, wrapper},
-    keyed::{AttentionMasks, KeyedAttention, attend},
+    AttentionMasks, Dropout,
+    counterpart::{assert_inference, config, same_fields},
+    heads::heads_of,
 };
 use burn::{
+    module::{DisplaySettings, Module, ModuleDisplay},
     nn::{
-        Initializer,
+        Gelu, Initializer, Linear,
         attention::{self as theirs, MhaCache, MhaOutput},
     },
     tensor::{Bool, Device, Tensor},
@@ -73,26 +75,52 @@ impl From<MhaInput> for theirs::MhaInput {
     }
 }
 
-wrapper! {
-    /// [Burn's `MultiHeadAttention`](theirs::MultiHeadAttention), with keyed dropout. It derefs to Burn's
-    /// for the fields.
-    MultiHeadAttention(burn::nn::attention::MultiHeadAttention)
+/// [Burn's `MultiHeadAttention`](theirs::MultiHeadAttention), with keyed dropout.
+#[derive(Module, Debug)]
+#[module(custom_display)]
+pub struct MultiHeadAttention {
+    /// Projects the queries.
+    pub query: Linear,
+    /// Projects the keys.
+    pub key: Linear,
+    /// Projects the values.
+    pub value: Linear,
+    /// Projects the joined heads.
+    pub output: Linear,
+    /// On the attention weights.
+    pub dropout: Dropout,
+    /// Unused, as in Burn's.
+    pub activation: Gelu,
+    /// The size of a position's features.
+    pub d_model: usize,
+    /// The number of heads.
+    pub n_heads: usize,
+    /// The size of a head.
+    pub d_k: usize,
+    /// The score of a hidden position.
+    pub min_float: f64,
+    /// Whether attention may attend to nothing.
+    pub quiet_softmax: bool,
 }
 
-const NAME: &str = "MultiHeadAttention";
+same_fields!(
+    MultiHeadAttention in attention: query, key, value, output, dropout with Dropout::within_layer, activation,
+    d_model, n_heads, d_k, min_float, quiet_softmax
+);
 
 impl MultiHeadAttention {
     /// Attends. It panics if its dropout acts before the model is seeded.
+    #[track_caller]
     pub fn forward(&self, input: MhaInput) -> MhaOutput {
         let MhaInput { query, key, value, masks } = input;
-        self.layer.forward_keyed(query, key, value, &masks, self.keys.lazy(NAME, self.dropout.prob))
+        heads_of!(self).attend([query, key, value], &masks, |weights| self.dropout.forward(weights))
     }
 
     /// Attends with a cache, for inference. It panics if its dropout would act.
     #[track_caller]
     pub fn forward_cache(&self, input: MhaInput, cache: &mut MhaCache) -> MhaOutput {
         assert_inference([&self.dropout], [input.query.device(), self.query.weight.lazy_device()]);
-        self.layer.forward_cache(input.into(), cache)
+        theirs::MultiHeadAttention::from(self.clone()).forward_cache(input.into(), cache)
     }
 
     /// The context alone, which is cheaper than with the weights.
@@ -102,6 +130,19 @@ impl MultiHeadAttention {
         memory: Tensor<3>,
         masks: &AttentionMasks,
     ) -> Tensor<3> {
-        attend(&self.layer, query, memory, masks, self.keys.lazy(NAME, self.dropout.prob))
+        let (heads, dropout) = (heads_of!(self), &self.dropout);
+        let plain = dropout.prob > 0.0 && dropout.shared_axes.is_empty();
+        if plain && dropout.acts_on(&query.device()) && heads.can_divide_late(&query) {
+            return heads.dropped_context(query, memory, masks, dropout.prob, dropout.next_key());
+        }
+        heads
+            .attend([query, memory.clone(), memory], masks, |weights| dropout.forward(weights))
+            .context
+    }
+}
+
+impl ModuleDisplay for MultiHeadAttention {
+    fn format(&self, settings: DisplaySettings) -> String {
+        theirs::MultiHeadAttention::from(self.clone()).format(settings)
     }
 }

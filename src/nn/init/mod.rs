@@ -1,48 +1,75 @@
 //! Initialising a whole model by path.
 
-mod defaults;
 mod initializer;
+mod lora;
 mod orthogonal;
 mod redraw;
+#[cfg(feature = "flex")]
+mod replay;
 mod stored;
 mod survey;
+mod trace;
 
 pub use initializer::{Fans, Initializer};
 pub(crate) use survey::{Parameter, survey};
 
-use crate::{Error, Key, Result, error::require};
+use crate::{Error, Key, Result, error::require, scoped::Scoped};
 use burn::module::Module;
+use redraw::{Choice, Choices, redraw};
+use std::collections::{HashMap, HashSet};
+use survey::Survey;
 
-/// Rules for [`reinitialize`](super::RandomModule::reinitialize). The last rule that matches wins.
-///
-/// **A module does not remember the initialiser that its config named.** Without a rule, the `weight` and
-/// `bias` of Burn's layers get the distribution that Burn gives that layer by default, and other parameters
-/// are kept. So repeat your own choices as rules, or call [`keeping_constants`](Self::keeping_constants).
-///
-/// A parameter's key is `key.fold_in(path)`, for a path such as `layers.0.mha.query.weight`. One that
-/// several layers share is drawn once, at its first path. A rule that matches nothing is an error.
-///
-/// A `Linear` weight's fans are its inputs and outputs in either layout, whereas Burn swaps them in
-/// the column layout. Any other weight is read as `[outputs, inputs, kernel...]`, as PyTorch reads
-/// it. That includes transposed convolutions, and counts every output channel of a grouped one unless
-/// [`with_groups`](Self::with_groups) names it. For other fans, call [`Initializer::draw`].
+thread_local! {
+    static INITIALISING: Scoped<()> = const { Scoped::new() };
+}
+
+/// Whether the pass that is under way draws a model's weights.
+pub(super) fn is_initialising() -> bool {
+    INITIALISING.with(Scoped::get).is_some()
+}
+
+/// A key and rules, for [`seeded`](super::RandomModule::seeded) and
+/// [`reinitialize`](super::RandomModule::reinitialize). The last rule that matches wins, and a rule that matches
+/// nothing is an error.
 ///
 /// ```
-/// use burn::{nn::transformer::TransformerEncoderConfig, tensor::Device};
-/// use burn_rng::{nn::{Init, Initializer}, prelude::*};
+/// use burn::tensor::Device;
+/// use burn_rng::{nn::{Init, Initializer, transformer::TransformerEncoderConfig}, prelude::*};
 ///
 /// let init = Init::new(Key::new(42))
 ///     .for_layer("Linear", "weight", Initializer::TruncatedNormal { mean: 0.0, std: 0.02, low: -0.04, high: 0.04 })
 ///     .for_path("*.bias", Initializer::Constant { value: 0.0 });
-/// let encoder = TransformerEncoderConfig::new(16, 32, 2, 2).init(&Device::flex()).reinitialize(&init);
+/// let encoder = TransformerEncoderConfig::new(16, 32, 2, 2).init(&Device::flex()).seeded(init);
 /// assert_eq!(encoder.layers[0].mha.query.bias.as_ref().unwrap().val().sum().into_scalar::<f32>(), 0.0);
 /// ```
+///
+/// A parameter's key is `key.fold_in(path)`, for a path such as `layers.0.mha.query.weight`. One that several
+/// layers share is drawn once, with the key of its first path, by the first of its paths that has a rule.
+///
+/// # Without a rule
+///
+/// Burn's parameters are lazy: each holds its initialiser until it is first read. That initialiser is run with the
+/// key in place of Burn's generator. One that does more than draw or fill, such as Burn's `Orthogonal` or your own
+/// closure, runs on Flex. A parameter that has a value, or a key, is left alone.
+///
+/// These are refused by path, since their distribution cannot be known:
+///
+/// - a lazy parameter that a clone of the model shares;
+/// - an initialiser that reads a tensor's values, or draws integers;
+/// - LoRA's `a`, if `apply_lora` came before seeding and its deviation is visibly not the default. An adapter counts
+///   as new, and is drawn, while its `b` is all zero.
+///
+/// # A rule's fans
+///
+/// A `Linear` weight's fans are its inputs and outputs in either layout, whereas Burn swaps them in
+/// the column layout. Any other weight is read as `[outputs, inputs, kernel...]`, as PyTorch reads
+/// it. That includes transposed convolutions, and counts every output channel of a grouped one. For Burn's fans,
+/// name the initialiser in the layer's config, and for any others call [`Initializer::draw`].
 #[derive(Clone, Debug)]
 pub struct Init {
     key: Key,
     rules: Vec<(Selector, Initializer)>,
-    groups: Vec<(String, usize)>,
-    keep_constants: bool,
+    unkeyed: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -51,10 +78,16 @@ enum Selector {
     Layer { layer: String, field: String },
 }
 
+impl From<Key> for Init {
+    fn from(key: Key) -> Self {
+        Self::new(key)
+    }
+}
+
 impl Init {
-    /// The default rules.
+    /// No rules: each parameter gets what its config named.
     pub fn new(key: Key) -> Self {
-        Self { key, rules: Vec::new(), groups: Vec::new(), keep_constants: false }
+        Self { key, rules: Vec::new(), unkeyed: Vec::new() }
     }
 
     /// A rule for the paths that match `pattern`, in which `*` stands for any text. It passes over
@@ -75,69 +108,95 @@ impl Init {
         self
     }
 
-    /// Gives the groups of the convolutions whose paths match `pattern`, so that their fan-out counts one
-    /// group's channels, as Burn's does.
+    /// Lets [`seeded`](super::RandomModule::seeded) pass over Burn's own random layers at the paths that match
+    /// `pattern`. It is for those that you run with `forward_keyed`, whose probability is 0, or that you cannot
+    /// change.
     #[must_use]
-    pub fn with_groups(mut self, pattern: &str, groups: usize) -> Self {
-        self.groups.push((pattern.trim().to_owned(), groups));
+    pub fn leaving_unkeyed(mut self, pattern: &str) -> Self {
+        self.unkeyed.push(pattern.trim().to_owned());
         self
     }
 
-    /// Keeps each parameter that has no rule and whose elements are all equal, such as a layer configured
-    /// with `Zeros`. A parameter of one element is kept only if it is 0 or 1.
-    #[must_use]
-    pub fn keeping_constants(self) -> Self {
-        Self { keep_constants: true, ..self }
+    pub(super) fn key(&self) -> Key {
+        self.key
     }
 
-    pub(super) fn apply<M: Module>(&self, module: M) -> Result<M> {
-        let (module, parameters) = survey(module);
-        let matched = "one that matches a parameter, in the same letter case";
+    pub(super) fn reinitialize<M: Module>(&self, module: M) -> Result<M> {
+        self.apply(module, |survey, choices| {
+            let drawn = "named by a rule, since all of the model's already have values, which are left alone";
+            match survey.parameters.first().filter(|_| choices.is_empty() && self.rules.is_empty()) {
+                Some(first) => Err(Error::invalid("parameter", &first.path, drawn)),
+                None => Ok(()),
+            }
+        })
+    }
+
+    pub(super) fn apply_to_seeded<M: Module>(&self, module: M) -> Result<M> {
+        self.apply(module, |survey, _| {
+            let allowed = |path: &&String| self.unkeyed.iter().any(|pattern| matches(pattern, path));
+            let left: Vec<_> = survey.burns_layers.iter().filter(|path| !allowed(path)).collect();
+            let keyed = "from `burn_rng::nn` or named in `Init::leaving_unkeyed`, since Burn's own draws from \
+                         Burn's generator";
+            require("layer", &left, left.is_empty(), keyed).map(drop)
+        })
+    }
+
+    /// Runs `adapt`, and draws the LoRA factors that it adds, with the deviation `std` if that is known.
+    pub(super) fn apply_to_new_adapters<M: Module>(
+        &self,
+        module: M,
+        std: Option<f64>,
+        adapt: impl FnOnce(M) -> M,
+    ) -> Result<M> {
+        let (module, before) = survey(module);
+        let before: HashSet<_> = before.iter().map(|parameter| parameter.id).collect();
+        let (module, parameters) = survey(adapt(module));
+        let choices = lora::choices(&parameters, std, |factor| !before.contains(&factor.id))?;
+        redraw(module, self.key, choices)
+    }
+
+    fn apply<M: Module>(
+        &self,
+        module: M,
+        check: impl FnOnce(&Survey, &Choices) -> Result<()>,
+    ) -> Result<M> {
+        let apply = || {
+            let mut survey = Survey::default();
+            let module = module.map(&mut survey);
+            let choices = self.choices(&survey.parameters)?;
+            check(&survey, &choices)?;
+            redraw(module, self.key, choices)
+        };
+        INITIALISING.with(|scope| scope.set((), apply))
+    }
+
+    fn choices(&self, parameters: &[Parameter]) -> Result<Choices> {
         for (selector, _) in &self.rules {
             let used = parameters.iter().any(|parameter| selector.selects(parameter));
-            require("rule", selector, used, matched)?;
-        }
-        for (pattern, _) in &self.groups {
-            let used = parameters.iter().any(|parameter| is_grouped_by(pattern, parameter));
             require(
                 "rule",
-                pattern,
+                selector,
                 used,
-                "one that matches a layer's path, in the same letter case",
+                "one that matches a parameter, in the same letter case",
             )?;
         }
-        redraw::redraw(module, self, &parameters)
+        let mut choices = lora::choices(parameters, None, |factor| self.rule(factor).is_none())?;
+        let mut places = HashMap::<_, Vec<_>>::new();
+        parameters.iter().for_each(|place| places.entry(place.id).or_default().push(place));
+        for first in parameters {
+            let Some(places) = places.remove(&first.id) else { continue };
+            let rule = places.iter().find_map(|&place| Some((self.rule(place)?, place)));
+            match rule {
+                Some((Initializer::Keep, _)) => {}
+                None if !first.awaits_burns_generator => {}
+                _ => drop(choices.insert(first.id, Choice::new(&places, rule)?)),
+            }
+        }
+        Ok(choices)
     }
 
     fn rule(&self, parameter: &Parameter) -> Option<Initializer> {
         self.rules.iter().rfind(|(selector, _)| selector.selects(parameter)).map(|rule| rule.1)
-    }
-
-    /// A weight's fans by its layer's layout. A bias takes those of the weight beside it.
-    fn fans(&self, parameter: &Parameter, shape: &[usize]) -> Result<Fans> {
-        let weight = parameter.weight_shape.as_deref().unwrap_or(shape);
-        let (len, rest): (usize, usize) =
-            (weight.iter().product(), weight.iter().skip(2).product());
-        Ok(match (weight, &parameter.weight_shape) {
-            // A lazy weight in the column layout still has its stored shape, so go by the bias's length.
-            (_, Some(_)) if parameter.layer == "Linear" => {
-                let fan_out: usize = shape.iter().product();
-                Fans { fan_in: len / fan_out.max(1), fan_out }
-            }
-            (&[fan_in, fan_out], _) if parameter.layer == "Linear" => Fans { fan_in, fan_out },
-            (&[outputs, inputs, ..], _) => {
-                let rule =
-                    self.groups.iter().rfind(|(pattern, _)| is_grouped_by(pattern, parameter));
-                let groups = rule.map_or(1, |rule| rule.1);
-                if groups == 0 || !outputs.is_multiple_of(groups) {
-                    let divisor =
-                        format_args!("a divisor of the {outputs} channels of `{}`", parameter.path);
-                    return Err(Error::invalid("groups", groups, divisor));
-                }
-                Fans { fan_in: inputs * rest, fan_out: outputs / groups * rest }
-            }
-            _ => Fans { fan_in: len, fan_out: len },
-        })
     }
 }
 
@@ -148,11 +207,6 @@ impl Selector {
             Self::Layer { layer: of, field: named } => matches(of, layer) && matches(named, field),
         }
     }
-}
-
-/// The pattern may name the layer, or its parameters as a rule's does.
-fn is_grouped_by(pattern: &str, parameter: &Parameter) -> bool {
-    matches(pattern, parameter.layer_path()) || matches(pattern, &parameter.path)
 }
 
 fn matches(pattern: &str, text: &str) -> bool {

@@ -1,49 +1,90 @@
-//! Chooses each parameter's distribution, checks them all, and then replaces the values lazily.
+//! Replaces the chosen parameters' values, lazily where they are lazy.
 
-use super::{Init, Initializer, defaults, survey::Parameter};
-use crate::{Error, Key, Result, device::CAPTURING, error::or_panic};
+use super::{
+    Initializer,
+    survey::Parameter,
+    trace::{Trace, as_initializer, trace},
+};
+use crate::{Error, Key, Result, device::CAPTURING, error::or_panic, nn::position::lock};
 use burn::{
     module::{Module, ModuleMapper, Param, ParamId},
-    tensor::Tensor,
+    tensor::{CapturedGraph, DType, Device, Shape, Tensor},
 };
-use std::{any::Any, cell::LazyCell, collections::HashMap, sync::Arc};
+use burn_ir::{NumericOperationIr, OperationIr};
+use std::{
+    any::Any,
+    collections::{HashMap, HashSet},
+    sync::{Arc, LazyLock, Mutex, Weak},
+};
 
-/// How one parameter is drawn, at however many places it has.
-struct Choice {
-    initializer: Initializer,
-    key: Key,
-    /// The place whose rule or default this is.
-    place: Parameter,
-    keep_constant: bool,
+/// The draws that lazy parameters are waiting for. Nothing on a `Param` could say that it has one.
+static WAITING: LazyLock<Mutex<HashMap<ParamId, Weak<Draw>>>> = LazyLock::new(Mutex::default);
+
+/// Whether a lazy parameter will be drawn from a key.
+pub(super) fn is_keyed(id: ParamId) -> bool {
+    lock(&WAITING).get(&id).is_some_and(|draw| draw.strong_count() > 0)
 }
 
-pub(super) fn redraw<M: Module>(module: M, init: &Init, parameters: &[Parameter]) -> Result<M> {
-    let mut places = HashMap::<ParamId, Vec<&Parameter>>::new();
-    parameters.iter().for_each(|parameter| places.entry(parameter.id).or_default().push(parameter));
-    let described = LazyCell::new(|| format!("{module:?}"));
-    let mut choices = HashMap::new();
-    for first in parameters {
-        let Some(places) = places.remove(&first.id) else { continue };
-        // The first place with a rule decides, or else the first with a default.
-        let ruled = places.iter().find_map(|&place| Some((init.rule(place)?, place)));
-        let (mut initializer, mut place) = ruled.unwrap_or((Initializer::Keep, first));
-        for &other in places.iter().filter(|_| ruled.is_none()) {
-            if initializer == Initializer::Keep {
-                (initializer, place) = (defaults::default(other, || described.as_str())?, other);
-            }
-        }
-        if initializer == Initializer::Keep {
-            continue;
-        }
-        check_alike(&places)?;
-        let fans = init.fans(place, &place.shape)?;
-        initializer.resolve(place.shape.len(), fans)?.check(&first.target.clone()?)?;
-        let (key, keep_constant) =
-            (init.key.fold_in(&first.path), init.keep_constants && ruled.is_none());
-        choices.insert(first.id, Choice { initializer, key, place: place.clone(), keep_constant });
+pub(super) type Choices = HashMap<ParamId, Choice>;
+
+/// How one parameter is to be drawn, at however many places it has.
+pub(super) struct Choice {
+    first: Parameter,
+    /// A rule and the place that it matched. Without one, the parameter's own initialiser decides.
+    rule: Option<(Initializer, Parameter)>,
+}
+
+impl Choice {
+    pub(super) fn new(
+        places: &[&Parameter],
+        rule: Option<(Initializer, &Parameter)>,
+    ) -> Result<Self> {
+        check_alike(places)?;
+        let rule = rule.map(|(initializer, place)| (initializer, place.clone()));
+        Ok(Self { first: places[0].clone(), rule })
     }
-    Ok(module.map(&mut Redraw { init: Arc::new(init.clone()), choices, drawn: HashMap::new() }))
+
+    fn apply<const D: usize>(self, param: Param<Tensor<D>>, key: Key) -> Result<Param<Tensor<D>>> {
+        let Self { first, rule } = self;
+        let unknown = |cure| Error::invalid("parameter", &first.path, cure);
+        let traced = if first.awaits_burns_generator { trace(param) } else { Trace::Given(param) };
+        let (param, method) = match (traced, rule) {
+            (Trace::Failed, _) => return Err(unknown(UNTRACEABLE)),
+            (
+                Trace::Recorded(param, _) | Trace::Given(param) | Trace::Shared(param),
+                Some((rule, place)),
+            ) => (param, Method::Rule(rule, Box::new(place))),
+            (Trace::Recorded(param, graph), None) => (param, Method::of(graph, &first)?),
+            (Trace::Given(param), None) => return Ok(param),
+            (Trace::Shared(_), None) => {
+                return Err(unknown(
+                    "named by a rule, or seeded before the model is cloned: a clone hides its initialiser",
+                ));
+            }
+        };
+        if let Method::Rule(initializer, place) = &method {
+            initializer
+                .resolve(place.shape.len(), place.fans(&place.shape))?
+                .check(&first.target?)?;
+        }
+
+        let draw = Arc::new(Draw { method, key: key.fold_in(&first.path), path: first.path });
+        lock(&WAITING).insert(param.id, Arc::downgrade(&draw));
+        Ok(param.init_mapper(move |old| {
+            let device = old.device();
+            // It happens once, so a capture's warm-up may do it with a key from the host.
+            let run = |(shape, dtype)| {
+                CAPTURING.with(|scope| scope.set(false, || draw.run(shape, dtype, &device)))
+            };
+            let new =
+                or_panic(device.memory_persistent_allocations((old.shape(), old.dtype()), run));
+            if old.is_require_grad() { new.require_grad() } else { new }
+        }))
+    }
 }
+
+const UNTRACEABLE: &str = "given its value with `val()` before seeding, or left by an `Initializer::Keep` rule: \
+                           its initialiser reads a tensor or draws integers, so no key can take it over";
 
 /// The places of one parameter must hold the same tensor, or a matrix and its transpose.
 fn check_alike(places: &[&Parameter]) -> Result<()> {
@@ -58,11 +99,102 @@ fn check_alike(places: &[&Parameter]) -> Result<()> {
     }
 }
 
+enum Method {
+    Fill(f64),
+    /// With the fans of this place.
+    Rule(Initializer, Box<Parameter>),
+    #[cfg(feature = "flex")]
+    Replay(CapturedGraph),
+}
+
+impl Method {
+    fn of(recorded: CapturedGraph, place: &Parameter) -> Result<Self> {
+        let draws_integers =
+            |op| matches!(op, &OperationIr::NumericInt(_, NumericOperationIr::IntRandom(_)));
+        match as_initializer(&recorded) {
+            Some(Initializer::Constant { value }) => Ok(Self::Fill(value)),
+            Some(initializer) => Ok(Self::Rule(initializer, Box::new(place.clone()))),
+            None if recorded.graph.operations.iter().any(draws_integers) => {
+                Err(Error::invalid("parameter", &place.path, UNTRACEABLE))
+            }
+            #[cfg(feature = "flex")]
+            None => Ok(Self::Replay(recorded)),
+            #[cfg(not(feature = "flex"))]
+            None => Err(Error::MissingFeature {
+                feature: "flex",
+                device: format!("the initialiser of `{}`", place.path),
+            }),
+        }
+    }
+}
+
+struct Draw {
+    method: Method,
+    key: Key,
+    /// The parameter's first.
+    path: String,
+}
+
+impl Draw {
+    fn run<const D: usize>(
+        &self,
+        shape: Shape,
+        dtype: DType,
+        device: &Device,
+    ) -> Result<Tensor<D>> {
+        match &self.method {
+            Method::Fill(value) => Ok(Tensor::full(shape, *value, (device, dtype))),
+            Method::Rule(initializer, place) => {
+                // Only now does a lazy weight in the column layout show its true shape.
+                let fans = place.fans(if place.path == self.path { &shape } else { &place.shape });
+                initializer.draw(shape, fans, self.key, (device, dtype))
+            }
+            #[cfg(feature = "flex")]
+            Method::Replay(recorded) => {
+                Ok(Tensor::from_data(super::replay::replay(recorded, self.key)?, (device, dtype)))
+            }
+        }
+    }
+}
+
+pub(super) fn redraw<M: Module>(module: M, key: Key, choices: Choices) -> Result<M> {
+    lock(&WAITING).retain(|_, draw| draw.strong_count() > 0);
+    let module = module.map(&mut Untie { choices: &choices, seen: HashSet::new() });
+    let mut redraw = Redraw { key, choices, drawn: HashMap::new(), error: None };
+    let module = module.map(&mut redraw);
+    redraw.error.map_or(Ok(module), Err)
+}
+
+/// Lets go of a tied parameter at its later places, since only a sole owner can trace it. [`Redraw`] ties it again.
+struct Untie<'a> {
+    choices: &'a Choices,
+    seen: HashSet<ParamId>,
+}
+
+impl ModuleMapper for Untie<'_> {
+    fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
+        let chosen = self.choices.get(&param.id);
+        let tied = chosen.is_some_and(|choice| choice.first.shape == param.lazy_shape());
+        if self.seen.insert(param.id) || !tied || param.is_initialized() {
+            return param;
+        }
+        stand_in(&param)
+    }
+}
+
+/// Holds the place of `param` for the length of one pass.
+fn stand_in<const D: usize>(param: &Param<Tensor<D>>) -> Param<Tensor<D>> {
+    let (shape, device) = (param.lazy_shape(), param.lazy_device());
+    let empty = shape.clone();
+    Param::uninitialized(param.id, |device, _| Tensor::empty(empty, device), device, false, shape)
+}
+
 struct Redraw {
-    init: Arc<Init>,
-    choices: HashMap<ParamId, Choice>,
+    key: Key,
+    choices: Choices,
     /// The new parameters, for their later places.
     drawn: HashMap<ParamId, Box<dyn Any>>,
+    error: Option<Error>,
 }
 
 impl ModuleMapper for Redraw {
@@ -71,11 +203,13 @@ impl ModuleMapper for Redraw {
             let first: &Param<Tensor<D>> = first.downcast_ref().expect("the places have one rank");
             return tied(first.clone(), param);
         }
-        let Some(choice) = self.choices.remove(&param.id) else { return param };
-        let init = self.init.clone();
-        let param = param.init_mapper(move |old| {
-            let new = choice.draw(&init, &old);
-            if old.is_require_grad() { new.require_grad() } else { new }
+        let Some(choice) = self.choices.remove(&param.id).filter(|_| self.error.is_none()) else {
+            return param;
+        };
+        let lost = stand_in(&param);
+        let param = choice.apply(param, self.key).unwrap_or_else(|error| {
+            self.error = Some(error);
+            lost
         });
         self.drawn.insert(param.id, Box::new(param.clone()));
         param
@@ -90,37 +224,4 @@ fn tied<const D: usize>(first: Param<Tensor<D>>, later: Param<Tensor<D>>) -> Par
         let new = first.val().transpose().detach();
         new.set_require_grad(old.is_require_grad())
     })
-}
-
-impl Choice {
-    fn draw<const D: usize>(&self, init: &Init, old: &Tensor<D>) -> Tensor<D> {
-        // Only now does a lazy weight in the column layout show its true shape.
-        let lazy = &self.place.shape;
-        let own_place = self.key == init.key.fold_in(&self.place.path);
-        let fans =
-            or_panic(init.fans(&self.place, &if own_place { old.shape() } else { lazy.clone() }));
-        let (device, initializer, key) = (old.device(), self.initializer, self.key);
-        // It happens once, so a capture's warm-up may do it with a key from the host.
-        let draw = |(shape, dtype)| {
-            CAPTURING.with(|scope| {
-                scope.set(false, || initializer.draw::<D>(shape, fans, key, (&device, dtype)))
-            })
-        };
-        let new = or_panic(device.memory_persistent_allocations((old.shape(), old.dtype()), draw));
-        if self.keep_constant {
-            unless_constant(old.clone().detach().set_require_grad(false), new)
-        } else {
-            new
-        }
-    }
-}
-
-/// `old` if its elements are all equal, and else `new`. It reads nothing back.
-fn unless_constant<const D: usize>(old: Tensor<D>, new: Tensor<D>) -> Tensor<D> {
-    let constant = match old.shape().num_elements() {
-        0 => return new,
-        1 => old.clone().equal_elem(0.0).bool_or(old.clone().equal_elem(1.0)),
-        _ => old.clone().min().equal(old.clone().max()).unsqueeze::<D>().expand(old.shape()),
-    };
-    new.mask_where(constant, old).detach()
 }

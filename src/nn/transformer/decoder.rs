@@ -2,10 +2,12 @@
 
 use super::{
     PositionWiseFeedForward,
-    stack::{residual, same_fields, stack},
+    stack::{residual, stack},
 };
 use crate::nn::{
-    AttentionMasks, Dropout, attention::MultiHeadAttention, counterpart::assert_inference,
+    AttentionMasks, Dropout,
+    attention::MultiHeadAttention,
+    counterpart::{assert_inference, same_fields},
 };
 use burn::{
     module::Module,
@@ -85,11 +87,10 @@ impl TransformerDecoder {
         input: TransformerDecoderInput,
         cache: &mut theirs::TransformerDecoderAutoregressiveCache,
     ) -> Tensor<3> {
-        let decoder = self.theirs();
-        for layer in &decoder.layers {
-            assert_layer_infers(layer, &input.target);
+        for layer in &self.layers {
+            layer.assert_infers(&input.target);
         }
-        decoder.forward_autoregressive_inference(input.into(), cache)
+        self.theirs().forward_autoregressive_inference(input.into(), cache)
     }
 }
 
@@ -114,7 +115,7 @@ pub struct TransformerDecoderLayer {
     pub norm_first: bool,
 }
 
-same_fields!(TransformerDecoderLayer: cross_attn, self_attn, pwff, norm_1, norm_2, norm_3, dropout, norm_first);
+same_fields!(TransformerDecoderLayer in transformer: cross_attn, self_attn, pwff, norm_1, norm_2, norm_3, dropout, norm_first);
 
 impl TransformerDecoderLayer {
     /// Gives the next layer's input. It panics if a dropout acts before the model is seeded.
@@ -138,19 +139,19 @@ impl TransformerDecoderLayer {
         input: TransformerDecoderInput,
         cache: &mut theirs::TransformerDecoderLayerAutoregressiveCache,
     ) -> TransformerDecoderInput {
+        self.assert_infers(&input.target);
         let layer = theirs::TransformerDecoderLayer::from(self.clone());
-        assert_layer_infers(&layer, &input.target);
         let output = layer.forward_autoregressive_inference(input.clone().into(), cache);
         // Its fields are private, but a decoder of no layers gives its target.
         let no_layers =
             theirs::TransformerDecoderConfig::new(0, 0, 0, 0).init(&input.target.device());
         TransformerDecoderInput { target: no_layers.forward(output), ..input }
     }
-}
 
-#[track_caller]
-fn assert_layer_infers(layer: &theirs::TransformerDecoderLayer, x: &Tensor<3>) {
-    let dropouts =
-        [&layer.dropout, &layer.self_attn.dropout, &layer.cross_attn.dropout, &layer.pwff.dropout];
-    assert_inference(dropouts, [x.device(), layer.self_attn.query.weight.lazy_device()]);
+    #[track_caller]
+    fn assert_infers(&self, x: &Tensor<3>) {
+        let dropouts =
+            [&self.dropout, &self.self_attn.dropout, &self.cross_attn.dropout, &self.pwff.dropout];
+        assert_inference(dropouts, [x.device(), self.self_attn.query.weight.lazy_device()]);
+    }
 }

@@ -2,10 +2,12 @@
 
 use super::{
     PositionWiseFeedForward,
-    stack::{residual, same_fields, stack},
+    stack::{residual, stack},
 };
 use crate::nn::{
-    AttentionMasks, Dropout, attention::MultiHeadAttention, counterpart::assert_inference,
+    AttentionMasks, Dropout,
+    attention::MultiHeadAttention,
+    counterpart::{assert_inference, same_fields},
 };
 use burn::{
     module::Module,
@@ -70,11 +72,10 @@ impl TransformerEncoder {
         input: TransformerEncoderInput,
         cache: &mut theirs::TransformerEncoderAutoregressiveCache,
     ) -> Tensor<3> {
-        let encoder = self.theirs();
-        for layer in &encoder.layers {
-            assert_layer_infers(layer, &input.tensor);
+        for layer in &self.layers {
+            layer.assert_infers(&input.tensor);
         }
-        encoder.forward_autoregressive_inference(input.into(), cache)
+        self.theirs().forward_autoregressive_inference(input.into(), cache)
     }
 }
 
@@ -95,7 +96,7 @@ pub struct TransformerEncoderLayer {
     pub norm_first: bool,
 }
 
-same_fields!(TransformerEncoderLayer: mha, pwff, norm_1, norm_2, dropout, norm_first);
+same_fields!(TransformerEncoderLayer in transformer: mha, pwff, norm_1, norm_2, dropout, norm_first);
 
 impl TransformerEncoderLayer {
     /// Runs the layer. It panics if a dropout acts before the model is seeded.
@@ -122,14 +123,14 @@ impl TransformerEncoderLayer {
         mask_attn: Option<Tensor<3, Bool>>,
         cache: &mut theirs::TransformerEncoderLayerAutoregressiveCache,
     ) -> Tensor<3> {
+        self.assert_infers(&input);
         let layer = theirs::TransformerEncoderLayer::from(self.clone());
-        assert_layer_infers(&layer, &input);
         layer.forward_autoregressive_inference(input, mask_pad, mask_attn, cache)
     }
-}
 
-#[track_caller]
-fn assert_layer_infers(layer: &theirs::TransformerEncoderLayer, x: &Tensor<3>) {
-    let dropouts = [&layer.dropout, &layer.mha.dropout, &layer.pwff.dropout];
-    assert_inference(dropouts, [x.device(), layer.mha.query.weight.lazy_device()]);
+    #[track_caller]
+    fn assert_infers(&self, x: &Tensor<3>) {
+        let dropouts = [&self.dropout, &self.mha.dropout, &self.pwff.dropout];
+        assert_inference(dropouts, [x.device(), self.mha.query.weight.lazy_device()]);
+    }
 }

@@ -1,13 +1,23 @@
 //! The position-wise feed-forward network.
 
 use crate::nn::{
-    counterpart::{config, wrapper},
-    keyed::KeyedFeedForward,
+    Dropout,
+    counterpart::{config, same_fields},
+    heads::check_arithmetic,
+    init::is_initialising,
 };
 use burn::{
-    nn::{Initializer, activation::ActivationConfig},
+    module::{
+        Content, Devices, DisplaySettings, Module, ModuleDisplay, ModuleDisplayDefault,
+        ModuleMapper, ModuleVisitor,
+    },
+    nn::{
+        Initializer, Linear,
+        activation::{Activation, ActivationConfig},
+    },
     tensor::{Device, Tensor},
 };
+use std::fmt;
 
 config! {
     PositionWiseFeedForwardConfig(burn::nn::transformer::PositionWiseFeedForwardConfig) for PositionWiseFeedForward;
@@ -24,16 +34,127 @@ impl PositionWiseFeedForwardConfig {
     }
 }
 
-wrapper! {
-    /// [Burn's `PositionWiseFeedForward`](burn::nn::transformer::PositionWiseFeedForward), with keyed
-    /// dropout. It derefs to Burn's for the fields.
-    PositionWiseFeedForward(burn::nn::transformer::PositionWiseFeedForward)
+/// [Burn's `PositionWiseFeedForward`](burn::nn::transformer::PositionWiseFeedForward), with keyed dropout.
+#[derive(Clone, Debug)]
+pub struct PositionWiseFeedForward {
+    /// From `d_model` features to `d_ff`.
+    pub linear_inner: Linear,
+    /// From `d_ff` features to `d_model`.
+    pub linear_outer: Linear,
+    /// On the hidden features.
+    pub dropout: Dropout,
+    /// As in Burn's, any weights that it has are neither trained nor saved.
+    pub activation: Activation,
 }
+
+same_fields!(
+    PositionWiseFeedForward in transformer: linear_inner, linear_outer, dropout with Dropout::within_layer, activation
+);
 
 impl PositionWiseFeedForward {
     /// Maps `[..., d_model]` to the same shape. It panics if its dropout acts before the model is seeded.
+    #[track_caller]
     pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
-        self.layer
-            .forward_keyed(input, self.keys.lazy("PositionWiseFeedForward", self.dropout.prob))
+        check_arithmetic(&input);
+        let hidden = self.activation.forward(self.linear_inner.forward(input));
+        self.linear_outer.forward(self.dropout.forward(hidden))
+    }
+}
+
+const CONTAINER: &str = "Struct:PositionWiseFeedForward";
+
+/// The layer with `call` applied to each field that records hold.
+macro_rules! each {
+    ($layer:ident.$call:ident($($argument:ident)?), $activation:expr) => {
+        Self {
+            linear_inner: $layer.linear_inner.$call($($argument)?),
+            linear_outer: $layer.linear_outer.$call($($argument)?),
+            dropout: $layer.dropout.$call($($argument)?),
+            activation: $activation,
+        }
+    };
+}
+
+// Not derived, since the activation is skipped by every pass but one: a `SwiGlu` has weights to draw.
+impl Module for PositionWiseFeedForward {
+    fn collect_devices(&self, devices: Devices) -> Devices {
+        self.linear_outer.collect_devices(self.linear_inner.collect_devices(devices))
+    }
+
+    fn fork(self, device: &Device) -> Self {
+        each!(self.fork(device), self.activation)
+    }
+
+    fn to_device(self, device: &Device) -> Self {
+        each!(self.to_device(device), self.activation)
+    }
+
+    fn materialize(self) -> Self {
+        each!(self.materialize(), self.activation)
+    }
+
+    fn train(self) -> Self {
+        each!(self.train(), self.activation)
+    }
+
+    fn valid(&self) -> Self {
+        each!(self.valid(), self.activation.clone())
+    }
+
+    fn visit<V: ModuleVisitor>(&self, visitor: &mut V) {
+        fn field(name: &str, module: &impl Module, visitor: &mut impl ModuleVisitor) {
+            visitor.enter_module(name, CONTAINER);
+            module.visit(visitor);
+            visitor.exit_module(name, CONTAINER);
+        }
+        field("linear_inner", &self.linear_inner, visitor);
+        field("linear_outer", &self.linear_outer, visitor);
+        field("dropout", &self.dropout, visitor);
+    }
+
+    fn map<M: ModuleMapper>(self, mapper: &mut M) -> Self {
+        fn field<T: Module>(name: &str, module: T, mapper: &mut impl ModuleMapper) -> T {
+            mapper.enter_module(name, CONTAINER);
+            let module = module.map(mapper);
+            mapper.exit_module(name, CONTAINER);
+            module
+        }
+        Self {
+            linear_inner: field("linear_inner", self.linear_inner, mapper),
+            linear_outer: field("linear_outer", self.linear_outer, mapper),
+            dropout: field("dropout", self.dropout, mapper),
+            activation: match is_initialising() {
+                true => field("activation", self.activation, mapper),
+                false => self.activation,
+            },
+        }
+    }
+}
+
+impl ModuleDisplayDefault for PositionWiseFeedForward {
+    // Burn's reads a weight here, which would draw it from Burn's generator before the model is seeded.
+    fn content(&self, content: Content) -> Option<Content> {
+        let [d_model, d_ff] = self.linear_inner.weight.lazy_shape().dims();
+        content
+            .add("d_model", &d_model)
+            .add("d_ff", &d_ff)
+            .add("prob", &self.dropout.prob)
+            .optional()
+    }
+
+    fn num_params(&self) -> usize {
+        Module::num_params(self)
+    }
+}
+
+impl ModuleDisplay for PositionWiseFeedForward {
+    fn custom_settings(&self) -> Option<DisplaySettings> {
+        DisplaySettings::new().with_new_line_after_attribute(false).optional()
+    }
+}
+
+impl fmt::Display for PositionWiseFeedForward {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.format(DisplaySettings::default()))
     }
 }

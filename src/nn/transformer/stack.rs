@@ -16,24 +16,6 @@ pub(super) fn residual(
     }
 }
 
-/// Converts a struct to and from Burn's of the same name, field by field.
-macro_rules! same_fields {
-    ($name:ident: $($field:ident),*) => {
-        /// Keeps its weights. It has no keys until its model is seeded.
-        impl From<burn::nn::transformer::$name> for $name {
-            fn from(theirs: burn::nn::transformer::$name) -> Self {
-                Self { $($field: theirs.$field.into()),* }
-            }
-        }
-
-        impl From<$name> for burn::nn::transformer::$name {
-            fn from(ours: $name) -> Self {
-                Self { $($field: ours.$field.into()),* }
-            }
-        }
-    };
-}
-
 macro_rules! stack {
     ($name:ident, $config:ident, $layer:ident, $cache:ident) => {
         $crate::nn::counterpart::config! {
@@ -123,4 +105,4 @@ macro_rules! stack {
     };
 }
 
-pub(super) use {same_fields, stack};
+pub(super) use stack;

@@ -13,7 +13,6 @@ use burn::{
         attention::{MhaOutput, MultiHeadAttention},
         transformer::{PositionWiseFeedForward, TransformerEncoder, TransformerEncoderLayer},
     },
-    store::{ModuleRecord, RecordError},
     tensor::{Bool, Device, Tensor},
 };
 use burn_rng::{
@@ -38,14 +37,11 @@ implements!(KeyedDataLoader<u8, usize> => (DataLoader<Keyed<usize>> + Send + Syn
 const _: fn(Linear, Key) -> Linear = RandomModule::seed_random;
 const _: fn(Linear, &Init) -> Linear = RandomModule::reinitialize;
 const _: fn(Linear, &Init) -> Result<Linear> = RandomModule::try_reinitialize;
-const _: fn(Linear, ModuleRecord) -> Result<Linear, RecordError> =
-    RandomModule::try_load_record_forgiving_keys;
 const _: fn(Key) -> Init = Init::new;
 const _: fn(Init, &str, Initializer) -> Init = Init::for_path;
 const _: fn(Init, &str, &str, Initializer) -> Init = Init::for_layer;
 const _: fn(Key, &Device) -> KeyStream = KeyStream::new;
 const _: fn(&KeyStream) -> Key = KeyStream::next_key;
-const _: fn(fn() -> u8) -> u8 = KeyStream::hidden::<u8>;
 
 type Attend =
     fn(&MultiHeadAttention, Tensor<3>, Tensor<3>, Tensor<3>, &AttentionMasks, Key) -> MhaOutput;
@@ -62,13 +58,13 @@ const _: fn(Tensor<2, Bool>, Tensor<3, Bool>) -> AttentionMasks =
 fn layers_keep_their_fields_and_calls() {
     let (x, key) = (Tensor::<2>::ones([2, 3], &Device::flex()), Key::new(0));
     let config = DropoutConfig::new(0.5).with_shared_axes(vec![0]).with_always_on(true);
-    let layer: Dropout = config.init().seed_random(key);
+    let layer: Dropout = config.init().seeded(key).into_inner();
     assert_eq!((config.prob, config.shared_axes, config.always_on), (0.5, vec![0_usize], true));
     assert_eq!((layer.prob, &layer.shared_axes, layer.always_on), (0.5, &vec![0_usize], true));
     assert_eq!(layer.forward_with::<2>(layer.forward::<2>(x.clone()), key).dims(), [2, 3]);
 
     let config = GaussianNoiseConfig::new(0.5).with_always_on(true);
-    let layer: GaussianNoise = config.init().seed_random(key);
+    let layer: GaussianNoise = config.init().seeded(key).into_inner();
     assert_eq!([(config.std, config.always_on), (layer.std, layer.always_on)], [(0.5, true); 2]);
     assert_eq!(layer.forward_with::<2>(layer.forward::<2>(x), key).dims(), [2, 3]);
 }
@@ -107,8 +103,8 @@ fn the_loader_keeps_its_calls() -> Result<()> {
     }
 
     let (dataset, key) = (InMemDataset::new(vec![1, 2, 3]), Key::new(0));
-    let loader = KeyedDataLoader::new(dataset, Count, 2, key, &Device::flex())?;
-    let loader = loader.shuffled().with_workers(1).resumed_after(1);
+    let loader = KeyedDataLoader::new(dataset, Count, 2, key, 1, &Device::flex())?;
+    let loader = loader.shuffled().with_workers(1);
     let Keyed { batch, key: first } = loader.iter().next().unwrap().unwrap();
     assert_eq!((batch, first), (2, key.fold_in(2).fold_in(0)));
     Ok(())

@@ -76,3 +76,13 @@ fn layers_that_pytorch_draws_differently_are_refused() {
     assert_refused(generator.reset_parameters(&attention), &["query.weight", "MultiHeadAttention"]);
     assert_eq!(generator, CpuGenerator::new(1));
 }
+
+#[test]
+fn a_deformable_convolution_is_reset_as_a_plain_one() {
+    let (reset, device) = (|| CpuGenerator::new(1), Device::flex());
+    let plain = reset().reset_parameters(&Conv2dConfig::new([4, 6], [3, 2]).init(&device)).unwrap();
+    let deformable = DeformConv2dConfig::new([4, 6], [3, 2]).init(&device);
+    let deformable = reset().reset_parameters(&deformable).unwrap();
+    assert_eq!(floats(deformable.weight.val()), floats(plain.weight.val()));
+    assert_eq!(floats(deformable.bias.unwrap().val()), floats(plain.bias.unwrap().val()));
+}

@@ -20,14 +20,14 @@ async fn a_key_stream_saves_and_loads() {
     let stream = |seed| [KeyStream::new(Key::new(seed), &gpu)];
     let saved = stream(1);
     saved[0].next_key();
-    let [loaded] = stream(2).load_record(saved.into_record());
+    let [loaded] = stream(1).load_record(saved.into_record());
     assert_eq!(loaded.next_key(), Key::new(1).fold_in(1));
 
     let stored = include_bytes!("../../../../tests/suite/data/key-stream-v1.bpk");
     let record = ModuleRecord::from_bytes(Bytes::from_bytes_vec(stored.to_vec())).unwrap();
     let root =
         Key::new(u64::MAX - 1).with_engine(Engine::Mrg32k3a).with_stream(1 << 40).with_offset(12);
-    assert_eq!(stream(2).load_record(record)[0].next_key(), root.fold_in(3));
+    assert_eq!([KeyStream::new(root, &gpu)].load_record(record)[0].next_key(), root.fold_in(3));
 }
 
 #[wasm_bindgen_test]

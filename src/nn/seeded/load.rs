@@ -1,0 +1,98 @@
+//! Loading a seeded model from a record or a store, which may hold its position at any of several paths, or none.
+
+use super::{ENTRY, Seeded};
+use crate::nn::{
+    entry::{self, Beside},
+    link::Role,
+    relink,
+};
+use burn::{
+    module::{Module, ModuleVisitor, ParamId},
+    store::{ModuleRecord, RecordError},
+};
+
+/// What the manual has always named a model's `KeyStream`. A seeded model may have dropped that field.
+const USUAL_STREAM: &str = "keys";
+
+impl<M: Module> Seeded<M> {
+    /// An empty entry at each path where a checkpoint of this model may have one: the wrapper's, and that of
+    /// each `KeyStream` from before the model was wrapped.
+    fn entries(&self) -> Beside<M> {
+        let roles = relink::roles(&self.model).into_iter();
+        let streams = roles.filter(|(_, role)| matches!(role, Role::Stream { .. }));
+        let mut fields = Fields::default();
+        self.model.visit(&mut fields);
+        let dropped = (!fields.has_usual_stream).then_some(USUAL_STREAM);
+        let paths = streams
+            .map(|(path, _)| path)
+            .chain(dropped.into_iter().chain([ENTRY]).map(str::to_owned));
+        let entry =
+            || entry::of(self.position().tally(), ParamId::new(), self.keys.device.as_ref());
+        Beside { model: None, entries: paths.map(|path| (path, entry())).collect() }
+    }
+
+    pub(super) fn load(self, record: ModuleRecord) -> Result<Self, RecordError> {
+        // A record does not list its paths, so a lenient load finds the entries. The real one keeps the
+        // record's own strictness.
+        let lenient = record.clone().allow_partial(true).allow_unused(true).validate(false);
+        let mut found = self.entries().try_load_record(lenient)?;
+        let tallies =
+            found.tallies().map_err(|error| RecordError::Validation(error.to_string()))?;
+        found.entries.retain(|(_, entry)| entry.is_initialized());
+        let model = Beside { model: Some(self.model), ..found }.try_load_record(record)?.model;
+        Ok(Self { model: model.expect("a load keeps the model"), ..self }.loaded(tallies))
+    }
+
+    /// burn-store's `load_from`, for a store with or without a position. It stands in for the trait's method,
+    /// which would insist on one.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn load_from<S: burn::store::ModuleStore>(
+        &mut self,
+        store: &mut S,
+    ) -> Result<burn::store::ApplyResult, S::Error> {
+        let (stored, mut found) = (store.get_all_tensors()?, self.entries());
+        found
+            .entries
+            .retain(|(path, _)| stored.get(path).is_some_and(|entry| !entry.dtype.is_float()));
+        let entries = store.apply_to(&mut found)?;
+        let tallies = match found.tallies() {
+            Ok(tallies) => tallies,
+            Err(cause) => {
+                // Only the store can make its errors. A missing entry names the cause, and an entry of the
+                // wrong shape fails a partial load too.
+                let misfit = || entry::misfit(self.keys.device.as_ref());
+                let named = vec![(format!("<{cause}>"), misfit())];
+                store.apply_to(&mut Beside::<M> { model: None, entries: named })?;
+                found.entries.iter_mut().for_each(|(_, entry)| *entry = misfit());
+                return store.apply_to(&mut found);
+            }
+        };
+        let mut result = store.apply_to(&mut self.model)?;
+        result.unused.retain(|path| entries.unused.contains(path));
+        result.applied.extend(entries.applied);
+        result.skipped.extend(entries.skipped);
+        result.errors.extend(entries.errors);
+
+        let (model, keys) = (self.model.clone(), self.keys.clone());
+        *self = Self { model, keys, lineage: std::mem::take(&mut self.lineage) }.loaded(tallies);
+        Ok(result)
+    }
+}
+
+/// Looks through a model's own fields.
+#[derive(Default)]
+struct Fields {
+    depth: usize,
+    has_usual_stream: bool,
+}
+
+impl ModuleVisitor for Fields {
+    fn enter_module(&mut self, name: &str, _container: &str) {
+        self.has_usual_stream |= self.depth == 0 && name == USUAL_STREAM;
+        self.depth += 1;
+    }
+
+    fn exit_module(&mut self, _name: &str, _container: &str) {
+        self.depth -= 1;
+    }
+}
