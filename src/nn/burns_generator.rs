@@ -9,7 +9,7 @@ use burn::tensor::{DType, Device, Distribution, Tensor};
 ///
 /// ```
 /// use burn::tensor::{Device, Distribution, Tensor};
-/// use burn_rng::{nn::uses_burns_generator, prelude::*};
+/// use burn_rng::nn::uses_burns_generator;
 ///
 /// let device = Device::flex();
 /// let x = Tensor::<1>::ones([8], &device);

@@ -46,7 +46,7 @@ fn assert_uniform<const D: usize>(tensor: Tensor<D>, fan_in: f64) {
 #[test]
 fn defaults_are_burns_laws_and_norms_are_left_alone() {
     for layout in [LinearLayout::Row, LinearLayout::Col] {
-        let net = net(layout.clone(), &Device::flex()).reinitialize(&Init::new(KEY));
+        let net = net(layout, &Device::flex()).reinitialize(&Init::new(KEY));
         assert_close(
             &[stats::variance(&floats(net.embedding.weight.val()))],
             &[1.0],
