@@ -5,7 +5,7 @@
 
 use super::operation::{FusedDraws, Step, Total, Trace};
 use crate::{Error, Result};
-use burn::tensor::{DType, Shape};
+use burn::tensor::{DType, Shape, quantization::QuantStore};
 use burn_cubecl::{
     CubeDevice,
     fusion::{self, CubeFuser, CubeOptimization, OptimizationProvider, RegistryError},
@@ -17,8 +17,9 @@ use burn_cubecl_fusion::engine::{
 };
 use burn_fusion::{FuserProperties, FuserStatus, OperationFuser};
 use burn_ir::{
-    BaseOperationIr, BinaryOpIr, CastOpIr, CreationOpIr, CustomOpIr, FloatOperationIr,
-    NumericOperationIr, OperationIr, ReduceOpIr, TensorId, TensorIr, TensorStatus,
+    BaseOperationIr, BinaryOpIr, CastOpIr, CreationOpIr, CustomOpIr, DequantizeOpIr,
+    FloatOperationIr, NumericOperationIr, OperationIr, ReduceOpIr, TensorId, TensorIr,
+    TensorStatus,
 };
 use burn_rng_kernels::__private::Inline;
 
@@ -54,6 +55,8 @@ struct DrawFuser {
     total: Option<Total>,
     /// That of every draw. A broadcast would repeat a smaller one, so the kernel's may not outgrow it.
     shape: Option<Shape>,
+    /// That of the kernel's vectors, if an op needs one.
+    width: Option<usize>,
     made: Vec<TensorId>,
     /// Whether a draw feeds another op or is fed by one. A lone draw has faster kernels.
     joined: bool,
@@ -62,7 +65,7 @@ struct DrawFuser {
 impl DrawFuser {
     fn new(device: CubeDevice, burn: TraceOperationFuser) -> Self {
         let (steps, made) = (Vec::new(), Vec::new());
-        Self { device, burn, steps, total: None, shape: None, made, joined: false }
+        Self { device, burn, steps, total: None, shape: None, width: None, made, joined: false }
     }
 
     /// Hands `op` to Burn's fuser, and gives what that made of it. A refusal changes nothing.
@@ -103,6 +106,16 @@ impl DrawFuser {
         Some(())
     }
 
+    /// Burn's code for this cannot be broadcast, and holds only where a vector is one packed word.
+    fn fuse_dequantize(&mut self, op: &OperationIr, unpack: &DequantizeOpIr) -> Option<()> {
+        let DType::QFloat(scheme) = unpack.input.dtype else { return None };
+        let width = if scheme.store == QuantStore::PackedU32(0) { scheme.num_quants() } else { 1 };
+        self.width.is_none_or(|fixed| fixed == width).then_some(())?;
+        self.trace_whole(op, &unpack.out.shape)?;
+        self.width = Some(width);
+        Some(())
+    }
+
     /// A sum or a mean of everything ends the kernel.
     fn fuse_total(&mut self, reduce: &ReduceOpIr, mean: bool, shape: &Shape) -> Option<()> {
         (reduce.input.shape == *shape && self.made.contains(&reduce.input.id)).then_some(())?;
@@ -120,8 +133,7 @@ impl DrawFuser {
 
         match (op, self.shape.clone()) {
             (Custom(draw), _) if Inline::is_name(&draw.id) => self.fuse_draw(draw),
-            // Burn's code for this holds only at the width of the packed words.
-            (Float(_, FloatOperationIr::Dequantize(_)), _) => None,
+            (Float(_, FloatOperationIr::Dequantize(unpack)), _) => self.fuse_dequantize(op, unpack),
             // Burn's code for this cannot be broadcast, so its shape must be the kernel's.
             (BaseFloat(Gather(gather)) | BaseInt(Gather(gather)) | BaseBool(Gather(gather)), _) => {
                 self.trace_whole(op, &gather.out.shape).map(drop)
@@ -164,8 +176,8 @@ impl OperationFuser<CubeOptimization> for DrawFuser {
     }
 
     fn finish(&mut self) -> CubeOptimization {
-        let trace =
-            Trace::new(self.burn.finish(), self.steps.clone(), self.total.clone(), self.len());
+        let (steps, total) = (self.steps.clone(), self.total.clone());
+        let trace = Trace::new(self.burn.finish(), steps, total, self.width, self.len());
         CubeOptimization::new(FusedDraws::new(self.device.clone(), trace))
     }
 

@@ -56,6 +56,8 @@ pub(super) struct Trace {
     burn: FuseTrace,
     steps: Vec<Step>,
     total: Option<Total>,
+    /// That of the kernel's vectors, if an op needs one.
+    width: Option<usize>,
     ops: usize,
 }
 
@@ -64,13 +66,14 @@ impl Trace {
         mut burn: FuseTrace,
         steps: Vec<Step>,
         total: Option<Total>,
+        width: Option<usize>,
         ops: usize,
     ) -> Self {
         if let Some(total) = &total {
             // Burn skips a kernel that seems to write nothing.
             burn.blocks[0].writes.insert(total.out, vec![total.stand_in.clone()]);
         }
-        Self { burn, steps, total, ops }
+        Self { burn, steps, total, width, ops }
     }
 }
 
@@ -189,7 +192,9 @@ impl Vectorization for Runner<'_> {
         let reshaped = reshaped.map(|(_, original, _)| original.id);
         let viewed = reshaped.chain(swapped.map(|(_, original, ..)| original.id)).collect();
         let row = self.shape.last().copied().unwrap_or(1);
-        chosen.extend(vectors::choose(row, sizes, inputs, viewed, outputs));
+        let widest = || sizes.iter().copied().find(|&size| row.is_multiple_of(size)).unwrap_or(1);
+        let width = self.trace.width.unwrap_or_else(widest);
+        chosen.extend(vectors::choose(row, width, inputs, viewed, outputs));
     }
 }
 
@@ -206,8 +211,9 @@ impl TraceRunner for Runner<'_> {
         let mean = self.trace.total.as_ref().is_some_and(|total| total.mean);
         let elements = self.shape.num_elements();
         let weight = if mean { 1.0 / elements as f32 } else { 1.0 };
-        let program =
-            self.program(vectors::in_row_major_order(&self.shape, &configs[0], &mut inputs));
+        let ref_layout = vectors::row_major(&self.shape, &mut inputs);
+        let width = self.trace.width.unwrap_or(configs[0].width);
+        let program = self.program(FuseBlockConfig { ref_layout, width, ..configs[0].clone() });
         let sums = self.sums.as_ref().map(|sums| (sums, weight));
         // SAFETY: the fuser made the block's shape that of the draws, which has this many elements, and
         // Burn's launcher gave the tensors for that block.

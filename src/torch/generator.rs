@@ -111,6 +111,7 @@ pub trait TorchGenerator: Draw {
     fn dropout<const D: usize>(&mut self, x: Tensor<D>, p: f64) -> Result<Tensor<D>> {
         // The scale can be beyond half precision where the product is not.
         let (dtype, wide) = (x.dtype(), target_of(&x)?.widened()?);
+        wide.backend.check_arithmetic(&wide.device, dtype)?;
         wide.check_copies(3)?;
         let kept = self.dropout_mask(&x, p)?;
         let scale = match dtype {

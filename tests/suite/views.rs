@@ -25,8 +25,8 @@ fn a_call_gives_its_values_or_an_error_and_never_ends_the_process() {
     assert_refused(view(huge, DType::F16).try_random_gumbel_softmax(1.0, KEY), &cause);
     // Each of these results fits, and what it is made from does not.
     let large = [1 << 16, 1 << 14];
-    let motion = MultivariateNormal::from_factor([0.0], [[1.0; 1 << 14]]).unwrap();
-    assert_refused(motion.transform_normals(view(large, DType::F16), 1), &cause);
+    let motion = MultivariateNormal::from_factor([0.0], [[1.0; 1 << 13]]).unwrap();
+    assert_refused(motion.transform_normals(view([1 << 20, 1 << 13], DType::F16), 1), &cause);
     let gamma = Gamma::per_element(view(large, DType::F16), view([1, 1], DType::F32));
     assert_refused(Tensor::<2>::try_random_with(large, &gamma, KEY, (device, DType::F16)), &cause);
     let tracked = || Tensor::<1>::ones([1], &device.clone().autodiff()).require_grad();

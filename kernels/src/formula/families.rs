@@ -2,12 +2,12 @@
 
 use super::{
     Formula, Needs, Noise, Outcome, Parameter, Parameters,
-    math::{constant, exp, exp_m1, fma, ln_1p, pow, sin_pi, sqrt},
+    math::{constant, exp, exp_m1, fma, ln_1p, sin_pi, sqrt},
     per_element::LOCATION_AND_SCALE,
     support::{above_zero, greatest, inside, just_above, least},
 };
 use crate::{
-    math::{Real, bounded, intrinsics::convert},
+    math::{Real, bounded, intrinsics::convert, ln},
     samplers::{Inputs, PoissonEach, draw, fall, try_gamma},
 };
 use cubecl::prelude::*;
@@ -42,7 +42,7 @@ impl Formula for Weibull {
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {
-        let root = pow::<F>(noise.exponential(0usize), constant::<F>(0.5) / p.a);
+        let root = exp::<F>(constant::<F>(0.5) / p.a * ln::<F>(noise.exponential(0usize)));
         above_zero::<F>(twice::<F>(p.b, root), p)
     }
 }

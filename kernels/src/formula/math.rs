@@ -3,8 +3,9 @@
 //! `+`, `-`, `*`, `/`, comparisons and `select` do too, with one exception: a GPU fuses `a * b + c` and the
 //! host does not, so write [`fma()`].
 
-use crate::math::{self, Real, bounded, exp_range, intrinsics};
+use crate::math::{self, Real, bounded, exp_range, greatest, intrinsics, least_normal};
 use cubecl::prelude::*;
+use std::f64::consts::LN_2;
 
 /// A constant, at the full precision of `F`.
 #[cube]
@@ -27,11 +28,29 @@ pub fn sqrt<F: Real>(x: F) -> F {
     intrinsics::sqrt::<F>(x)
 }
 
-/// `ln x`, with `x` held to [2e-38, 8e37] in both precisions.
+/// `ln x`, with `x` held to the normal numbers above 0.
 #[cube]
 #[inline(always)]
 pub fn ln<F: Real>(x: F) -> F {
-    math::ln::<F>(bounded::<F>(x, constant::<F>(2e-38), constant::<F>(8e37)))
+    let mut x = bounded::<F>(
+        x,
+        constant::<F>(comptime!(least_normal::<F>())),
+        constant::<F>(comptime!(greatest::<F>())),
+    );
+    let mut taken = constant::<F>(0.0);
+    // The polynomial's range is a little less than that of `f32`. Powers of two bring `x` into it.
+    #[unroll]
+    for step in 0..comptime!(if size_of::<F>() == 4 { 1usize } else { 4usize }) {
+        let bits = comptime!(if size_of::<F>() == 4 { 64i32 } else { 512i32 >> step });
+        let (up, down) = (constant::<F>(2f64.powi(bits)), constant::<F>(0.5f64.powi(bits)));
+        let large = x > constant::<F>(2f64.powi(bits.max(126)));
+        let small = comptime!(size_of::<F>() == 8).runtime()
+            && x < constant::<F>(0.5f64.powi(bits.max(126)));
+        let size = constant::<F>(LN_2 * bits as f64);
+        taken += select(large, size, select(small, -size, constant::<F>(0.0)));
+        x *= select(large, down, select(small, up, constant::<F>(1.0)));
+    }
+    fma::<F>(math::ln::<F>(x), constant::<F>(1.0), taken)
 }
 
 /// `ln(1 + x)`, accurate near 0.
@@ -108,6 +127,15 @@ fn half_turns<F: Real>(x: F) -> (u32, F) {
 mod tests {
     use super::*;
     use std::f64::consts::PI;
+
+    #[test]
+    fn logarithms_hold_over_all_normal_numbers() {
+        for x in (-1022..1024).map(|exponent| 1.37 * 2f64.powi(exponent)) {
+            assert!((ln(x) / x.ln() - 1.0).abs() < 1e-15, "{x:e}");
+            let narrow = x as f32;
+            assert!(!narrow.is_normal() || (ln(narrow) / narrow.ln() - 1.0).abs() < 4e-7, "{x:e}");
+        }
+    }
 
     #[test]
     fn sines_and_cosines_hold_over_many_turns() {

@@ -5,7 +5,7 @@
 
 use super::{
     Formula, Needs, Noise, Outcome, Parameter, Parameters,
-    math::{constant, exp, exp_m1, fma, ln, ln_1p, sqrt},
+    math::{constant, exp, exp_m1, fma, ln, ln_1p},
     per_element::FREEDOM,
     support::{least, size},
 };
@@ -48,18 +48,6 @@ impl Formula for StudentTSlope {
     }
 }
 
-/// `ln x` for any normal number. [`ln`] stops at the range of `f32`.
-#[cube]
-#[inline(always)]
-fn wide_ln<F: Real>(x: F) -> F {
-    if comptime!(size_of::<F>() == 8) {
-        let root = sqrt::<F>(sqrt::<F>(sqrt::<F>(sqrt::<F>(x))));
-        ln::<F>(root) * constant::<F>(16.0)
-    } else {
-        ln::<F>(x)
-    }
-}
-
 /// The slope of a standard gamma value's logarithm in its shape.
 pub struct GammaSlope;
 
@@ -72,7 +60,7 @@ impl Formula for GammaSlope {
 
     #[inline(always)]
     fn sample<F: Real>(_noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {
-        let large = exp::<F>((p.b + wide_ln::<F>(p.a)) * constant::<F>(-0.5));
+        let large = exp::<F>((p.b + ln::<F>(p.a)) * constant::<F>(-0.5));
         let shape = least::<F>(p.a, constant::<F>(LARGE_SHAPE));
         let start = select(p.a > shape, ln::<F>(shape), p.b);
         let exact =
@@ -94,7 +82,7 @@ impl Formula for BetaSlope {
     #[inline(always)]
     fn sample<F: Real>(_noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {
         // The logit is nearly normal, with mean ln(α / β) and variance 1 / α + 1 / β.
-        let deviation = p.c - wide_ln::<F>(p.a / p.b);
+        let deviation = p.c - ln::<F>(p.a / p.b);
         let large =
             (constant::<F>(1.0) - deviation * constant::<F>(0.5) * (p.b / (p.a + p.b))) / p.a;
         let exact = tail_integral::<F>(p.a, p.b, p.c, digamma_rise::<F>(p.a, p.b), true);

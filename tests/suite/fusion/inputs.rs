@@ -8,7 +8,7 @@ use burn::tensor::{
     DType, Device, Int, Tensor, TensorData,
     module::conv2d,
     ops::ConvOptions,
-    quantization::{QuantScheme, QuantStore, QuantValue},
+    quantization::{QuantScheme, QuantStore, QuantValue, ScaleDtype},
     s,
 };
 use burn_rng::prelude::*;
@@ -40,7 +40,7 @@ enum Layout {
     /// Repeated along this axis, without a copy.
     Expanded(usize),
     Convolved,
-    Dequantised,
+    Quantised,
 }
 
 const LAYOUTS: [Layout; 12] = {
@@ -57,7 +57,7 @@ const LAYOUTS: [Layout; 12] = {
         Expanded(1),
         Expanded(3),
         Convolved,
-        Dequantised,
+        Quantised,
     ]
 };
 
@@ -104,17 +104,19 @@ struct Input {
     kept: bool,
 }
 
-/// Quarters, which every dtype holds and 8 bits quantise exactly.
+/// Quarters, which every dtype holds.
 fn given(shape: [usize; 4], device: &Device, dtype: DType) -> Tensor<4> {
     let quarter = |at: usize| (at * 7 % 13) as f32 / 4.0 - 1.5;
     let values: Vec<_> = (0..shape.iter().product()).map(quarter).collect();
     Tensor::from_data(TensorData::new(values, shape), (device, dtype))
 }
 
-fn dequantised(x: Tensor<4>) -> Tensor<4> {
+/// In blocks of four, whose values the shift keeps off the ties of rounding.
+fn quantised(shape: [usize; 4], device: &Device) -> Tensor<4> {
     let scheme =
         QuantScheme::default().with_value(QuantValue::Q8S).with_store(QuantStore::PackedU32(0));
-    x.quantize_dynamic(&scheme).dequantize()
+    (given(shape, device, DType::F32) + 0.0123)
+        .quantize_dynamic(&scheme.per_block([4], ScaleDtype::F32))
 }
 
 fn laid_out(Input { layout, dtype, .. }: Input, shape: [usize; 4], device: &Device) -> Tensor<4> {
@@ -138,8 +140,8 @@ fn laid_out(Input { layout, dtype, .. }: Input, shape: [usize; 4], device: &Devi
         Layout::Convolved => {
             given([batch, rows, row, channels], device, dtype).permute([0, 3, 1, 2])
         }
-        Layout::Dequantised if row % 4 == 0 => dequantised(given(shape, device, DType::F32)),
-        Layout::Plain | Layout::Dequantised => given(shape, device, dtype),
+        Layout::Quantised if row % 4 == 0 => quantised(shape, device),
+        Layout::Plain | Layout::Quantised => given(shape, device, dtype),
     }
 }
 
@@ -162,7 +164,7 @@ fn observed(device: &Device, work: impl FnOnce() -> Vec<Tensor<4>>) -> (Vec<f64>
     device.sync().unwrap();
     drop(observation);
     let names = launches.0.lock().unwrap().clone();
-    (results.into_iter().flat_map(floats).collect(), names)
+    (results.into_iter().map(Tensor::dequantize).flat_map(floats).collect(), names)
 }
 
 fn run(
@@ -179,9 +181,11 @@ fn run(
         let mut rng = Generator::new(1);
         let mut x = Tensor::random_uniform(shape, -1.0, 1.0, fusing(&mut rng), (device, *dtype));
         for (tensor, input) in tensors.into_iter().zip(inputs) {
-            let own = tensor.dims();
+            // A view or a lookup fuses only on a tensor that is in memory.
+            let join = if tensor.dtype().is_float() { input.join } else { Join::SubtractFrom };
+            let (own, tensor) = (tensor.dims(), tensor.dequantize());
             let swaps = own[2] == own[3] || shape[2] == row;
-            x = match input.join {
+            x = match join {
                 Join::SubtractFrom => tensor.cast(*dtype) - x,
                 Join::Multiply => x * tensor.cast(*dtype),
                 Join::Mask if own == shape => x.mask_fill(tensor.greater_elem(0.6), 0.5),
@@ -270,9 +274,7 @@ fn noisy_losses_on_transposed_and_quantised_inputs_are_those_of_flex() {
             let [a, w] = [SQUARE, ROW].map(|shape| given(shape, device, DType::F32));
             ((a.clone() * noise(SQUARE) + a.transpose()) * w).mean().unsqueeze()
         },
-        |device, noise| {
-            (dequantised(given(SQUARE, device, DType::F32)) + noise(SQUARE)).mean().unsqueeze()
-        },
+        |device, noise| (quantised(SQUARE, device).dequantize() + noise(SQUARE)).mean().unsqueeze(),
         |device, noise| {
             let best = Tensor::<4, Int>::ones([1, 1, 16, 1], device);
             given(SQUARE, device, DType::F32).gather(3, best) + noise(SQUARE) * 2.0

@@ -24,7 +24,12 @@ fn log_probabilities_have_the_gradient_of_their_values() {
         |x, _| Categorical::from_logits(x),
         |x, _| Categorical::from_weights(x),
         |x, _| Categorical::from_logits(x).with_temperature(0.7).unwrap().with_top_k(3).unwrap(),
-        |x, t| Categorical::from_logits(x).with_temperatures(t).with_top_p(0.8).unwrap(),
+        |x, t| {
+            Categorical::from_logits(x)
+                .with_temperatures(t.unsqueeze::<3>())
+                .with_top_p(0.8)
+                .unwrap()
+        },
         |x, t| Categorical::from_logits(x).with_temperatures(t.squeeze_dim::<1>(1)),
         |x, _| Categorical::from_logits(x).without_replacement(),
         |x, _| Categorical::from_weights(x).with_min_p(0.45).unwrap().without_replacement(),

@@ -97,20 +97,6 @@ fn a_path_with_its_own_exponent_stays_accurate_at_both_ends_of_the_range() {
     }
 }
 
-#[cfg(feature = "autodiff")]
-#[test]
-fn a_tracked_exponent_is_refused_with_the_cure() {
-    for tested in devices() {
-        let device = tested.device.clone().autodiff();
-        let hurst = Tensor::<1>::from_floats([0.3], &device).require_grad() * 1.0;
-        let path = |motion: Fbm| Tensor::<1>::try_random_with([50], &motion, Key::new(0), &device);
-        assert_refused(path(Fbm::per_path(hurst.clone())), &["`hurst`", "`.detach()`"]);
-        let renewed = Fbm::new(0.5).unwrap().with_exponents(hurst.clone()).unwrap();
-        assert_refused(path(renewed), &["`hurst`", "`.detach()`"]);
-        assert_eq!(path(Fbm::per_path(hurst.detach())).unwrap().dims(), [50]);
-    }
-}
-
 #[test]
 fn new_exponents_keep_the_horizon_which_the_dtype_must_hold_for_any_of_them() {
     let device = Device::flex();

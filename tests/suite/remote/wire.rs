@@ -19,7 +19,7 @@ use burn_rng::{
 };
 use serde::{Deserialize, Serialize};
 
-/// Lines are only ever added.
+/// A form that changes takes a new name, so that a server of another release refuses it.
 const SAVED: &str = include_str!("../data/wire-v1.jsonl");
 
 /// A custom operation, without the ids that a connection gives its tensors.
@@ -201,6 +201,7 @@ fn monte_carlo_draws(device: &Device) -> Vec<Vec<f64>> {
     let (paths, increments) =
         rough.with_horizon(2.0).unwrap().draw_with_increments([2, 3], key, device).unwrap();
     draws.extend([paths, increments].map(floats));
+    draws.push(draw(&Sobol::unscrambled().normal().with_first_dimension(9).unwrap(), key, device));
     draws
 }
 
@@ -211,9 +212,11 @@ fn inner_draws(device: &Device) {
     RowKeys::from_ids(key, Tensor::zeros([2], (device, DType::I32))).unwrap();
     // Nothing reads these two, so only a wait fixes when they are sent.
     device.sync().unwrap();
-    Categorical::from_logits(tracked()).draw_with_log_probs([2, 2, 3], key, device).unwrap();
-    device.sync().unwrap();
     let plain = || tracked().detach().set_require_grad(false);
+    for logits in [plain(), tracked()] {
+        Categorical::from_logits(logits).draw_with_log_probs([2, 2, 3], key, device).unwrap();
+        device.sync().unwrap();
+    }
     draw::<burn::tensor::Float>(&Gamma::per_element(tracked(), plain()), key, device);
     draw(&Beta::per_element(tracked(), plain()), key, device);
     draw(&StudentT::per_element(tracked()), key, device);
