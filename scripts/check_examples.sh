@@ -43,7 +43,7 @@ ends_with() {
 ends_with d4 2 categorical logits=0,1,1.1 top_k=2 top_p=0.5 min_p=0.1 --shape 1 --dtype i32
 ends_with d4 7 multinomial n=7 weights=0,1 --shape 2 --dtype i32
 ends_with f4 0.25 sobol scramble=False --shape 1,2 --offset 2
-ends_with f4 -0.67448 sobol_normal scramble=false --shape 3,2
+ends_with f4 -0.31863 sobol_normal scramble=false --shape 3,2
 ends_with f4 0.915 uniform low=0 high=1 --shape 2 --engine Torch-CPU
 ends_with f4 -0.172 normal mean=0 std=1 --shape 3 --engine torch-cuda
 

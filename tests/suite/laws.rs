@@ -236,23 +236,27 @@ fn counts_of_a_large_variance_fit_in_their_high_and_low_digits() {
         macro_rules! fits {
             ($($dtype:ident: $law:expr => $cdf:expr;)+) => {$(
                 for dtype in tested.having(&[DType::$dtype]) {
-                    let counts = floats(Tensor::<1, Int>::random_with([LEN], &$law, Key::new(1), (device, dtype)));
+                    let counts = floats(Tensor::<1, Int>::random_with([LEN], &$law(device), Key::new(1), (device, dtype)));
                     let what = (tested.backend, stringify!($law));
                     assert_eq!(stats::fits_counts(&counts, $cdf), Ok(()), "{what:?}");
+                    let on_host = Tensor::<1, Int>::random_with([LEN], &$law(&Device::flex()), Key::new(1), (&Device::flex(), dtype));
+                    let on_host = floats(on_host);
+                    let differing = counts.iter().zip(&on_host).filter(|(own, host)| own != host).count();
+                    assert!(differing <= if tested.is_exact() { 0 } else { LEN / 100 }, "{what:?} {differing}");
                     let digits = counts.iter().map(|&count| count as usize % 256);
                     assert_eq!(stats::flat(digits, 256), Ok(()), "{what:?}");
                 }
             )+};
         }
         fits! {
-            I32: Poisson::new(1.1e7).unwrap() => bell(1.1e7, 1.1e7);
-            I32: Poisson::new(2e9).unwrap() => bell(2e9, 2e9);
-            I64: Poisson::new(1e15).unwrap() => bell(1e15, 1e15);
-            I32: Binomial::new(1 << 30, 0.75).unwrap() => bell(805_306_368.0, 201_326_592.0);
-            I64: Binomial::new(1 << 50, 0.5).unwrap() => bell(2f64.powi(49), 2f64.powi(48));
-            I64: Geometric::new(1e-13).unwrap() => |count| -(-1e-13 * count as f64).exp_m1();
-            I32: Poisson::per_element(scalar(1.5e7, device)) => bell(1.5e7, 1.5e7);
-            I32: Binomial::per_element(scalar(6e7, device), scalar(0.25, device)) => bell(1.5e7, 1.125e7);
+            I32: |_| Poisson::new(1.1e7).unwrap() => bell(1.1e7, 1.1e7);
+            I32: |_| Poisson::new(2e9).unwrap() => bell(2e9, 2e9);
+            I64: |_| Poisson::new(1e15).unwrap() => bell(1e15, 1e15);
+            I32: |_| Binomial::new(1 << 30, 0.75).unwrap() => bell(805_306_368.0, 201_326_592.0);
+            I64: |_| Binomial::new(1 << 50, 0.5).unwrap() => bell(2f64.powi(49), 2f64.powi(48));
+            I64: |_| Geometric::new(1e-13).unwrap() => |count| -(-1e-13 * count as f64).exp_m1();
+            I32: |device| Poisson::per_element(scalar(1.5e7, device)) => bell(1.5e7, 1.5e7);
+            I32: |device| Binomial::per_element(scalar(6e7, device), scalar(0.25, device)) => bell(1.5e7, 1.125e7);
         }
         let rates = Poisson::per_element(Tensor::<1>::from_floats([1e9, 3e9], device));
         let counts =
