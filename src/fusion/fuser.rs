@@ -106,14 +106,27 @@ impl DrawFuser {
         Some(())
     }
 
+    /// Fuses an op whose code holds only for vectors of this `width`.
+    fn at_width(&mut self, width: usize, fuse: impl FnOnce(&mut Self) -> Option<()>) -> Option<()> {
+        self.width.is_none_or(|fixed| fixed == width).then_some(())?;
+        fuse(self)?;
+        self.width = Some(width);
+        Some(())
+    }
+
     /// Burn's code for this cannot be broadcast, and holds only where a vector is one packed word.
     fn fuse_dequantize(&mut self, op: &OperationIr, unpack: &DequantizeOpIr) -> Option<()> {
         let DType::QFloat(scheme) = unpack.input.dtype else { return None };
         let width = if scheme.store == QuantStore::PackedU32(0) { scheme.num_quants() } else { 1 };
-        self.width.is_none_or(|fixed| fixed == width).then_some(())?;
-        self.trace_whole(op, &unpack.out.shape)?;
-        self.width = Some(width);
-        Some(())
+        self.at_width(width, |fuser| fuser.trace_whole(op, &unpack.out.shape).map(drop))
+    }
+
+    fn fuse_ordinary(&mut self, op: &OperationIr) -> Option<()> {
+        if let Some(shape) = self.shape.clone() {
+            return self.trace(op, &shape).map(drop);
+        }
+        self.burn.fuse(op);
+        self.is_open().then_some(())
     }
 
     /// A sum or a mean of everything ends the kernel.
@@ -134,9 +147,11 @@ impl DrawFuser {
         match (op, self.shape.clone()) {
             (Custom(draw), _) if Inline::is_name(&draw.id) => self.fuse_draw(draw),
             (Float(_, FloatOperationIr::Dequantize(unpack)), _) => self.fuse_dequantize(op, unpack),
-            // Burn's code for this cannot be broadcast, so its shape must be the kernel's.
-            (BaseFloat(Gather(gather)) | BaseInt(Gather(gather)) | BaseBool(Gather(gather)), _) => {
-                self.trace_whole(op, &gather.out.shape).map(drop)
+            // Burn's code for this reads a whole vector of indices, even from a column that is broadcast.
+            (BaseFloat(Gather(gather)) | BaseInt(Gather(gather)) | BaseBool(Gather(gather)), _)
+                if gather.out.shape.last() == Some(&1) =>
+            {
+                self.at_width(1, |fuser| fuser.fuse_ordinary(op))
             }
             (NumericFloat(DType::F32, Sum(reduce)), Some(shape)) => {
                 self.fuse_total(reduce, false, &shape)
@@ -144,11 +159,7 @@ impl DrawFuser {
             (NumericFloat(DType::F32, Mean(reduce)), Some(shape)) => {
                 self.fuse_total(reduce, true, &shape)
             }
-            (_, Some(shape)) => self.trace(op, &shape).map(drop),
-            (_, None) => {
-                self.burn.fuse(op);
-                self.is_open().then_some(())
-            }
+            _ => self.fuse_ordinary(op),
         }
     }
 

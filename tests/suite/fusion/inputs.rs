@@ -261,7 +261,12 @@ fn noisy_losses_on_transposed_and_quantised_inputs_are_those_of_flex() {
         let column = given([1, 1, 16, 1], device, DType::F32);
         [given(ROW, device, DType::F32).flip([3]), column.transpose()]
     }
-    let formulas: [Formula; 5] = [
+    fn gathered(shape: [usize; 4], device: &Device) -> Tensor<4> {
+        let places = (0..shape.iter().product::<usize>() as i32).map(|at| at * 5 % 16).collect();
+        let places = Tensor::<4, Int>::from_data(TensorData::new(places, shape), device);
+        given(SQUARE, device, DType::F32).gather(3, places)
+    }
+    let formulas: [Formula; 7] = [
         |device, noise| {
             let [a, b] = row_and_column(device);
             (a + noise(ROW) - b).square().mean().unsqueeze()
@@ -275,10 +280,9 @@ fn noisy_losses_on_transposed_and_quantised_inputs_are_those_of_flex() {
             ((a.clone() * noise(SQUARE) + a.transpose()) * w).mean().unsqueeze()
         },
         |device, noise| (quantised(SQUARE, device).dequantize() + noise(SQUARE)).mean().unsqueeze(),
-        |device, noise| {
-            let best = Tensor::<4, Int>::ones([1, 1, 16, 1], device);
-            given(SQUARE, device, DType::F32).gather(3, best) + noise(SQUARE) * 2.0
-        },
+        |device, noise| gathered([1, 1, 16, 1], device) + noise(SQUARE) * 2.0,
+        |device, noise| noise(SQUARE) * 2.0 + gathered([1, 1, 16, 1], device),
+        |device, noise| noise([2, 1, 16, 16]) + gathered(SQUARE, device),
     ];
     for tested in fused_devices() {
         for (number, formula) in formulas.iter().enumerate() {
