@@ -25,6 +25,8 @@ use burn_rng_kernels::__private::Inline;
 
 /// What Burn scores for a read or a write saved. It also beats Burn's fusers where they would tie.
 const DRAW_SCORE: u64 = 100;
+/// A fuser sees a number in place of each length. This is always that of 1.
+const LENGTH_ONE: usize = 0;
 
 pub(super) fn register() -> Result<()> {
     // Burn reports a running service before a duplicate, so a second call must not ask it.
@@ -149,7 +151,7 @@ impl DrawFuser {
             (Float(_, FloatOperationIr::Dequantize(unpack)), _) => self.fuse_dequantize(op, unpack),
             // Burn's code for this reads a whole vector of indices, even from a column that is broadcast.
             (BaseFloat(Gather(gather)) | BaseInt(Gather(gather)) | BaseBool(Gather(gather)), _)
-                if gather.out.shape.last() == Some(&1) =>
+                if gather.out.shape.last() == Some(&LENGTH_ONE) =>
             {
                 self.at_width(1, |fuser| fuser.fuse_ordinary(op))
             }
