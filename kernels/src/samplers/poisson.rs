@@ -166,7 +166,8 @@ pub(super) fn is_small_or_large(mean: f32, variance: f32) -> bool {
 #[cube]
 #[inline(always)]
 pub(super) fn large_count(mean: f32, distance: f32) -> f32 {
-    fma::<f32>(distance, 1.0f32, mean)
+    // Unbounded, a shader compiler adds the distance's terms to the mean one by one, and the skew is rounded away.
+    fma::<f32>(bounded::<f32>(distance, -mean, mean), 1.0f32, mean)
 }
 
 #[cube]
