@@ -159,7 +159,7 @@ impl Formula for Wald {
         let root =
             sqrt::<F>(square * spread) * sqrt::<F>(fma::<F>(square, spread, constant::<F>(2.0)));
         let ratio = fma::<F>(square, spread, fma::<F>(root, one, one));
-        let far = noise.exponential(0usize) > ln_1p::<F>(ratio);
+        let far = noise.exponential(0usize) > ln::<F>(ratio + one);
         above_zero::<F>(select(far, mean * ratio, mean / ratio), p)
     }
 }
