@@ -20,6 +20,7 @@ sample normal mean=0 std=1 --shape 4,1024 --seed 7 --out flex.npy
 sample Normal ' MEAN = 0' std=1 --shape '4, 1024' --seed 7 --device CPU --out cpu.npy
 cmp flex.npy cpu.npy
 grep -aq "'<f4'.*(4, 1024" flex.npy
+sample dirichlet alpha=3,1e-36,1 --shape 4,3 --out shares.npy
 
 # Usage: refused CAUSE ARGUMENT...
 refused() {
@@ -29,6 +30,7 @@ refused() {
 }
 refused '`std`' normal mean=0 std=-1
 refused '`hurst` is missing' fgn
+refused '`alpha`' dirichlet alpha=3,-1,1,1
 refused '`weights` are all 0' categorical weights=0,0
 refused 'exactly one' categorical weights=1 logits=1
 refused '`top_p`' categorical logits=1,2 top_p=1.5
@@ -41,6 +43,7 @@ ends_with() {
   [[ $(tail -c 4 torch.npy | od -An -t "$1") == *" $2"* ]]
 }
 ends_with d4 2 categorical logits=0,1,1.1 top_k=2 top_p=0.5 min_p=0.1 --shape 1 --dtype i32
+ends_with d4 1 categorical weights=1,3e38 --shape 1 --dtype i32
 ends_with d4 7 multinomial n=7 weights=0,1 --shape 2 --dtype i32
 ends_with f4 0.25 sobol scramble=False --shape 1,2 --offset 2
 ends_with f4 -0.31863 sobol_normal scramble=false --shape 3,2

@@ -138,8 +138,8 @@ impl Draw {
                 let alpha = self.tensor(
                     "alpha",
                     &p.get::<String>("alpha")?,
-                    |x| (1e-30..=1e30).contains(&x),
-                    "in [1e-30, 1e30]",
+                    |x| x > 0.0 && x.is_finite(),
+                    "finite and above 0",
                 )?;
                 self.floats(&Dirichlet::new(alpha), p)
             }
@@ -168,8 +168,8 @@ impl Draw {
             (Some(text), None) => from_weights(self.tensor(
                 "weights",
                 text,
-                |x| (0.0..=1e28).contains(&x),
-                "in [0, 1e28]",
+                |x| x >= 0.0 && x.is_finite(),
+                "finite and at least 0",
             )?),
             (None, Some(text)) => {
                 from_logits(self.tensor("logits", text, |x| !x.is_nan(), "numbers")?)
