@@ -1,4 +1,4 @@
-//! Compares this machine's draws with the values that every release must give, and prints a table for a bug report.
+//! Compares this machine's draws with the values that this release must give, and prints a table for a bug report.
 
 #[path = "common/device.rs"]
 mod device;

@@ -32,7 +32,6 @@ mod orthogonal;
 mod own_kernel;
 mod parameters;
 mod paths;
-mod release;
 #[cfg(feature = "remote")]
 mod remote;
 mod resuming;
