@@ -4,7 +4,6 @@
 
 // Each module imports only from those before it.
 mod error;
-mod scoped;
 
 mod device;
 
@@ -13,38 +12,33 @@ mod keys;
 mod draw;
 
 pub mod distributions;
-mod fusion;
-
-mod backends;
-
-mod gradients;
-
-mod tensor;
-
-mod from_normals;
-mod log_probs;
-mod noise;
-mod row_keys;
 
 pub mod custom;
 
+mod backends;
+
+mod ops;
+
+mod device_keys;
+mod processes;
+
 #[cfg(feature = "dataset")]
 pub mod data;
-pub mod graph;
 pub mod nn;
-#[cfg(feature = "remote")]
-pub mod remote;
+
 pub mod torch;
 
+#[cfg(feature = "remote")]
+pub mod remote;
+
+pub use backends::enable_fusion;
 pub use burn_rng_kernels::Engine;
+pub use device_keys::{RowKeys, graph};
 pub use draw::Distribution;
 pub use error::{Error, Result};
-pub use from_normals::FromNormals;
-pub use fusion::enable_fusion;
 pub use keys::{Generator, Key, KeySource, Label, Shard};
-pub use noise::RandomNoise;
-pub use row_keys::RowKeys;
-pub use tensor::{RandomFloat, RandomInt, RandomTensor};
+pub use ops::{RandomFloat, RandomInt, RandomNoise, RandomTensor};
+pub use processes::FromNormals;
 
 /// For this crate's tests and benchmarks. It may change in any release.
 #[doc(hidden)]

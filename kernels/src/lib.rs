@@ -12,27 +12,19 @@
 // Each module imports only from those before it.
 mod math;
 
-mod cache;
-
 pub mod engines;
 
 pub mod samplers;
 
-mod layout;
+mod launch;
 
-mod routine;
-
-mod cursor;
 mod elementwise;
-mod row_keys;
 
 pub mod formula;
 
-mod gaussian;
-
 mod inline;
-mod orthogonal;
-mod paths;
+
+mod gaussian;
 mod rows;
 mod torch;
 
@@ -43,8 +35,6 @@ pub use math::{Real, Wide};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::{
-        cache::{Cache, Tables},
-        cursor::CursorUpdate,
         elementwise::Tabulated,
         engines::{
             hash::{Domain, absorb},
@@ -52,11 +42,12 @@ pub mod __private {
         },
         formula::routine::{Applied, Grid, MAX_PARAMETERS},
         inline::{Inline, InlineDraw, InlineDrawLaunch},
-        layout::{Axis, Blueprint, HostInput, Keyed, Layout, Part, Storage, stored},
+        launch::{
+            Axis, Blueprint, Buffers, Cache, CursorUpdate, FoldIds, HostInput, Keyed, Layout,
+            Nothing, Part, Routine, Storage, Tables, state_at, stored,
+        },
         math::{Precision, Value, hold_to_avx2, product_in_halves},
-        orthogonal::Orthogonal,
-        routine::{Buffers, Nothing, Routine},
-        row_keys::{FoldIds, state_at},
+        rows::Orthogonal,
     };
 
     pub mod formulas {
@@ -68,7 +59,7 @@ pub mod __private {
     }
 
     pub mod paths {
-        pub use crate::paths::*;
+        pub use crate::gaussian::paths::*;
     }
 
     pub mod rows {

@@ -1,9 +1,6 @@
 //! Autodiff: new tensors join a device's graph, and ops on tensors keep only a key for backward.
 
-use crate::{
-    device::{Backend, TRACING},
-    scoped::Scoped,
-};
+use crate::device::{Backend, Scoped, TRACING};
 use burn::{
     backend::DispatchTensor,
     tensor::{Device, Tensor, kind::Autodiff},

@@ -5,7 +5,6 @@ mod autodiff;
 mod cube;
 #[cfg(feature = "flex")]
 mod flex;
-#[cfg(feature = "cube")]
 mod fusion;
 mod host;
 #[cfg(feature = "remote")]
@@ -13,6 +12,7 @@ pub(crate) mod remote;
 mod upload;
 
 pub(crate) use autodiff::{Derivative, Op, adopt, differentiate, joiner};
+pub use fusion::enable_fusion;
 pub(crate) use {host::generate, upload::upload};
 
 use crate::{

@@ -35,13 +35,13 @@ pub(crate) fn inside_unit(dtype: DType) -> [f64; 2] {
     [least_positive(dtype).max(invertible), round_down(1f64.next_down(), dtype)]
 }
 
-pub(super) fn within_float(name: &'static str, value: f64, dtype: DType) -> Result<f64> {
+pub(crate) fn within_float(name: &'static str, value: f64, dtype: DType) -> Result<f64> {
     let max = float_max(dtype);
     require(name, value, value.abs() <= max, format_args!("within ±{max:e} for {dtype:?}"))
 }
 
 /// Refuses a location and a scale unless the dtype holds `reach` scales on both sides.
-pub(super) fn check_reach(
+pub(crate) fn check_reach(
     (location_name, location): (&'static str, f64),
     (name, scale): (&'static str, f64),
     reach: f64,
@@ -54,7 +54,7 @@ pub(super) fn check_reach(
 }
 
 /// The least value of the dtype that is not below `x`, for `x` within its range.
-pub(super) fn round_up(x: f64, dtype: DType) -> f64 {
+pub(crate) fn round_up(x: f64, dtype: DType) -> f64 {
     let (digits, least_exponent) = match dtype {
         DType::F64 => return x,
         DType::F16 => (f16::MANTISSA_DIGITS, f16::MIN_EXP),
@@ -68,7 +68,7 @@ pub(super) fn round_up(x: f64, dtype: DType) -> f64 {
 }
 
 /// The greatest value of the dtype that is not above `x`.
-pub(super) fn round_down(x: f64, dtype: DType) -> f64 {
+pub(crate) fn round_down(x: f64, dtype: DType) -> f64 {
     0.0 - round_up(-x, dtype)
 }
 
@@ -80,7 +80,7 @@ pub(crate) fn check_classes(dtype: DType) -> Result<()> {
     }
 }
 
-pub(super) fn int_range(dtype: DType) -> RangeInclusive<i128> {
+pub(crate) fn int_range(dtype: DType) -> RangeInclusive<i128> {
     let values = 1i128 << (8 * dtype.size());
     if dtype.is_uint() { 0..=values - 1 } else { -values / 2..=values / 2 - 1 }
 }

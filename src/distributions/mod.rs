@@ -8,58 +8,33 @@
 //! in its own element. Gradients flow to the parameters of continuous distributions.
 
 mod counts;
-mod covariance;
 pub(crate) mod custom;
-mod dtype;
-mod folded_ids;
-mod given;
-mod parameter;
-mod paths;
+pub(crate) mod dtype;
+pub(crate) mod parameter;
 mod perturbation;
-mod torch_call;
 
 mod bernoulli;
 mod binomial;
 mod bits;
-mod brownian;
-mod categorical;
 mod closed_form;
 mod continuous;
-mod dirichlet;
-mod fgn;
-mod field;
-mod fractional_ou;
 mod gamma;
 mod geometric;
-mod multinomial;
-mod multivariate_normal;
 mod negative_binomial;
 mod normal;
-mod orthogonal;
 mod per_element;
-mod permutation;
 mod poisson;
 mod rademacher;
-mod riemann_liouville;
-#[cfg(feature = "sobol")]
-mod sobol;
-mod stationary;
+mod rows;
 mod truncated_normal;
 mod uniform;
 mod uniform_int;
-mod weighted_permutation;
 
-#[cfg(feature = "sobol")]
-pub use sobol::Sobol;
-pub use {crate::draw::Distribution, covariance::Covariance, per_element::PerElement};
+pub use {crate::draw::Distribution, crate::processes::all::*, per_element::PerElement};
 pub(crate) use {
-    categorical::{Scored, TrackedClasses},
     dtype::{check_classes, float_max, inside_unit},
-    folded_ids::FoldedIds,
-    given::{Gaussian, Given},
     perturbation::Perturbation,
-    riemann_liouville::Increments,
-    torch_call::{Call, CudaCall, check_threads},
+    rows::{FoldedIds, Scored, TrackedClasses},
 };
 
 use crate::{
@@ -87,28 +62,15 @@ macro_rules! distributions {
         $(pub use $file::{$($type),+};)*
 
         pub(crate) mod all {
-            pub use super::Covariance;
-            #[cfg(feature = "sobol")]
-            pub use super::Sobol;
+            pub use crate::processes::all::*;
             $(pub use super::{$($type),+};)*
         }
 
         #[cfg_attr(not(feature = "remote"), allow(dead_code))]
         pub(crate) const DECODERS: &[Decoder] = &[
             (Perturbation::NAMES, Perturbation::plan_received),
-            (CudaCall::NAMES, CudaCall::plan_received),
             (FoldedIds::NAMES, FoldedIds::plan_received),
             (Scored::NAMES, Scored::plan_received),
-            (Increments::NAMES, Increments::plan_received),
-            #[cfg(feature = "sobol")]
-            (Sobol::NAMES, Sobol::plan_received),
-            given::decoder::<BrownianMotion>(),
-            given::decoder::<Fbm>(),
-            given::decoder::<Fgn>(),
-            given::decoder::<FractionalOu>(),
-            given::decoder::<MultivariateNormal>(),
-            given::decoder::<RiemannLiouville>(),
-            given::decoder::<Stationary>(),
             decoder::<formulas::BetaSlope>(),
             decoder::<formulas::CauchyEach>(),
             decoder::<formulas::ExponentialEach>(),
@@ -131,30 +93,18 @@ distributions! {
     bernoulli: Bernoulli;
     binomial: Binomial;
     bits: Bits;
-    brownian: BrownianMotion;
-    categorical: Categorical;
     closed_form: Cauchy, Exponential, Gumbel, Laplace, LogNormal, StudentT;
     continuous: Logistic, Pareto, Rayleigh, Triangular, VonMises, Wald, Weibull;
-    dirichlet: Dirichlet;
-    fgn: Fbm, Fgn;
-    field: GaussianField;
-    fractional_ou: FractionalOu;
     gamma: Beta, ChiSquared, Gamma;
     geometric: Geometric;
-    multinomial: Multinomial;
-    multivariate_normal: MultivariateNormal;
     negative_binomial: NegativeBinomial;
     normal: Normal;
-    orthogonal: Orthogonal;
-    permutation: Permutation, ShortPermutation;
     poisson: Poisson;
     rademacher: Rademacher;
-    riemann_liouville: RiemannLiouville;
-    stationary: Stationary;
+    rows: Categorical, Dirichlet, Multinomial, Orthogonal, Permutation, ShortPermutation, WeightedPermutation;
     truncated_normal: TruncatedNormal;
     uniform: Uniform;
     uniform_int: UniformInt;
-    weighted_permutation: WeightedPermutation;
 }
 
 /// Evaluates `$plan` with `$real` naming the precision that `$dtype` is computed in.

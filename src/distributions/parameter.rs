@@ -16,7 +16,7 @@ use burn::{
 
 /// A tensor of any rank.
 #[derive(Clone, Debug)]
-pub(super) struct TensorParameter {
+pub(crate) struct TensorParameter {
     name: &'static str,
     /// Cut off from autodiff.
     tensor: Box<DispatchTensor>,
@@ -32,15 +32,15 @@ pub(super) enum Parameters<const N: usize> {
 }
 
 impl<const N: usize> Parameters<N> {
-    pub(super) fn scalars(&self) -> Option<[f64; N]> {
+    pub(crate) fn scalars(&self) -> Option<[f64; N]> {
         if let Self::Scalars(scalars) = *self { Some(scalars) } else { None }
     }
 
-    pub(super) fn dtype(&self) -> Option<DType> {
+    pub(crate) fn dtype(&self) -> Option<DType> {
         if let Self::Tensors(tensors) = self { widest(tensors) } else { None }
     }
 
-    pub(super) fn gradient(&self, rule: Rule) -> Option<Gradient> {
+    pub(crate) fn gradient(&self, rule: Rule) -> Option<Gradient> {
         if let Self::Tensors(tensors) = self { gradient(rule, tensors) } else { None }
     }
 }
@@ -72,7 +72,7 @@ pub(super) fn gradient(rule: Rule, parameters: &[TensorParameter]) -> Option<Gra
 }
 
 impl TensorParameter {
-    pub(super) fn new<const D: usize>(name: &'static str, tensor: Tensor<D>) -> Self {
+    pub(crate) fn new<const D: usize>(name: &'static str, tensor: Tensor<D>) -> Self {
         let tracked = is_tracked(&tensor).then(|| Box::new(tensor.clone().into_dispatch()));
         Self {
             name,
@@ -82,21 +82,21 @@ impl TensorParameter {
     }
 
     /// For a distribution that gives no gradient, and so must not keep the graph behind it alive.
-    pub(super) fn constant<const D: usize>(name: &'static str, tensor: Tensor<D>) -> Self {
+    pub(crate) fn constant<const D: usize>(name: &'static str, tensor: Tensor<D>) -> Self {
         Self::new(name, tensor.without_autodiff())
     }
 
     /// With its graph, if it is tracked.
-    pub(super) fn given(&self) -> DispatchTensor {
+    pub(crate) fn given(&self) -> DispatchTensor {
         (**self.tracked.as_ref().unwrap_or(&self.tensor)).clone()
     }
 
-    pub(super) fn is_tracked(&self) -> bool {
+    pub(crate) fn is_tracked(&self) -> bool {
         self.tracked.is_some()
     }
 
     /// In `I32` or `I64`.
-    pub(super) fn integers<const D: usize>(name: &'static str, tensor: Tensor<D, Int>) -> Self {
+    pub(crate) fn integers<const D: usize>(name: &'static str, tensor: Tensor<D, Int>) -> Self {
         let wide = tensor.dtype().size() > 4 || tensor.dtype() == DType::U32;
         let device = tensor.device();
         let wide = wide
@@ -109,16 +109,16 @@ impl TensorParameter {
         Self { name, tensor: Box::new(tensor.into_dispatch()), tracked: None }
     }
 
-    pub(super) fn dtype(&self) -> DType {
+    pub(crate) fn dtype(&self) -> DType {
         self.tensor.dtype()
     }
 
-    pub(super) fn shape(&self) -> Shape {
+    pub(crate) fn shape(&self) -> Shape {
         self.tensor.shape()
     }
 
     /// This parameter as a view of `shape` in `dtype`, by NumPy's rules of broadcasting.
-    pub(super) fn broadcast(
+    pub(crate) fn broadcast(
         &self,
         shape: &[usize],
         dtype: DType,
@@ -162,7 +162,7 @@ impl TensorParameter {
     }
 
     /// Moves the entries that are strictly between 0 and 1 to where rounding to f32 keeps them so.
-    pub(super) fn off_the_ends(&self) -> Self {
+    pub(crate) fn off_the_ends(&self) -> Self {
         let (shape, tensor) = (self.shape(), (*self.tensor).clone());
         let flat = Tensor::<1>::from_dispatch(Dispatch::float_reshape(
             tensor,
@@ -175,7 +175,7 @@ impl TensorParameter {
     }
 
     /// One entry for each row of the target. It may also be a column, with a last axis of 1.
-    pub(super) fn for_each_row(&self, dtype: DType, target: &Target) -> Result<DispatchTensor> {
+    pub(crate) fn for_each_row(&self, dtype: DType, target: &Target) -> Result<DispatchTensor> {
         let rows = &target.shape[..target.shape.len() - 1];
         let own = self.shape();
         if rows.is_empty() || own.len() != target.shape.len() || own.last() != Some(&1) {

@@ -6,7 +6,7 @@ use crate::{
     KeySource, RandomNoise, Result,
     backends::{Op, joiner},
     error::probability,
-    noise::{dropout, target_of},
+    ops::noise::{dropout, target_of},
 };
 use burn::tensor::Tensor;
 use std::sync::Arc;

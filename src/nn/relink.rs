@@ -4,7 +4,7 @@ use super::{
     link::{Link, Role},
     position::Position,
 };
-use crate::{Key, keys::Window, scoped::Scoped};
+use crate::{Key, device::Scoped, keys::Window};
 use burn::module::{Module, ModuleMapper};
 use std::{cell::RefCell, rc::Rc};
 

@@ -4,8 +4,9 @@ use crate::{
     Error, Result,
     backends::{self, remote},
     device::Backend,
-    distributions::{DECODERS, Decoder, PlanReceived, decoder},
+    distributions::{self, Decoder, PlanReceived, decoder},
     draw::{Job, Plan, Target, wire::Received},
+    processes, torch,
 };
 use burn::{
     backend::{BackendTensor, DispatchDevice, DispatchKindConversion, DispatchTensor},
@@ -65,7 +66,10 @@ pub fn register<B: BackendIr<Device: Into<DispatchDevice>>>(registry: &mut Custo
 where
     DispatchTensor: DispatchKindConversion<B>,
 {
-    register_all(registry, DECODERS);
+    register_all(
+        registry,
+        &[distributions::DECODERS, processes::DECODERS, torch::DECODERS].concat(),
+    );
 }
 
 /// Adds the draws of a [`Formula`] from another crate to a registry. A server needs this for each formula

@@ -4,9 +4,10 @@ use super::{TorchGenerator, cpu_state::Stored, generator::Draw};
 use crate::{
     Error, Result,
     backends::{adopt, upload},
-    distributions::{Call, with_real},
+    distributions::with_real,
     draw::{Target, check_host_memory, storage},
     error::{positive, require},
+    torch::call::Call,
 };
 use burn::tensor::{
     DType, Element, Float, Int, Tensor, TensorCreationOptions, TensorData, kind::Autodiff,

@@ -3,8 +3,8 @@
 use super::{TorchGenerator, VERSION, check_version, generator::Draw};
 use crate::{
     Error, Generator, Key, RandomTensor, Result,
-    distributions::{Call, CudaCall, check_threads},
     error::require,
+    torch::call::{Call, CudaCall, check_threads},
 };
 use burn::tensor::{Tensor, TensorCreationOptions, kind::Autodiff};
 use serde::{Deserialize, Serialize};

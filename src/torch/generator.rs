@@ -1,6 +1,6 @@
 //! The calls that both generators have.
 
-use crate::{Result, distributions::Call, draw::Target, error::probability, noise::target_of};
+use crate::{Result, draw::Target, error::probability, ops::noise::target_of, torch::call::Call};
 use burn::{
     module::Module,
     tensor::{

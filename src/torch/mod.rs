@@ -1,6 +1,7 @@
 #![doc = include_str!("../manual/links.md")]
 #![doc = include_str!("../../docs/pytorch.md")]
 
+mod call;
 mod cpu;
 mod cpu_state;
 mod cuda;
@@ -11,7 +12,11 @@ pub use cpu::CpuGenerator;
 pub use cuda::{Card, CudaGenerator};
 pub use generator::TorchGenerator;
 
-use crate::{Result, error::require};
+use crate::{Result, distributions::Decoder, draw::wire::Decode, error::require};
+use call::CudaCall;
+
+#[cfg_attr(not(feature = "remote"), allow(dead_code))]
+pub(crate) const DECODERS: &[Decoder] = &[(CudaCall::NAMES, CudaCall::plan_received)];
 
 /// Of both generators' serialised forms.
 const VERSION: u32 = 1;

@@ -2,7 +2,7 @@
 
 use crate::{
     engines::{BLOCK_WORDS, Block, TILE_WORDS},
-    layout::TILE_VALUES,
+    launch::TILE_VALUES,
     math::vectorised,
     samplers::{Inputs, MAX_INPUTS, MAX_TRIES, Sampler, retry_words},
 };

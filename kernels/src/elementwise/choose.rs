@@ -2,7 +2,7 @@
 
 use crate::{
     engines::{Block, Engine, TILE_WORDS},
-    layout::{Blueprint, CUBE_UNITS, Part},
+    launch::{Blueprint, CUBE_UNITS, Part},
     samplers::{Sampler, block_values},
 };
 

@@ -8,12 +8,11 @@ use super::{
 };
 use crate::{
     engines::Words,
-    layout::{
-        Alignment, Axis, Blueprint, Keyed, Layout, Part, Start, StartLaunch, Storage, address_type,
-        cpu_cores,
+    launch::{
+        Alignment, Axis, Blueprint, Buffers, Keyed, Layout, Part, Start, StartLaunch, Storage,
+        address_type, cpu_cores,
     },
     math::Real,
-    routine::Buffers,
     samplers::{Normal, Sampler, SamplerArg, block_values},
 };
 use cubecl::{prelude::*, server::Handle};

@@ -6,7 +6,7 @@
 use super::batch::Batch;
 use crate::{
     engines::{BLOCK_WORDS, TILE_WORDS, Words},
-    layout::{Alignment, HostInput, Layout, load, store},
+    launch::{Alignment, HostInput, Layout, load, store},
     samplers::{Sampler, block_values},
 };
 use rayon::prelude::*;

@@ -22,8 +22,7 @@ pub(crate) use {
 };
 
 use crate::{
-    layout::{HostInput, Layout},
-    routine::{Buffers, Routine},
+    launch::{Buffers, HostInput, Layout, Routine},
     samplers::SamplerArg,
 };
 use cubecl::prelude::Client;

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     engines::BLOCK_WORDS,
-    layout::{Start, stored},
+    launch::{Start, stored},
     math::Wide,
     samplers::{Sampler, block_values},
 };

@@ -1,7 +1,7 @@
 //! From a unit's number to its place in the stream and in the output.
 
 use super::choose::Piece;
-use crate::{layout::PartMap, math::Wide};
+use crate::{launch::PartMap, math::Wide};
 use cubecl::prelude::*;
 
 /// The runs of a part, each cut into segments of one length.

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     engines::BLOCK_WORDS,
-    layout::{Start, stored},
+    launch::{Start, stored},
     math::Wide,
     samplers::{Inputs, Sampler, block_values},
 };

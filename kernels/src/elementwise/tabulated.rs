@@ -2,9 +2,7 @@
 
 use super::{host, launch};
 use crate::{
-    cache::{Table, Tables},
-    layout::{HostInput, Layout, whole_buffer},
-    routine::{Buffers, Routine},
+    launch::{Buffers, HostInput, Layout, Routine, Table, Tables, whole_buffer},
     samplers::{Alias, AliasLaunch},
 };
 use cubecl::prelude::Client;

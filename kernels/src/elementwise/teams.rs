@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     engines::{BLOCK_WORDS, Words},
-    layout::{CUBE_UNITS, Start, grid_with, stored},
+    launch::{CUBE_UNITS, Start, grid_with, stored},
     math::Wide,
     samplers::{Sampler, block_values},
 };

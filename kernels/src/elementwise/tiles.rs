@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     engines::{Block, TILE_WORDS},
-    layout::{Start, grid, stored_scalar},
+    launch::{Start, grid, stored_scalar},
     samplers::{Sampler, block_values, draw},
 };
 use cubecl::prelude::*;

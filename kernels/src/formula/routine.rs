@@ -6,9 +6,8 @@ use super::{
 };
 use crate::{
     elementwise::{fill, launch},
-    layout::{HostInput, Layout},
+    launch::{Buffers, HostInput, Layout, Routine},
     math::Real,
-    routine::{Buffers, Routine},
     samplers::MAX_INPUTS,
 };
 use cubecl::prelude::*;

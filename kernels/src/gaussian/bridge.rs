@@ -3,8 +3,7 @@
 
 use super::{Batch, Held, LinearMap};
 use crate::{
-    cache::Tables,
-    layout::{Share, stored_scalar},
+    launch::{Share, Tables, stored_scalar},
     math::{Real, constant, intrinsics::fma, vectorised},
 };
 use cubecl::prelude::*;

@@ -1,9 +1,8 @@
 //! The routine of an empty output whose events are costly to plan.
 
 use crate::{
-    layout::{HostInput, Layout},
+    launch::{Buffers, HostInput, Layout, Routine},
     math::Real,
-    routine::{Buffers, Routine},
     samplers::{Normal, Sampler},
 };
 use cubecl::prelude::Client;

@@ -3,8 +3,7 @@
 
 use super::{Batch, Held, LinearMap};
 use crate::{
-    cache::{Table, Tables},
-    layout::{Share, stored_scalar},
+    launch::{Share, Table, Tables, stored_scalar},
     math::{Real, constant, intrinsics::fma, vectorised},
 };
 use cubecl::prelude::*;

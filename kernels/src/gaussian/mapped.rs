@@ -2,9 +2,8 @@
 
 use super::{Feed, HostNormals};
 use crate::{
-    layout::{HostInput, Layout, address_type, cpu_cores, store, whole_buffer},
+    launch::{Buffers, HostInput, Layout, Routine, address_type, cpu_cores, store, whole_buffer},
     math::Real,
-    routine::{Buffers, Routine},
     samplers::{Normal, Sampler},
 };
 use cubecl::{prelude::*, server::Handle};

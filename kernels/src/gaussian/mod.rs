@@ -6,6 +6,7 @@ mod deferred;
 mod factor;
 mod mapped;
 mod normals;
+pub mod paths;
 
 pub use bridge::Bridge;
 pub use cholesky::{Indefinite, cholesky, cholesky_with_slack, unpivoted_cholesky};

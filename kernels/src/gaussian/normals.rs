@@ -3,9 +3,8 @@
 use crate::{
     elementwise::{Tiles, launch_normals},
     engines::BLOCK_WORDS,
-    layout::{Alignment, EventWords, HostInput, Layout, load},
+    launch::{Alignment, Buffers, EventWords, HostInput, Layout, load},
     math::{Real, constant},
-    routine::Buffers,
     samplers::{Normal, Sampler, block_values},
 };
 use cubecl::{

@@ -8,7 +8,7 @@ use crate::{
         routine::Applied,
         sampler::{Code, Coded},
     },
-    layout::stored,
+    launch::stored,
     math::Real,
     samplers::Inputs,
 };

@@ -6,9 +6,8 @@ mod sampler;
 
 use crate::{
     engines::{BLOCK_WORDS, Engine, Position, Words},
-    layout::{Blueprint, Layout},
+    launch::{Blueprint, Layout, Routine},
     math::Wide,
-    routine::Routine,
 };
 use cubecl::prelude::*;
 use sampler::InlineSampler;

@@ -2,7 +2,10 @@
 
 use super::{formula, numbers::Numbers};
 use crate::{
-    elementwise::sample_one, formula::sampler::Coded, layout::stored, routine::Routine, samplers::*,
+    elementwise::sample_one,
+    formula::sampler::Coded,
+    launch::{Routine, stored},
+    samplers::*,
 };
 use cubecl::prelude::*;
 use std::any::Any;

@@ -8,12 +8,11 @@ use super::{
     keys::{Keys, for_each_row, host_keys, key_bytes, key_words},
 };
 use crate::{
-    layout::{
-        Axis, CUBE_UNITS, HostInput, Keyed, Layout, Part, Share, Storage, address_type, cpu_cores,
-        load, store, whole_buffer,
+    launch::{
+        Axis, Buffers, CUBE_UNITS, HostInput, Keyed, Layout, Part, Routine, Share, Storage,
+        address_type, cpu_cores, load, store, whole_buffer,
     },
     math::Real,
-    routine::{Buffers, Routine},
     samplers::derived,
 };
 use cubecl::{

@@ -7,7 +7,7 @@ use super::{
     keys::Keys,
 };
 use crate::{
-    layout::Share,
+    launch::Share,
     math::{Real, Wide},
     samplers::derived,
 };

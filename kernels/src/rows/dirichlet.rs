@@ -5,11 +5,13 @@
 use super::keys::{Keys, for_each_row, key_bytes, key_words};
 use crate::{
     engines::Block,
-    layout::{HostInput, Layout, Share, address_type, load, store, stored_scalar, whole_buffer},
+    launch::{
+        Buffers, HostInput, Layout, Routine, Share, address_type, load, store, stored_scalar,
+        whole_buffer,
+    },
     math::{
         Real, bounded, constant, greatest, intrinsics::fma, is_positive, is_within, vectorised,
     },
-    routine::{Buffers, Routine},
     samplers::{MAX_TRIES, boost_unit, derived, fall, try_gamma},
 };
 use cubecl::{

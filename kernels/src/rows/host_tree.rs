@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     engines::Block,
-    layout::{HostInput, load},
+    launch::{HostInput, load},
     math::{Real, constant, intrinsics::convert, vectorised},
 };
 use std::array::from_fn;

@@ -3,8 +3,7 @@
 use crate::{
     elementwise::Tiles,
     engines::{BLOCK_WORDS, Block},
-    layout::{Alignment, EventWords, Layout, Storage, whole_buffer},
-    routine::{Buffers, Routine},
+    launch::{Alignment, Buffers, EventWords, Layout, Routine, Storage, whole_buffer},
     samplers::Bits,
 };
 use cubecl::{prelude::*, server::Handle};

@@ -1,4 +1,4 @@
-//! Draws whose events are rows with coupled values: permutations, Dirichlet vectors and classes.
+//! Draws whose events are rows with coupled values: permutations, Dirichlet vectors, classes and matrices.
 //!
 //! A row takes four words from the stream as its key, and derives all that it needs from them.
 
@@ -10,6 +10,7 @@ mod dirichlet;
 mod filter;
 mod host_tree;
 mod keys;
+mod orthogonal;
 mod permutation;
 mod race;
 mod short_permutation;
@@ -19,6 +20,7 @@ mod sobol;
 pub use categorical::{Categorical, Report};
 pub use dirichlet::Dirichlet;
 pub use filter::{Filter, MAX_FILTERED_CLASSES, Setting};
+pub use orthogonal::Orthogonal;
 pub use permutation::Permutation;
 pub use race::Race;
 pub use short_permutation::ShortPermutation;

@@ -7,12 +7,11 @@
 use super::keys::{for_each_row, key_bytes, key_of, key_words, stored_keys};
 use crate::{
     engines::{Block, TILE_WORDS},
-    layout::{HostInput, Layout, Share, address_type, store, whole_buffer},
+    launch::{Buffers, HostInput, Layout, Routine, Share, address_type, store, whole_buffer},
     math::{
         intrinsics::{mul_hi, wrapping_add, wrapping_mul},
         vectorised,
     },
-    routine::{Buffers, Routine},
 };
 use cubecl::prelude::*;
 use rayon::prelude::*;

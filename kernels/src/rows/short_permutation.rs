@@ -3,9 +3,8 @@
 use super::keys::{Keys, for_each_batch, key_bytes, key_words};
 use crate::{
     engines::Block,
-    layout::{HostInput, Layout, Share, address_type, store, whole_buffer},
+    launch::{Buffers, HostInput, Layout, Routine, Share, address_type, store, whole_buffer},
     math::{Wide, vectorised},
-    routine::{Buffers, Routine},
     samplers::derived,
 };
 use cubecl::prelude::*;

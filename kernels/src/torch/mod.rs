@@ -4,7 +4,7 @@ pub mod cpu;
 pub mod cuda;
 
 use crate::{
-    layout::Storage,
+    launch::Storage,
     math::{Real, intrinsics::convert},
 };
 use half::{bf16, f16};

@@ -13,7 +13,7 @@ mod trace;
 pub use initializer::{Fans, Initializer};
 pub(crate) use survey::{Parameter, survey};
 
-use crate::{Error, Key, Result, error::require, scoped::Scoped};
+use crate::{Error, Key, Result, device::Scoped, error::require};
 use burn::module::Module;
 use redraw::{Choice, Choices, redraw};
 use std::collections::{HashMap, HashSet};

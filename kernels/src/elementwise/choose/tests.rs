@@ -1,6 +1,6 @@
 use super::*;
 use crate::{
-    layout::Axis,
+    launch::Axis,
     samplers::{Gamma, Normal, Uniform32},
 };
 

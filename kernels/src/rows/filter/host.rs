@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::{
-    layout::{HostInput, TILE_VALUES, load},
+    launch::{HostInput, TILE_VALUES, load},
     math::vectorised,
 };
 

@@ -8,9 +8,8 @@ use super::{
 };
 use crate::{
     engines::BLOCK_WORDS,
-    layout::{Layout, Share, address_type, whole_buffer},
+    launch::{Buffers, Layout, Share, address_type, whole_buffer},
     math::{Real, Wide},
-    routine::Buffers,
     rows::keys::Keys,
 };
 use cubecl::{

@@ -9,9 +9,8 @@ mod finish;
 use super::keys::{for_each_row, key_bytes, key_words};
 use crate::{
     engines::{BLOCK_WORDS, Block, TILE_WORDS},
-    layout::{HostInput, Layout, load, store},
+    launch::{Buffers, HostInput, Layout, Routine, load, store},
     math::{Real, constant, vectorised},
-    routine::{Buffers, Routine},
 };
 use cubecl::prelude::Client;
 use finish::{block, class_or_none, finishing_time};

@@ -9,9 +9,8 @@ use super::{
 };
 use crate::{
     engines::Block,
-    layout::{CUBE_UNITS, Layout, PartMap, Share, address_type, cpu_cores, whole_buffer},
+    launch::{Buffers, CUBE_UNITS, Layout, PartMap, Share, address_type, cpu_cores, whole_buffer},
     math::{Real, Wide, intrinsics::leading_zeros},
-    routine::Buffers,
     rows::keys::Keys,
 };
 use cubecl::prelude::*;

@@ -1,6 +1,6 @@
 //! Joe and Kuo's direction numbers (2008), from the `sobol` crate.
 
-use crate::cache::{Cache, Tables};
+use crate::launch::{Cache, Tables};
 use sobol::{ParamDimension, Sobol, SobolParams, params::JoeKuoD6};
 use std::{
     fmt,

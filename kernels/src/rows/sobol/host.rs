@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     engines::Block,
-    layout::{Layout, store},
+    launch::{Layout, store},
     math::{Real, vectorised},
     rows::keys::host_keys,
 };

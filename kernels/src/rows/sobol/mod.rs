@@ -14,9 +14,8 @@ pub use directions::MAX_DIMENSIONS;
 
 use crate::{
     engines::BLOCK_WORDS,
-    layout::{Axis, HostInput, Layout, Part},
+    launch::{Axis, Buffers, HostInput, Layout, Part, Routine},
     math::Real,
-    routine::{Buffers, Routine},
 };
 use cubecl::prelude::Client;
 use directions::Directions;

@@ -2,7 +2,7 @@
 
 use super::State;
 use crate::{
-    layout::Storage,
+    launch::Storage,
     math::{Real, intrinsics::convert},
     torch::cuda::WIDE_SPAN,
 };

@@ -12,7 +12,7 @@ pub use twister::{STATE_WORDS, Twister};
 
 use super::held;
 use crate::{
-    layout::Storage,
+    launch::Storage,
     math::{
         Real,
         intrinsics::{convert, fma},

@@ -2,7 +2,7 @@
 
 use super::{State, cephes, held, unit_f32};
 use crate::{
-    layout::Storage,
+    launch::Storage,
     math::{Real, intrinsics::convert, vectorised},
 };
 use std::f64::consts::TAU;

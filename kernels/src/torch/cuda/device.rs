@@ -4,9 +4,8 @@ use super::{Pattern, Threads};
 use crate::{
     elementwise::sample_one,
     engines::{BLOCK_WORDS, Block, philox4x32},
-    layout::{Layout, Share, address_type, stored},
+    launch::{Buffers, Layout, Share, address_type, stored},
     math::Wide,
-    routine::Buffers,
     samplers::{Inputs, Sampler, SamplerArg},
 };
 use cubecl::prelude::*;

@@ -4,7 +4,7 @@ use super::{Pattern, Threads};
 use crate::{
     elementwise::Batch,
     engines::{BLOCK_WORDS, Block, TILE_WORDS, philox4x32},
-    layout::{Layout, store},
+    launch::{Layout, store},
     math::{Wide, vectorised},
     samplers::{SamplerArg, block_values},
 };

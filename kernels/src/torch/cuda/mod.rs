@@ -13,8 +13,7 @@ pub use integers::{Remainder, WIDE_SPAN, WideRemainder};
 
 use crate::{
     engines::BLOCK_WORDS,
-    layout::{HostInput, Layout},
-    routine::{Buffers, Routine},
+    launch::{Buffers, HostInput, Layout, Routine},
     samplers::{SamplerArg, block_values},
 };
 use cubecl::prelude::Client;

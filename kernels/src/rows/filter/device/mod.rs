@@ -6,10 +6,7 @@
 mod tally;
 
 use super::*;
-use crate::{
-    layout::{address_type, cpu_cores, whole_buffer},
-    routine::Buffers,
-};
+use crate::launch::{Buffers, address_type, cpu_cores, whole_buffer};
 use cubecl::{
     calculate_cube_count_elemwise,
     server::Handle,

@@ -1,0 +1,140 @@
+//! Paths on a CubeCL device: batches, and their scratch memory.
+
+use super::{
+    Paths, Spectrum, Sum, density, launcher::Launcher, route::Route, sink::Stored, source::*,
+};
+use crate::{
+    gaussian::{BATCH_BYTES, Feed, RowBuffer, addresses},
+    launch::{Blueprint, Buffers, Layout, Table},
+    math::Real,
+};
+use cubecl::{prelude::*, std::tensor::layout::linear::linear_view};
+use std::{marker::PhantomData, ops::Range};
+
+/// Writes the layout's paths `wanted` to `output`, which must hold them.
+pub(super) fn launch<F: Real>(
+    paths: &Paths<F>,
+    client: &Client,
+    layout: &Layout,
+    buffers: &Buffers,
+    wanted: Range<usize>,
+    output: &RowBuffer,
+) {
+    let (count, half) = (wanted.len(), paths.half_size());
+    if count == 0 || paths.steps == 0 {
+        return;
+    }
+    let route = Route::new::<F>(client, Blueprint::of(layout, client), half);
+    let feed =
+        Feed { client, layout, buffers, given: paths.given(&buffers.inputs), size: 2 * half };
+    // A CPU vectorises the normals better on their own.
+    let draws_inline = matches!(route, Route::Shared(_)) && feed.can_draw_inline();
+    let plain =
+        (draws_inline || feed.given.is_some()) && matches!(paths.spectrum, Spectrum::Shared { .. });
+    let budget = match &route {
+        Route::Shared(passes) if plain && passes.len() == 1 => usize::MAX,
+        // These have one scratch buffer.
+        Route::Shared(passes) if plain && passes.len() == 2 && paths.sum == Sum::None => {
+            client.properties().memory.max_page_size.min(4 * BATCH_BYTES as u64) as usize
+        }
+        _ => BATCH_BYTES,
+    };
+    let capacity = (budget / (2 * half * size_of::<F>())).clamp(1, count);
+    let read = if feed.given.is_some() { wanted.end } else { 1 } * 2 * half;
+    let launcher = Launcher {
+        client,
+        tables: paths.tables(),
+        half,
+        address_type: addresses(
+            client,
+            ((output.first_row + count) * paths.steps).max(read).max(wanted.end),
+        ),
+        route,
+        capacity,
+        reversion: paths.sum.reversion(),
+        precision: PhantomData,
+    };
+    let batches = Batches { paths, launcher, feed, draws_inline };
+    for first in wanted.clone().step_by(capacity) {
+        batches
+            .launch(first..(first + capacity).min(wanted.end), &output.after(first - wanted.start));
+    }
+    if let Spectrum::HurstPerPath { .. } = paths.spectrum {
+        batches.launcher.mark_invalid(&buffers.inputs[0], count, paths.steps, output);
+    }
+}
+
+struct Batches<'a, F> {
+    paths: &'a Paths<F>,
+    launcher: Launcher<'a, F>,
+    feed: Feed<'a>,
+    draws_inline: bool,
+}
+
+impl<F: Real> Batches<'_, F> {
+    fn launch(&self, batch: Range<usize>, output: &RowBuffer) {
+        let (launcher, count, steps) = (&self.launcher, batch.len(), self.paths.steps);
+        let source = self.noise(&batch);
+        if self.paths.sum == Sum::None {
+            launcher.transform(source, count, steps, Stored::Value, output);
+        } else if launcher.route.is_fused() {
+            launcher.transform(source, count, steps, Stored::RunningSum, output);
+        } else {
+            let noise = launcher.scratch_rows(launcher.capacity * steps);
+            launcher.transform(source, count, steps, Stored::Value, &noise);
+            launcher.running_sum(&noise.handle, count, steps, launcher.reversion, output);
+        }
+    }
+
+    fn noise(&self, batch: &Range<usize>) -> SourceLaunch<F> {
+        let launcher = &self.launcher;
+        let (client, tables, half) = (launcher.client, launcher.tables, launcher.half);
+        let mut turns = None;
+        let (amplitudes, stride, scale, columns) = match &self.paths.spectrum {
+            Spectrum::Shared { embedding, scale } => {
+                let columns = launcher.route.first_width();
+                let name = Table::Amplitudes(client.service_id(), F::elem_type_native(), columns);
+                let order =
+                    (0..columns).flat_map(|column| (column..half).step_by(columns)).chain([half]);
+                let rounded = || {
+                    let rows = embedding.amplitudes().chunks_exact(half + 1);
+                    rows.flat_map(|row| order.clone().map(|k| F::rounded(row[k]))).collect()
+                };
+                if let rows @ [_, _, ..] = embedding.turns() {
+                    let table = tables.buffer("turns", client, || rows.to_vec());
+                    turns = Some(TurnsLaunch::new(table, rows.len() - 1));
+                }
+                let stride = if turns.is_some() { half + 1 } else { 0 };
+                (tables.uploaded::<F>(name, client, rounded), stride, *scale, columns)
+            }
+            Spectrum::HurstPerPath { step, .. } => {
+                let amplitudes = launcher.scratch_rows(launcher.capacity * (half + 1));
+                let hurst = &self.feed.buffers.inputs[0];
+                if size_of::<F>() == 4 && half >= density::LEAST_HALF {
+                    launcher.amplitudes_by_density(hurst, *step, batch, &amplitudes.handle);
+                } else {
+                    let lags =
+                        CovarianceLaunch::new(linear_view(hurst.clone()), F::rounded(step.ln()));
+                    let source = SourceLaunch::new(EntriesArgs::Covariance(lags), batch.start);
+                    launcher.transform(
+                        source,
+                        batch.len(),
+                        half + 1,
+                        Stored::Amplitude,
+                        &amplitudes,
+                    );
+                }
+                (amplitudes.handle, half + 1, 1.0, 1)
+            }
+        };
+        let noise = NoiseLaunch::new(
+            self.feed.quads(batch, launcher.capacity, self.draws_inline),
+            launcher.buffer(&amplitudes),
+            stride,
+            turns.into(),
+            F::rounded(scale),
+            columns,
+        );
+        SourceLaunch::new(EntriesArgs::Noise(noise), batch.start)
+    }
+}

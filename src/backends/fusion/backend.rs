@@ -1,0 +1,50 @@
+//! Fusion: a job joins the stream as one lazy operation.
+
+use super::description::describe;
+use crate::backends::{Job, Operands, RngBackend};
+use burn_cubecl::tensor::CubeTensor;
+use burn_fusion::{
+    ExecutionError, Fusion, FusionBackend, FusionTensor,
+    custom::{HandleContainer, Operation, OperationIr, OperationOutput, StreamId, TensorIr},
+    get_client,
+};
+
+/// Runs the job by itself, unless it is [fused](super).
+#[derive(Debug)]
+struct DrawOp<B: FusionBackend> {
+    job: Job,
+    device: B::Device,
+    operands: Operands<TensorIr>,
+    output: TensorIr,
+}
+
+impl<B: FusionBackend + RngBackend<CubeTensor>> Operation<B::FusionRuntime> for DrawOp<B> {
+    fn execute(&self, handles: &mut HandleContainer<B::Handle>) -> Result<(), ExecutionError> {
+        // CubeCL has one handle type, so the float accessors serve every kind.
+        let operands = self.operands.clone().map(|tensor| handles.get_float_tensor::<B>(&tensor));
+        let output = B::run(self.job.clone(), &self.device, operands);
+        handles.register_float_tensor::<B>(&self.output.id, output);
+        Ok(())
+    }
+}
+
+impl<B: FusionBackend + RngBackend<CubeTensor>> RngBackend<FusionTensor<B::FusionRuntime>>
+    for Fusion<B>
+{
+    fn run(
+        job: Job,
+        device: &B::Device,
+        operands: Operands<FusionTensor<B::FusionRuntime>>,
+    ) -> FusionTensor<B::FusionRuntime> {
+        let client = get_client::<B>(device);
+        let operands = operands.map(FusionTensor::into_ir);
+        let output = TensorIr::uninit(
+            client.create_empty_handle(),
+            job.target.shape.clone(),
+            job.target.dtype,
+        );
+        let description = describe(&job, &operands, &output);
+        let op = DrawOp::<B> { job, device: device.clone(), operands, output };
+        client.register(StreamId::current(), OperationIr::Custom(description), op).output()
+    }
+}

@@ -1,0 +1,18 @@
+#![doc = include_str!("../manual/links.md")]
+#![doc = include_str!("../../docs/custom.md")]
+
+pub use crate::distributions::custom::Custom;
+pub use burn_rng_kernels::{
+    Real,
+    formula::{Formula, Needs, Noise, Outcome, Parameter, Parameters, math},
+};
+
+/// All that a formula's module needs: this module's items, the functions of [`math`], and CubeCL's prelude.
+pub mod prelude {
+    pub use super::{
+        Custom, Formula, Needs, Noise, Outcome, Parameter, Parameters, Real,
+        math::{constant, cos_pi, exp, exp_m1, fma, ln, ln_1p, pow, sin_pi, sqrt},
+    };
+    #[doc(no_inline)]
+    pub use cubecl::{self, prelude::*};
+}

@@ -1,0 +1,213 @@
+//! What a device is, and what it can hold.
+
+mod scoped;
+
+pub(crate) use scoped::Scoped;
+
+use crate::{Error, Result};
+use burn::{
+    backend::{Device as _, DispatchDevice, DispatchDeviceId},
+    tensor::{DType, Device, Tensor},
+};
+use cubecl::RuntimeId;
+use std::sync::OnceLock;
+
+/// Smaller requests are not worth asking the allocator about twice.
+const PROBED_BYTES: u64 = 1 << 26;
+
+thread_local! {
+    /// Set by [`capture`](crate::graph::capture), which also covers the calls that warm a graph up.
+    pub(crate) static CAPTURING: Scoped<bool> = const { Scoped::new() };
+    /// Set while a parameter's initialiser is being recorded, on a device that runs nothing.
+    pub(crate) static TRACING: Scoped<()> = const { Scoped::new() };
+}
+
+/// How draws reach a device.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Backend {
+    #[cfg(feature = "cube")]
+    Cube(burn_cubecl::CubeDevice),
+    #[cfg(feature = "flex")]
+    Flex,
+    #[cfg(feature = "remote")]
+    Remote(burn::backend::RemoteDevice),
+    /// Drawn on the host and uploaded.
+    Upload,
+}
+
+impl Backend {
+    pub(crate) fn of(device: &Device) -> Result<Self> {
+        match device.clone().without_autodiff().as_dispatch() {
+            #[cfg(feature = "cube")]
+            DispatchDevice::Cube(device) => Ok(Self::Cube(device.clone())),
+            #[cfg(feature = "flex")]
+            DispatchDevice::Flex(_) => Ok(Self::Flex),
+            #[cfg(feature = "remote")]
+            DispatchDevice::Remote(device) => Ok(Self::Remote(device.clone())),
+            DispatchDevice::Capture(_) if TRACING.with(Scoped::get).is_some() => Ok(Self::Upload),
+            #[allow(unreachable_patterns)] // Which variants exist depends on Burn's features.
+            other => Self::without_feature(other),
+        }
+    }
+
+    /// Without our feature a variant cannot be named, but the device's id still holds its type. A GPU or
+    /// a server would work through the host too, but hundreds of times slower and unawares.
+    fn without_feature(device: &DispatchDevice) -> Result<Self> {
+        let id = device.to_id();
+        let is = |kind| id.type_id >> RuntimeId::OUTER_MASK.trailing_zeros() == u16::from(kind);
+        let hosted =
+            [DispatchDeviceId::Flex, DispatchDeviceId::NdArray, DispatchDeviceId::LibTorch];
+        if hosted.into_iter().any(is) {
+            return Ok(Self::Upload);
+        }
+        let device = format!("{device:?}");
+        let feature = match RuntimeId::of_device_id(id) {
+            _ if is(DispatchDeviceId::Remote) => "remote",
+            Ok(runtime) if is(DispatchDeviceId::Cube) => match runtime {
+                RuntimeId::Cuda => "cuda",
+                RuntimeId::Hip => "rocm",
+                RuntimeId::Metal => "metal",
+                RuntimeId::Wgpu => "wgpu",
+                RuntimeId::Cpu => "cpu",
+            },
+            _ => return Err(Error::UnsupportedDevice { device }),
+        };
+        Err(Error::MissingFeature { feature, device })
+    }
+
+    /// The client of a CubeCL device.
+    pub(crate) fn client(&self) -> Option<cubecl::client::Client> {
+        match self {
+            #[cfg(feature = "cube")]
+            Self::Cube(device) => Some(device.client()),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        match self {
+            #[cfg(feature = "remote")]
+            Self::Remote(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Whether a thread may wait for a read. Trying one is no way to ask: a read that is dropped half way
+    /// leaves WebGPU's buffer mapped, and the device unusable.
+    pub(crate) fn can_be_waited_for(&self) -> bool {
+        !cfg!(target_family = "wasm") || (self.client().is_none() && !self.is_remote())
+    }
+
+    pub(crate) fn supports_dtype(&self, device: &Device, dtype: DType) -> bool {
+        #[cfg(feature = "remote")]
+        if let Self::Remote(remote) = self {
+            use {
+                burn::backend::DeviceId, burn_rng_kernels::__private::Cache, std::sync::LazyLock,
+            };
+
+            // Asking a server is a round trip, and a draw must not wait for its device.
+            static ANSWERS: LazyLock<Cache<(DeviceId, DType), bool>> =
+                LazyLock::new(|| Cache::new(4096));
+            return ANSWERS.get((remote.to_id(), dtype), || device.supports_dtype(dtype));
+        }
+        device.supports_dtype(dtype)
+    }
+
+    /// Whether this thread is recording a graph, or warming one up.
+    pub(crate) fn is_capturing(&self) -> bool {
+        let recording = || self.client().is_some_and(|client| client.is_capturing());
+        CAPTURING.with(Scoped::get).unwrap_or_else(recording)
+    }
+
+    /// Refuses a dtype in which Burn's own arithmetic silently gives zeros. CubeCL's CPU runtime needs
+    /// either bf16 instructions or a recent C library for bf16, so only a trial tells.
+    pub(crate) fn check_arithmetic(&self, device: &Device, dtype: DType) -> Result<()> {
+        static WORKS: OnceLock<bool> = OnceLock::new();
+        let trial = || {
+            let device = device.clone().without_autodiff();
+            let x = Tensor::<1>::from_data([1.5f32], (&device, dtype));
+            let square = (x.clone() * x).try_into_data();
+            square.is_ok_and(|square| square.iter::<f32>().eq([2.25]))
+        };
+        let on_cpu =
+            |client: cubecl::client::Client| client.properties().hardware.num_cpu_cores.is_some();
+        if dtype == DType::BF16 && self.client().is_some_and(on_cpu) && !WORKS.get_or_init(trial) {
+            let by = "Burn's arithmetic on CubeCL's CPU runtime on this machine; use Flex or another dtype";
+            return Err(Error::unsupported(dtype, by));
+        }
+        Ok(())
+    }
+
+    /// Refuses a dtype in which Burn has no `exp` and `log`. SPIR-V lacks them in f64, so a driver gives wrong
+    /// values or loses the device.
+    pub(crate) fn check_exp_and_log(&self, dtype: DType) -> Result<()> {
+        let on_wgpu = |client: cubecl::client::Client| client.name().starts_with("wgpu");
+        if dtype == DType::F64 && self.client().is_some_and(on_wgpu) {
+            return Err(Error::unsupported(
+                dtype,
+                "Burn's `exp` and `log` on wgpu, which this needs; use f32",
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Where to keep a few words that will be read back: on the host if the build has it, as a browser's always does.
+pub(crate) fn host_or(device: Option<&Device>) -> Device {
+    std::cfg_select! {
+        any(feature = "flex", target_family = "wasm") => {
+            let _ = device;
+            Device::flex()
+        }
+        _ => { device.cloned().unwrap_or_default() }
+    }
+}
+
+/// Whether a gradient can flow to `x`.
+pub(crate) fn is_tracked<const D: usize>(x: &Tensor<D>) -> bool {
+    // Burn's method exists if any crate turns its `autodiff` feature on, and then takes precedence over this one.
+    #[allow(dead_code)]
+    trait WithoutAutodiff {
+        fn is_tracked(&self) -> bool {
+            false
+        }
+    }
+    impl<const D: usize> WithoutAutodiff for Tensor<D> {}
+
+    x.is_tracked()
+}
+
+/// Whether the host's allocator grants this much at once. A failed allocation would end the process.
+pub(crate) fn host_can_hold(bytes: u64) -> bool {
+    // The reservation is never touched, so it costs address space only.
+    let granted = |bytes| {
+        let mut probe = Vec::<u8>::new();
+        std::hint::black_box(&mut probe).try_reserve_exact(bytes).is_ok()
+            && std::hint::black_box(&probe).is_empty()
+    };
+    bytes < PROBED_BYTES || usize::try_from(bytes).is_ok_and(granted)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What a build without any of our backend features makes of each of Burn's devices.
+    #[test]
+    fn a_device_whose_variant_cannot_be_named_is_told_by_its_id() {
+        let outcome = |device: Device| match Backend::without_feature(device.as_dispatch()) {
+            Ok(backend) => format!("{backend:?}"),
+            Err(Error::MissingFeature { feature, .. }) => feature.to_owned(),
+            Err(Error::UnsupportedDevice { .. }) => "refused".to_owned(),
+            Err(other) => panic!("{other}"),
+        };
+        assert_eq!(outcome(Device::flex()), "Upload");
+        assert_eq!(outcome(Device::capture()), "refused");
+        #[cfg(feature = "cpu")]
+        assert_eq!(outcome(Device::cpu()), "cpu");
+        #[cfg(feature = "cuda")]
+        assert_eq!(outcome(Device::cuda(1)), "cuda");
+        #[cfg(feature = "wgpu")]
+        assert_eq!(outcome(Device::wgpu(Default::default())), "wgpu");
+    }
+}

@@ -1,0 +1,142 @@
+//! Gaussian rows together with the normals behind them.
+
+use super::{Gaussian, Given, Increments, RiemannLiouville};
+use crate::{
+    KeySource, Result,
+    backends::{self, adopt},
+    device::is_tracked,
+    draw::{Job, Plan, Target},
+    error::require,
+    ops::gradients::nudge,
+};
+use burn::tensor::{Int, Tensor, TensorCreationOptions, kind::Kind};
+
+/// Paths and vectors from standard normals that you give: antithetic pairs, Sobol points or correlated assets.
+///
+/// `Fgn`, `Fbm`, `FractionalOu`, `Stationary`, `RiemannLiouville`, `BrownianMotion` and `MultivariateNormal`
+/// have it. A draw of one of them is this map, applied to the normals of the same key.
+///
+/// ```
+/// use burn::tensor::{Device, Tensor};
+/// use burn_rng::prelude::*;
+///
+/// let motion = Fbm::new(0.3)?;
+/// let shape = [8, motion.normals_needed(100)?];
+/// let normals = Tensor::<2>::random_normal(shape, 0.0, 1.0, Key::new(0), &Device::flex());
+/// let paths = motion.transform_normals(normals.clone(), 100)?;
+/// let antithetic = motion.transform_normals(-normals, 100)?;
+/// assert_eq!((paths + antithetic).abs().max().into_scalar::<f32>(), 0.0);
+/// # Ok::<(), burn_rng::Error>(())
+/// ```
+pub trait FromNormals: Gaussian {
+    /// How many normals a row of `len` values takes.
+    fn normals_needed(&self, len: usize) -> Result<usize> {
+        self.normals(len)
+    }
+
+    /// Turns each row of [`normals_needed(len)`](Self::normals_needed) normals along the last axis into `len`
+    /// values, in their dtype and on their device.
+    ///
+    /// Gradients flow to the normals through the map's matrix. So tracked normals are refused where a row has more
+    /// than 8,192 of them, or each path has its own exponent.
+    fn transform_normals<const D: usize>(
+        &self,
+        normals: Tensor<D>,
+        len: usize,
+    ) -> Result<Tensor<D>> {
+        let (device, tracked) = (normals.device(), is_tracked(&normals).then(|| normals.clone()));
+        let (target, plan) = planned(self, normals.without_autodiff(), len)?;
+        let change = match tracked.filter(|_| target.bytes() > 0) {
+            Some(normals) => Some(change_with(normals, self, &plan, &target)?),
+            None => None,
+        };
+        let rows = adopt(mapped(target, plan), &device);
+        Ok(change.into_iter().fold(rows, |rows, change| rows - change))
+    }
+}
+
+impl<T: Gaussian> FromNormals for T {}
+
+/// The most normals in a row with a gradient. The matrix takes the square of that.
+const MOST_TRACKED: usize = 1 << 13;
+
+fn planned<const D: usize>(
+    map: &impl Gaussian,
+    normals: Tensor<D>,
+    len: usize,
+) -> Result<(Target, Plan)> {
+    let mut shape = normals.shape();
+    if let Some(last) = shape.last_mut() {
+        *last = len;
+    }
+    let target = Target::new(shape, normals.dtype(), normals.device())?;
+    let plan = Plan::of(&Given::new(map.clone(), normals), &target)?;
+    plan.checked_events(&target)?;
+    Ok((target, plan))
+}
+
+fn mapped<const D: usize>(target: Target, plan: Plan) -> Tensor<D> {
+    Tensor::from_dispatch(backends::run(Job::keyless(&plan, target), plan.inputs, None))
+}
+
+/// A term to subtract from the rows. It is 0, and carries their gradient to the tracked `normals`.
+fn change_with<const D: usize>(
+    normals: Tensor<D>,
+    map: &impl Gaussian,
+    plan: &Plan,
+    target: &Target,
+) -> Result<Tensor<D>> {
+    // Large enough for a row's mean to cost the difference no digits.
+    const STEP: f64 = (1 << 20) as f64;
+
+    let (size, len, wide) = (normals.dims()[D - 1], target.row_len()?, target.widened()?);
+    let cure = format_args!(
+        "taken `without_autodiff()`, since a gradient needs one exponent and at most {MOST_TRACKED} normals a row"
+    );
+    require("normals", "tracked", size <= MOST_TRACKED && plan.inputs.len() == 1, cure)?;
+    target.backend.check_arithmetic(&target.device, target.dtype)?;
+    Target::new(normals.shape(), wide.dtype, wide.device.clone())?.check_copies(4)?;
+
+    // Row `i` moves normal `i` alone, and the last row none.
+    let places = |count: usize| Tensor::<1, Int>::arange(0..count as i64, &wide.device);
+    let moved = places(size + 1).unsqueeze_dim::<2>(1).equal(places(size).unsqueeze());
+    let steps = Tensor::zeros([size + 1, size], (&wide.device, wide.dtype)).mask_fill(moved, STEP);
+    let (images, plan) = planned(map, steps, len)?;
+    let images = mapped::<2>(images, plan);
+    let matrix = (images.clone().narrow(0, 0, size) - images.narrow(0, size, 1)) / STEP;
+
+    let matrix = adopt(matrix, &normals.device());
+    let change = nudge(normals.cast(wide.dtype)).reshape([-1, size as i64]).matmul(matrix);
+    Ok(change.reshape(target.shape.clone()).cast(target.dtype))
+}
+
+impl RiemannLiouville {
+    /// The paths that [`random_with`](crate::RandomTensor::random_with) gives, and the increments of the
+    /// Brownian motion that drives them. Increment `i` belongs to the step that ends at value `i`.
+    ///
+    /// ```
+    /// use burn::tensor::Device;
+    /// use burn_rng::prelude::*;
+    ///
+    /// // At an exponent of 1/2, the motion is the Brownian one itself.
+    /// let motion = RiemannLiouville::new(0.5)?.with_horizon(1.0)?;
+    /// let (paths, increments) = motion.draw_with_increments([4, 100], Key::new(0), &Device::flex())?;
+    /// assert!((paths - increments.cumsum(1)).abs().max().into_scalar::<f32>() < 1e-5);
+    /// # Ok::<(), burn_rng::Error>(())
+    /// ```
+    pub fn draw_with_increments<const D: usize>(
+        &self,
+        shape: [usize; D],
+        source: impl KeySource,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Result<(Tensor<D>, Tensor<D>)> {
+        let TensorCreationOptions { device, dtype } = options.into();
+        let target = Target::of_kind(Kind::Float, shape.into(), dtype, device.clone())?;
+        let (plan, driving) =
+            (Plan::of(self, &target)?, Plan::of(&Increments(self.clone()), &target)?);
+        let paths = Job::new(&plan, target.clone(), source)?;
+        let increments = paths.with(&driving, target);
+        let run = |job| adopt(Tensor::from_dispatch(backends::run(job, Vec::new(), None)), &device);
+        Ok((run(paths), run(increments)))
+    }
+}

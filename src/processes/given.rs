@@ -1,0 +1,81 @@
+//! A Gaussian distribution whose normals come from a tensor.
+
+use super::paths;
+use crate::{
+    Result,
+    distributions::{Decoder, parameter::TensorParameter},
+    draw::{
+        Plan, Planner, Target,
+        wire::{Decode, Encode, Received, WireForm},
+    },
+    error::require,
+};
+use burn::tensor::{DType, Tensor};
+
+/// A distribution whose rows are a linear map of standard normals. Its routine reads them from a further input,
+/// if it gets one.
+pub trait Gaussian: Planner + Clone {
+    /// The name of that wire form.
+    const FROM_NORMALS: &[&str];
+
+    /// The normals of a row of this length.
+    fn normals(&self, steps: usize) -> Result<usize>;
+}
+
+pub(crate) struct Given<T> {
+    rows: T,
+    normals: TensorParameter,
+}
+
+impl<T: Gaussian> Given<T> {
+    pub(crate) fn new<const D: usize>(rows: T, normals: Tensor<D>) -> Self {
+        Self { rows, normals: TensorParameter::constant("normals", normals) }
+    }
+}
+
+impl<T: Gaussian> Planner for Given<T> {
+    fn plan(&self, target: &Target) -> Result<Plan> {
+        let (len, given) = (target.row_len()?, self.normals.shape());
+        if paths::is_empty(target) {
+            let unread = self.normals.broadcast(&given, self.normals.dtype(), target)?;
+            let mut plan = self.rows.plan(target)?;
+            plan.inputs.push(unread);
+            return Ok(plan);
+        }
+        // The normals are checked first, since a long path's plan takes seconds.
+        let (size, mut shape) = (self.rows.normals(len)?, target.shape.clone());
+        shape[target.shape.len() - 1] = size;
+        let enough = format_args!("of shape {:?}, for rows of {len}", shape.as_slice());
+        require("normals", given.as_slice(), given == shape, enough)?;
+        let dtype = if target.dtype == DType::F64 { DType::F64 } else { DType::F32 };
+        let normals = self.normals.broadcast(&shape, dtype, target)?;
+
+        let mut plan = self.rows.plan(target)?;
+        // Kernels check no bounds. A group of words makes two normals.
+        assert_eq!(plan.routine.words(2), size as u128 * u128::from(plan.routine.group_words()));
+        plan.inputs.push(normals);
+        Ok(plan)
+    }
+}
+
+/// The form of the distribution, with the normals as its last tensor.
+impl<T: Gaussian> Encode for Given<T> {
+    fn wire_form(&self, target: &Target) -> WireForm {
+        WireForm { name: T::FROM_NORMALS[0], ..self.rows.wire_form(target) }
+    }
+}
+
+impl<T: Gaussian + Decode> Decode for Given<T> {
+    const NAMES: &[&str] = T::FROM_NORMALS;
+
+    fn decode(received: &Received<'_>) -> Result<Self> {
+        let (tensors, last) = received.tensors.split_at(received.tensors.len().saturating_sub(1));
+        let [normals] = Received { tensors: last, ..*received }.tensors()?;
+        Ok(Self::new(T::decode(&Received { name: T::NAMES[0], tensors, ..*received })?, normals))
+    }
+}
+
+#[cfg_attr(not(feature = "remote"), allow(dead_code))]
+pub(super) const fn decoder<T: Gaussian + Decode>() -> Decoder {
+    (Given::<T>::NAMES, Given::<T>::plan_received)
+}
