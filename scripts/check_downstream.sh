@@ -33,6 +33,11 @@ ${3:-}
 TOML
 }
 
+# Prints the versions of Burn's and CubeCL's crates in a lock file.
+versions() {
+  awk -F'"' '/^name = "(burn|cubecl|cubek)/ && $2 !~ /^burn-rng/ { name = $2; getline; print name, $2 }' "$1"
+}
+
 cargo package --locked --allow-dirty --no-verify
 version=$(cargo pkgid --package burn-rng | sed 's/.*[#@]//')
 for crate in burn-rng burn-rng-kernels; do
@@ -45,6 +50,12 @@ sed -i.full '/^burn-rng\|^autodiff/d' Cargo.toml
 cargo generate-lockfile
 mv Cargo.toml.full Cargo.toml
 cargo run --quiet
+
+echo "== The suite runs on the versions that this project got"
+if versions Cargo.lock | grep --invert-match --line-regexp --fixed-strings --file <(versions "$checkout/Cargo.lock"); then
+  echo "error: Cargo.lock lacks the versions above; run \`cargo update\` on them" >&2
+  exit 1
+fi
 
 echo "== From the packaged crates"
 project from-packages "path = \"../burn-rng-$version\"" "[patch.crates-io]

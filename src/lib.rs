@@ -1,6 +1,11 @@
 #![doc = include_str!("manual/links.md")]
 #![doc = include_str!("../README.md")]
 #![cfg_attr(docsrs, feature(doc_cfg))]
+// Some helpers serve only an optional part. The full build still finds dead code.
+#![cfg_attr(
+    not(all(feature = "nn", feature = "remote", feature = "sobol", feature = "torch")),
+    allow(dead_code, unused_imports)
+)]
 
 // Each module imports only from those before it.
 mod error;
@@ -20,12 +25,15 @@ mod backends;
 mod ops;
 
 mod device_keys;
+#[cfg(feature = "processes")]
 mod processes;
 
 #[cfg(feature = "dataset")]
 pub mod data;
+#[cfg(feature = "nn")]
 pub mod nn;
 
+#[cfg(feature = "torch")]
 pub mod torch;
 
 #[cfg(feature = "remote")]
@@ -38,6 +46,7 @@ pub use draw::Distribution;
 pub use error::{Error, Result};
 pub use keys::{Generator, Key, KeySource, Label, Shard};
 pub use ops::{RandomFloat, RandomInt, RandomNoise, RandomTensor};
+#[cfg(feature = "processes")]
 pub use processes::FromNormals;
 
 /// For this crate's tests and benchmarks. It may change in any release.
@@ -49,11 +58,13 @@ pub mod __private {
 
 /// Keys, distributions and the traits that put `random_*` methods on tensors.
 pub mod prelude {
+    #[cfg(feature = "processes")]
+    pub use crate::FromNormals;
+    #[cfg(feature = "nn")]
+    pub use crate::nn::{KeyedAttention, KeyedEncoder, KeyedFeedForward, RandomModule};
     pub use crate::{
-        Engine, FromNormals, Generator, Key, KeySource, RandomFloat, RandomInt, RandomNoise,
-        RandomTensor, RowKeys,
-        distributions::all::*,
-        nn::{KeyedAttention, KeyedEncoder, KeyedFeedForward, RandomModule},
+        Engine, Generator, Key, KeySource, RandomFloat, RandomInt, RandomNoise, RandomTensor,
+        RowKeys, distributions::all::*,
     };
 }
 

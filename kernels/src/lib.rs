@@ -8,6 +8,11 @@
     clippy::manual_div_ceil,
     clippy::manual_is_multiple_of
 )]
+// Some helpers serve only an optional part. The full build still finds dead code.
+#![cfg_attr(
+    not(all(feature = "processes", feature = "sobol", feature = "torch")),
+    allow(dead_code, unused_imports)
+)]
 
 // Each module imports only from those before it.
 mod math;
@@ -24,8 +29,10 @@ pub mod formula;
 
 mod inline;
 
+#[cfg(feature = "processes")]
 mod gaussian;
 mod rows;
+#[cfg(feature = "torch")]
 mod torch;
 
 pub use engines::{Engine, Position};
@@ -54,12 +61,9 @@ pub mod __private {
         pub use crate::formula::{families::*, per_element::*, slopes::*, truncated_slope::*};
     }
 
+    #[cfg(feature = "processes")]
     pub mod gaussian {
         pub use crate::gaussian::*;
-    }
-
-    pub mod paths {
-        pub use crate::gaussian::paths::*;
     }
 
     pub mod rows {
@@ -70,6 +74,7 @@ pub mod __private {
         pub use crate::samplers::all::*;
     }
 
+    #[cfg(feature = "torch")]
     pub mod torch {
         pub use crate::torch::*;
     }

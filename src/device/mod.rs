@@ -6,7 +6,7 @@ pub(crate) use scoped::Scoped;
 
 use crate::{Error, Result};
 use burn::{
-    backend::{Device as _, DispatchDevice, DispatchDeviceId},
+    backend::DispatchDevice,
     tensor::{DType, Device, Tensor},
 };
 use cubecl::RuntimeId;
@@ -50,29 +50,32 @@ impl Backend {
         }
     }
 
-    /// Without our feature a variant cannot be named, but the device's id still holds its type. A GPU or
-    /// a server would work through the host too, but hundreds of times slower and unawares.
+    /// Without our feature a variant cannot be matched, so it is told by the name that it prints. Only known
+    /// names are served: if Burn changes one, the device is refused, and never taken for another.
+    ///
+    /// A GPU or a server would work through the host too, but hundreds of times slower and unawares.
     fn without_feature(device: &DispatchDevice) -> Result<Self> {
-        let id = device.to_id();
-        let is = |kind| id.type_id >> RuntimeId::OUTER_MASK.trailing_zeros() == u16::from(kind);
-        let hosted =
-            [DispatchDeviceId::Flex, DispatchDeviceId::NdArray, DispatchDeviceId::LibTorch];
-        if hosted.into_iter().any(is) {
-            return Ok(Self::Upload);
-        }
         let device = format!("{device:?}");
-        let feature = match RuntimeId::of_device_id(id) {
-            _ if is(DispatchDeviceId::Remote) => "remote",
-            Ok(runtime) if is(DispatchDeviceId::Cube) => match runtime {
-                RuntimeId::Cuda => "cuda",
-                RuntimeId::Hip => "rocm",
-                RuntimeId::Metal => "metal",
-                RuntimeId::Wgpu => "wgpu",
-                RuntimeId::Cpu => "cpu",
-            },
+        let feature = match device.split('(').collect::<Vec<_>>()[..] {
+            ["Flex" | "NdArray" | "LibTorch", ..] => return Ok(Self::Upload),
+            ["Remote", ..] => "remote",
+            ["Cube", "Cuda", ..] => "cuda",
+            ["Cube", "Hip", ..] => "rocm",
+            ["Cube", "Metal", ..] => "metal",
+            ["Cube", "Wgpu", ..] => "wgpu",
+            ["Cube", "Cpu", ..] => "cpu",
             _ => return Err(Error::UnsupportedDevice { device }),
         };
         Err(Error::MissingFeature { feature, device })
+    }
+
+    /// The runtime of a CubeCL device.
+    fn runtime(&self) -> Option<RuntimeId> {
+        match self {
+            #[cfg(feature = "cube")]
+            Self::Cube(device) => Some(device.runtime()),
+            _ => None,
+        }
     }
 
     /// The client of a CubeCL device.
@@ -102,7 +105,9 @@ impl Backend {
         #[cfg(feature = "remote")]
         if let Self::Remote(remote) = self {
             use {
-                burn::backend::DeviceId, burn_rng_kernels::__private::Cache, std::sync::LazyLock,
+                burn::backend::{Device as _, DeviceId},
+                burn_rng_kernels::__private::Cache,
+                std::sync::LazyLock,
             };
 
             // Asking a server is a round trip, and a draw must not wait for its device.
@@ -129,9 +134,10 @@ impl Backend {
             let square = (x.clone() * x).try_into_data();
             square.is_ok_and(|square| square.iter::<f32>().eq([2.25]))
         };
-        let on_cpu =
-            |client: cubecl::client::Client| client.properties().hardware.num_cpu_cores.is_some();
-        if dtype == DType::BF16 && self.client().is_some_and(on_cpu) && !WORKS.get_or_init(trial) {
+        if dtype == DType::BF16
+            && self.runtime() == Some(RuntimeId::Cpu)
+            && !WORKS.get_or_init(trial)
+        {
             let by = "Burn's arithmetic on CubeCL's CPU runtime on this machine; use Flex or another dtype";
             return Err(Error::unsupported(dtype, by));
         }
@@ -141,8 +147,7 @@ impl Backend {
     /// Refuses a dtype in which Burn has no `exp` and `log`. SPIR-V lacks them in f64, so a driver gives wrong
     /// values or loses the device.
     pub(crate) fn check_exp_and_log(&self, dtype: DType) -> Result<()> {
-        let on_wgpu = |client: cubecl::client::Client| client.name().starts_with("wgpu");
-        if dtype == DType::F64 && self.client().is_some_and(on_wgpu) {
+        if dtype == DType::F64 && self.runtime() == Some(RuntimeId::Wgpu) {
             return Err(Error::unsupported(
                 dtype,
                 "Burn's `exp` and `log` on wgpu, which this needs; use f32",
@@ -194,7 +199,7 @@ mod tests {
 
     /// What a build without any of our backend features makes of each of Burn's devices.
     #[test]
-    fn a_device_whose_variant_cannot_be_named_is_told_by_its_id() {
+    fn a_device_whose_variant_cannot_be_named_is_told_by_its_name() {
         let outcome = |device: Device| match Backend::without_feature(device.as_dispatch()) {
             Ok(backend) => format!("{backend:?}"),
             Err(Error::MissingFeature { feature, .. }) => feature.to_owned(),
@@ -203,6 +208,23 @@ mod tests {
         };
         assert_eq!(outcome(Device::flex()), "Upload");
         assert_eq!(outcome(Device::capture()), "refused");
+        #[cfg(feature = "cube")]
+        assert_eq!(outcome(Device::new(cubecl::Device::Hip(Default::default()))), "rocm");
+        #[cfg(feature = "cube")]
+        assert_eq!(outcome(Device::new(cubecl::Device::Metal(Default::default()))), "metal");
+        #[cfg(feature = "remote")]
+        {
+            use burn::{
+                remote::RemoteHost,
+                server::{RemoteServer, WebSocketTransport},
+            };
+
+            let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+            let host = RemoteHost::websocket(&format!("ws://{}", listener.local_addr().unwrap()));
+            let server = RemoteServer::new([Device::flex()]);
+            std::thread::spawn(move || server.serve(WebSocketTransport::from_listener(listener)));
+            assert_eq!(outcome(Device::remote_options(&host).init().unwrap()), "remote");
+        }
         #[cfg(feature = "cpu")]
         assert_eq!(outcome(Device::cpu()), "cpu");
         #[cfg(feature = "cuda")]

@@ -30,7 +30,9 @@ mod truncated_normal;
 mod uniform;
 mod uniform_int;
 
-pub use {crate::draw::Distribution, crate::processes::all::*, per_element::PerElement};
+#[cfg(feature = "processes")]
+pub use crate::processes::all::*;
+pub use {crate::draw::Distribution, per_element::PerElement};
 pub(crate) use {
     dtype::{check_classes, float_max, inside_unit},
     perturbation::Perturbation,
@@ -62,6 +64,7 @@ macro_rules! distributions {
         $(pub use $file::{$($type),+};)*
 
         pub(crate) mod all {
+            #[cfg(feature = "processes")]
             pub use crate::processes::all::*;
             $(pub use super::{$($type),+};)*
         }

@@ -13,7 +13,6 @@ use std::sync::Arc;
 #[derive(Clone, Debug)]
 pub(crate) struct Job {
     pub routine: Arc<dyn Routine>,
-    #[cfg_attr(not(feature = "remote"), allow(dead_code))]
     pub wire_form: Option<WireForm>,
     pub layout: Layout,
     /// Outside autodiff.

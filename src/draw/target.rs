@@ -17,7 +17,6 @@ pub struct Target {
     pub(crate) device: Device,
     pub(crate) backend: Backend,
     /// The shape that one key fills, if that is another: a shard's whole tensor, or a row key's row.
-    #[cfg_attr(not(feature = "sobol"), expect(dead_code))]
     pub(crate) whole: Option<Vec<usize>>,
 }
 

@@ -9,7 +9,6 @@ use burn::{
 
 /// A distribution's name and scalar parameters. Its tensors travel as its plan's inputs.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "remote"), allow(dead_code))]
 pub struct WireForm {
     pub(crate) name: &'static str,
     pub(crate) scalars: Vec<f64>,

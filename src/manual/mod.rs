@@ -19,7 +19,6 @@ pages! {
     gradients: "../../docs/gradients.md",
     serving: "../../docs/serving.md",
     fgn: "../../docs/fgn.md",
-    #[cfg(any(not(doctest), feature = "sobol"))]
     sobol: "../../docs/sobol.md",
     #[cfg(any(not(doctest), feature = "remote"))]
     scale: "../../docs/scale.md",

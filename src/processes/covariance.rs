@@ -4,7 +4,7 @@ use crate::{
     Error, Result,
     error::{positive, require},
 };
-use burn_rng_kernels::__private::paths::Mixture;
+use burn_rng_kernels::__private::gaussian::Mixture;
 use std::{f64::consts::LN_2, fmt, sync::Arc};
 
 /// `e^-x` counts for nothing beside 1 beyond this.

@@ -16,7 +16,7 @@ use crate::{
 use burn::tensor::{DType, Float, Tensor};
 use burn_rng_kernels::__private::{
     Tables,
-    paths::{Spectrum, Sum, half_size},
+    gaussian::{Spectrum, Sum, half_size},
 };
 use std::sync::Arc;
 

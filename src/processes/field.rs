@@ -14,9 +14,8 @@ use crate::{
     error::{positive, require},
 };
 use burn::tensor::Float;
-use burn_rng_kernels::__private::{
-    gaussian::{Factor, cholesky, unpivoted_cholesky},
-    paths::{Field, FieldEmbedding, Waves, half_size},
+use burn_rng_kernels::__private::gaussian::{
+    Factor, Field, FieldEmbedding, Waves, cholesky, half_size, unpivoted_cholesky,
 };
 use std::sync::Arc;
 

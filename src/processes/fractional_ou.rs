@@ -14,7 +14,7 @@ use crate::{
     error::{finite, non_negative, positive},
 };
 use burn::tensor::Float;
-use burn_rng_kernels::__private::paths::{Reversion, Sum};
+use burn_rng_kernels::__private::gaussian::{Reversion, Sum};
 
 /// The fractional Ornstein-Uhlenbeck process `dX = rate (mean - X) dt + volatility dB`, where `B` is
 /// fractional Brownian motion. Each row along the last axis is a path, without its start `X(0)`.

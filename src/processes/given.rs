@@ -75,7 +75,6 @@ impl<T: Gaussian + Decode> Decode for Given<T> {
     }
 }
 
-#[cfg_attr(not(feature = "remote"), allow(dead_code))]
 pub(super) const fn decoder<T: Gaussian + Decode>() -> Decoder {
     (Given::<T>::NAMES, Given::<T>::plan_received)
 }

@@ -37,7 +37,6 @@ pub(crate) mod all {
     };
 }
 
-#[cfg_attr(not(feature = "remote"), allow(dead_code))]
 pub(crate) const DECODERS: &[Decoder] = &[
     #[cfg(feature = "sobol")]
     (Sobol::NAMES, Sobol::plan_received),

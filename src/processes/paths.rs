@@ -9,8 +9,9 @@ use crate::{
 use burn::tensor::DType;
 use burn_rng_kernels::__private::{
     Cache,
-    gaussian::{Deferred, LinearMap, Mapped},
-    paths::{Embedding, NegativeEigenvalue, Paths, Spectrum, Sum, half_size},
+    gaussian::{
+        Deferred, Embedding, LinearMap, Mapped, NegativeEigenvalue, Paths, Spectrum, Sum, half_size,
+    },
 };
 use std::{hash::Hash, sync::Arc};
 

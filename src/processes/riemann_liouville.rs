@@ -13,7 +13,7 @@ use crate::{
     error::{positive, require},
 };
 use burn::tensor::Float;
-use burn_rng_kernels::__private::paths::{self as kernels, Hybrid};
+use burn_rng_kernels::__private::gaussian::{self as kernels, Hybrid};
 use std::sync::Arc;
 
 const MAX_STEPS: usize = 1 << 22;

@@ -13,7 +13,7 @@ use crate::{
     error::{positive, require},
 };
 use burn::tensor::Float;
-use burn_rng_kernels::__private::paths::{Autoregression, Embedding, Spectrum, Sum, half_size};
+use burn_rng_kernels::__private::gaussian::{Autoregression, Embedding, Spectrum, Sum, half_size};
 use std::{fmt, sync::Arc};
 
 /// The last lag that padding reaches.

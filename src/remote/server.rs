@@ -4,9 +4,8 @@ use crate::{
     Error, Result,
     backends::{self, remote},
     device::Backend,
-    distributions::{self, Decoder, PlanReceived, decoder},
+    distributions::{DECODERS, Decoder, PlanReceived, decoder},
     draw::{Job, Plan, Target, wire::Received},
-    processes, torch,
 };
 use burn::{
     backend::{BackendTensor, DispatchDevice, DispatchKindConversion, DispatchTensor},
@@ -66,10 +65,14 @@ pub fn register<B: BackendIr<Device: Into<DispatchDevice>>>(registry: &mut Custo
 where
     DispatchTensor: DispatchKindConversion<B>,
 {
-    register_all(
-        registry,
-        &[distributions::DECODERS, processes::DECODERS, torch::DECODERS].concat(),
-    );
+    let decoders = [
+        DECODERS,
+        #[cfg(feature = "processes")]
+        crate::processes::DECODERS,
+        #[cfg(feature = "torch")]
+        crate::torch::DECODERS,
+    ];
+    register_all(registry, &decoders.concat());
 }
 
 /// Adds the draws of a [`Formula`] from another crate to a registry. A server needs this for each formula

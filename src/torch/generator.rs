@@ -1,12 +1,9 @@
 //! The calls that both generators have.
 
 use crate::{Result, draw::Target, error::probability, ops::noise::target_of, torch::call::Call};
-use burn::{
-    module::Module,
-    tensor::{
-        Bool, DType, Int, Tensor, TensorCreationOptions,
-        kind::{Autodiff, Kind},
-    },
+use burn::tensor::{
+    Bool, DType, Int, Tensor, TensorCreationOptions,
+    kind::{Autodiff, Kind},
 };
 
 /// What a generator does for a call. After an error it has not moved.
@@ -126,7 +123,8 @@ pub trait TorchGenerator: Draw {
     /// would make them, in the order of the module's fields. Other parameters are kept.
     ///
     /// It refuses tied weights, and Burn's recurrent and attention layers, which PyTorch draws differently.
-    fn reset_parameters<M: Module>(&mut self, module: &M) -> Result<M> {
+    #[cfg(feature = "nn")]
+    fn reset_parameters<M: burn::module::Module>(&mut self, module: &M) -> Result<M> {
         super::layers::reset(self, module)
     }
 }

@@ -6,6 +6,7 @@ mod cpu;
 mod cpu_state;
 mod cuda;
 mod generator;
+#[cfg(feature = "nn")]
 mod layers;
 
 pub use cpu::CpuGenerator;
@@ -15,7 +16,6 @@ pub use generator::TorchGenerator;
 use crate::{Result, distributions::Decoder, draw::wire::Decode, error::require};
 use call::CudaCall;
 
-#[cfg_attr(not(feature = "remote"), allow(dead_code))]
 pub(crate) const DECODERS: &[Decoder] = &[(CudaCall::NAMES, CudaCall::plan_received)];
 
 /// Of both generators' serialised forms.

@@ -6,11 +6,12 @@ mod deferred;
 mod factor;
 mod mapped;
 mod normals;
-pub mod paths;
+mod paths;
 
 pub use bridge::Bridge;
 pub use cholesky::{Indefinite, cholesky, cholesky_with_slack, unpivoted_cholesky};
 pub use deferred::Deferred;
 pub use factor::Factor;
 pub use mapped::{Batch, LinearMap, Mapped};
+pub use paths::*;
 pub(crate) use {mapped::*, normals::*};

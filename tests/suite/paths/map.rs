@@ -1,7 +1,7 @@
 //! The linear map from a key's normals to a path, checked exactly.
 
 use super::*;
-use burn_rng_kernels::__private::paths::fgn_autocovariance;
+use burn_rng_kernels::__private::gaussian::fgn_autocovariance;
 use std::f64::consts::TAU;
 
 fn embedding_size(steps: usize) -> usize {
