@@ -1,10 +1,7 @@
 //! Fields on grids of two and three axes.
 
 use super::*;
-use burn_rng_kernels::__private::{
-    gaussian::LinearMap,
-    paths::{FieldEmbedding, Mixture, Waves},
-};
+use burn_rng_kernels::__private::gaussian::{FieldEmbedding, LinearMap, Mixture, Waves};
 
 fn fields(
     field: &GaussianField,
