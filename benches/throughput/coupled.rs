@@ -32,22 +32,15 @@ pub fn classes(bench: &Bench) {
     }
 
     let weights = |len| Tensor::<1>::random_uniform([len], 0.0, 1.0, bench.key(), device);
+    let distinct = |len| Categorical::from_weights(weights(len)).without_replacement();
     if let Some(case) = bench.case("weighted_permutation/f32/65536x1048576".into(), 1 << 20) {
-        let order = WeightedPermutation::from_weights(weights(1 << 20));
-        case.with_output(1 << 16).op("ours", indices(bench, [1, 1 << 16], order)).run();
+        case.with_output(1 << 16).op("ours", indices(bench, [1, 1 << 16], distinct(1 << 20))).run();
     }
-    // Where one way to draw without replacement overtakes the other.
-    for draws in [32, 4096] {
+    // From 363 draws on, these classes run a race.
+    for draws in [32, 362, 4096] {
         let name = format!("without-replacement/f32/{draws}x131072");
         let Some(case) = bench.case(name, 131_072) else { continue };
-        let in_turn = Categorical::from_weights(weights(131_072)).without_replacement();
-        case.with_output(draws)
-            .op(
-                "ours",
-                indices(bench, [1, draws], WeightedPermutation::from_weights(weights(131_072))),
-            )
-            .op("categorical", indices(bench, [1, draws], in_turn))
-            .run();
+        case.with_output(draws).op("ours", indices(bench, [1, draws], distinct(131_072))).run();
     }
     // A device holds a tree for each row.
     let shape = [if bench.is_gpu() || bench.is_flex() { 10_000 } else { 100 }, 5];
@@ -63,11 +56,11 @@ pub fn permutations(bench: &Bench) {
     if let Some(case) = bench.case(format!("permutation/i32/{}", 1 << 24), 1 << 24) {
         case.op("ours", indices(bench, [1, 1 << 24], Permutation)).run();
     }
-    let shape = [1_000_000, 10];
-    if let Some(case) = bench.case("short_permutation/i32/1000000x10".into(), 10_000_000) {
-        case.op("ours", indices(bench, shape, ShortPermutation))
-            .op("permutation", indices(bench, shape, Permutation))
-            .run();
+    // Rows of up to 256 are shuffled.
+    for shape @ [rows, len] in [[1_000_000, 10], [40_000, 256], [40_000, 257]] {
+        if let Some(case) = bench.case(format!("short_permutation/i32/{rows}x{len}"), rows * len) {
+            case.op("ours", indices(bench, shape, Permutation)).run();
+        }
     }
 }
 

@@ -15,15 +15,13 @@ pub const HELP: &str = "Distributions and their parameters:
   cauchy loc scale                gamma shape scale        beta alpha beta
   student_t df                    poisson rate             binomial n p
   geometric p                     permutation              dirichlet alpha=A,B,...
-  short_permutation               orthogonal [gain]
   chi_squared df                  logistic loc scale       weibull shape scale
   pareto shape scale              rayleigh scale           triangular low mode high
   von_mises loc kappa             wald mean shape          negative_binomial n p
   rademacher                      sobol [scramble=false]   sobol_normal [scramble=false]
-  riemann_liouville hurst [horizon]
+  riemann_liouville hurst [horizon]                        orthogonal [gain]
   categorical logits=A,B,... or weights=A,B,... [temperature] [top_k] [top_p] [min_p] [replace=false]
   multinomial n logits=A,B,... or weights=A,B,...
-  weighted_permutation logits=A,B,... or weights=A,B,...
 PyTorch's engines have uniform, normal and randint, and torch-cpu has permutation.";
 
 pub struct Draw {
@@ -124,12 +122,6 @@ impl Draw {
                 self.counts(&counts??, p)
             }
             "permutation" => self.ints(&Permutation, p),
-            "short_permutation" => self.ints(&ShortPermutation, p),
-            "weighted_permutation" => {
-                let (by_weight, by_logit) =
-                    (WeightedPermutation::from_weights, WeightedPermutation::from_logits);
-                self.ints(&self.classes(p, by_weight, by_logit)?, p)
-            }
             "orthogonal" if self.shape.len() < 2 => {
                 Err("`--shape` needs two axes for a matrix".into())
             }
@@ -141,7 +133,7 @@ impl Draw {
                     |x| x > 0.0 && x.is_finite(),
                     "finite and above 0",
                 )?;
-                self.floats(&Dirichlet::new(alpha), p)
+                self.floats(&Dirichlet::per_element(alpha), p)
             }
             "categorical" => self.ints(&self.categorical(p)?, p),
             _ => Err(format!("`{name}` is not a distribution.\n{HELP}").into()),

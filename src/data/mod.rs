@@ -27,7 +27,8 @@
 //! # Ok::<(), burn_rng::Error>(())
 //! ```
 //!
-//! Epoch `e`, counted from 1, has the key `key.fold_in(e)`. Folding `"order"` into that gives its `Permutation`.
+//! Epoch `e`, counted from 1, has the key `key.fold_in(e)`. Folding `"order"` into that gives the key of its order, which
+//! for more than 256 items is that key's `Permutation`.
 //! A batch's key folds in its first place in that order, and an item's key folds in `"item"` and then its place.
 
 mod epoch;

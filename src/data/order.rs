@@ -5,7 +5,7 @@ use crate::{
     error::{non_negative, require},
 };
 use burn_rng_kernels::{
-    __private::rows::Permutation,
+    __private::rows::Bijection,
     Wide,
     engines::{BLOCK_WORDS, Words},
 };
@@ -41,7 +41,7 @@ impl Order {
             Self::Given => places.collect(),
             Self::Shuffled => {
                 let (order, words) =
-                    (Permutation::new(len as u32), Words::new(key.into()).next_block());
+                    (Bijection::new(len as u32), Words::new(key.into()).next_block());
                 places.map(|place| order.at(words, place as u32) as usize).collect()
             }
             Self::Weighted(sums) => {

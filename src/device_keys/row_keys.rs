@@ -43,8 +43,12 @@ pub struct RowKeys {
 }
 
 impl RowKeys {
-    /// The keys must share an engine. Their offsets must be multiples of 4, as those of new keys, derived keys
-    /// and a generator's after a draw are.
+    /// Row `i` gets key `i`.
+    ///
+    /// # Errors
+    ///
+    /// If the keys differ in engine, a seed is refused, or an offset is no multiple of 4. Those of new keys, derived
+    /// keys and a generator's after a draw are. Also inside a captured graph, which would repeat them.
     pub fn new(keys: impl IntoIterator<Item = Key>, device: &Device) -> Result<Self> {
         let keys: Vec<_> = keys.into_iter().collect();
         let furthest = keys.iter().copied().max_by_key(|key| key.offset()).unwrap_or(Key::new(0));
@@ -72,7 +76,7 @@ impl RowKeys {
         Ok(Self { states: states.into_dispatch(), furthest, in_graph: false })
     }
 
-    /// Row `i` gets `key.fold_in(ids[i])`, worked out on the ids' device. The key must be Philox's.
+    /// Row `i` gets `key.fold_in(ids[i])`, worked out on the ids' device.
     ///
     /// ```
     /// use burn::tensor::{Device, Int, Tensor};
@@ -85,11 +89,19 @@ impl RowKeys {
     /// assert_eq!(dropped.narrow(0, 1, 1).into_data(), alone.into_data());
     /// # Ok::<(), burn_rng::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the key is not Philox's.
     pub fn from_ids(key: Key, ids: Tensor<1, Int>) -> Result<Self> {
         Self::folded(key, None, ids)
     }
 
-    /// Row `i`'s key with `ids[i]` folded in, such as a position or a step. The keys must be Philox's.
+    /// Row `i`'s key with `ids[i]` folded in, such as a position or a step.
+    ///
+    /// # Errors
+    ///
+    /// If the keys are not Philox's, or the ids are on another device or not one for each.
     pub fn fold_in(&self, ids: Tensor<1, Int>) -> Result<Self> {
         self.check_device(&ids.device())?;
         let rows = self.len();

@@ -36,7 +36,7 @@ pub use {crate::draw::Distribution, per_element::PerElement};
 pub(crate) use {
     dtype::{check_classes, float_max, inside_unit},
     perturbation::Perturbation,
-    rows::{FoldedIds, Scored, TrackedClasses},
+    rows::{FoldedIds, TrackedClasses, WithLogProbs},
 };
 
 use crate::{
@@ -73,7 +73,7 @@ macro_rules! distributions {
         pub(crate) const DECODERS: &[Decoder] = &[
             (Perturbation::NAMES, Perturbation::plan_received),
             (FoldedIds::NAMES, FoldedIds::plan_received),
-            (Scored::NAMES, Scored::plan_received),
+            (WithLogProbs::NAMES, WithLogProbs::plan_received),
             decoder::<formulas::BetaSlope>(),
             decoder::<formulas::CauchyEach>(),
             decoder::<formulas::ExponentialEach>(),
@@ -104,7 +104,7 @@ distributions! {
     normal: Normal;
     poisson: Poisson;
     rademacher: Rademacher;
-    rows: Categorical, Dirichlet, Multinomial, Orthogonal, Permutation, ShortPermutation, WeightedPermutation;
+    rows: Categorical, Dirichlet, Multinomial, Orthogonal, Permutation;
     truncated_normal: TruncatedNormal;
     uniform: Uniform;
     uniform_int: UniformInt;

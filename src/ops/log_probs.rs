@@ -4,7 +4,7 @@ use super::gradients::TrackedLogProbs;
 use crate::{
     KeySource, Result,
     backends::{self, adopt},
-    distributions::{Categorical, Scored, check_classes},
+    distributions::{Categorical, WithLogProbs, check_classes},
     draw::{Job, Plan, Target},
 };
 use burn::tensor::{DType, Int, IntDType, Tensor, TensorCreationOptions, kind::Kind};
@@ -27,6 +27,10 @@ impl Categorical {
     /// assert!((log_prob.into_scalar::<f32>() - 0.5f32.ln()).abs() < 1e-6);
     /// # Ok::<(), burn_rng::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If there are over 2^24 classes, or as in [any draw](crate::RandomTensor::try_random_with).
     pub fn draw_with_log_probs<const D: usize>(
         &self,
         shape: [usize; D],
@@ -41,7 +45,7 @@ impl Categorical {
         let mut report = target.shape.clone();
         report[D - 1] = draws.saturating_mul(2) | usize::from(tracked.is_some());
         let report = Target::new(report, DType::F32, device.clone())?;
-        let plan = Plan::of(&Scored(self.clone()), &report)?;
+        let plan = Plan::of(&WithLogProbs(self.clone()), &report)?;
         // A shard is given in the caller's shape.
         let job = Job::new(&plan, target, source)?.with(&plan, report);
         let report = Tensor::<D>::from_dispatch(backends::run(job, plan.inputs, None));

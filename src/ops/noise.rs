@@ -38,12 +38,20 @@ pub trait RandomNoise: RandomTensor<Float> {
     ///
     /// An element is dropped where [`Bernoulli`](crate::distributions::Bernoulli)`(p)` of the same
     /// key is true, whatever the dtype. The backward pass draws the mask again, so none is kept.
+    ///
+    /// # Errors
+    ///
+    /// If `p` is outside `[0, 1]`, or as in [any draw](RandomTensor::try_random_with).
     fn try_random_dropout(self, p: f64, source: impl KeySource) -> Result<Self> {
         self.try_random_dropout_shared(p, &[], source)
     }
 
     /// Dropout with one mask for all positions along `shared_axes`. Sharing the spatial axes gives
     /// channel dropout, and sharing all but the batch axis gives stochastic depth.
+    ///
+    /// # Errors
+    ///
+    /// If `p` is outside `[0, 1]` or an axis does not exist, or as in [any draw](RandomTensor::try_random_with).
     fn try_random_dropout_shared(
         self,
         p: f64,
@@ -52,14 +60,22 @@ pub trait RandomNoise: RandomTensor<Float> {
     ) -> Result<Self>;
 
     /// `self + std * z` for standard normal `z`, in one pass.
+    ///
+    /// # Errors
+    ///
+    /// If `std` is negative or too large for the dtype, or as in [any draw](RandomTensor::try_random_with).
     fn try_random_add_normal(self, std: f64, source: impl KeySource) -> Result<Self>;
 
     /// `mean + std * z`, differentiable in both: a VAE's reparameterisation. The two broadcast
     /// together, and each element of the result has its own `z`. A negative `std` gives NaN, as in
     /// [`Normal::per_element`].
     ///
-    /// The product and the sum are Burn's, so devices may round them differently. It is refused in bf16
-    /// where CubeCL's CPU runtime cannot compute that.
+    /// The product and the sum are Burn's, so devices may round them differently.
+    ///
+    /// # Errors
+    ///
+    /// If the two do not broadcast or differ in dtype or device, in bf16 where CubeCL's CPU runtime cannot compute
+    /// that, or as in [any draw](RandomTensor::try_random_with).
     fn try_random_normal_from(mean: Self, std: Self, source: impl KeySource) -> Result<Self>;
 
     /// Rounds f32 to `F16` or `BF16` without bias: to the nearest value on either side, with a chance that
@@ -77,17 +93,30 @@ pub trait RandomNoise: RandomTensor<Float> {
     /// assert!((weights.cast(DType::F64).mean().into_scalar::<f64>() - 1.001).abs() < 1e-4);
     /// # Ok::<(), burn_rng::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the tensor is not f32 or `dtype` is another, or as in [any draw](RandomTensor::try_random_with).
     fn try_random_round(self, dtype: DType, source: impl KeySource) -> Result<Self>;
 
     /// A differentiable stand-in for a one-hot draw from the logits on the last axis:
-    /// `softmax((self + gumbel) / temperature)`, for a `temperature` above 0. A share is 0 only where its logit is
+    /// `softmax((self + gumbel) / temperature)`. A share is 0 only where its logit is
     /// -∞, and 1 only where all the others are.
     ///
     /// It is computed in at least f32. The softmax is Burn's, so devices may round it differently.
+    ///
+    /// # Errors
+    ///
+    /// If `temperature` is not above 0, if there is no class, in f64 on wgpu, or
+    /// as in [any draw](RandomTensor::try_random_with).
     fn try_random_gumbel_softmax(self, temperature: f64, source: impl KeySource) -> Result<Self>;
 
     /// The straight-through form: a one-hot draw from the logits on the last axis, with the gradient of
     /// [`try_random_gumbel_softmax`](Self::try_random_gumbel_softmax) of the same key.
+    ///
+    /// # Errors
+    ///
+    /// As [`try_random_gumbel_softmax`](Self::try_random_gumbel_softmax).
     fn try_random_gumbel_one_hot(self, temperature: f64, source: impl KeySource) -> Result<Self>;
 
     /// [`try_random_round`](Self::try_random_round), panicking on bad input.
@@ -212,7 +241,7 @@ impl<const D: usize> RandomNoise for Tensor<D> {
 
     fn try_random_gumbel_softmax(self, temperature: f64, source: impl KeySource) -> Result<Self> {
         let dtype = self.dtype();
-        let [scores, soft] = relaxed(self, temperature, source)?;
+        let [scores, soft] = noisy_logits_and_softmax(self, temperature, source)?;
         let possible = scores.without_autodiff().is_finite();
         let several = possible.clone().int().sum_dim(D - 1).greater_elem(1).expand(soft.shape());
         let (plain, [least, greatest]) = (soft.clone().without_autodiff(), inside_unit(dtype));
@@ -223,7 +252,7 @@ impl<const D: usize> RandomNoise for Tensor<D> {
 
     fn try_random_gumbel_one_hot(self, temperature: f64, source: impl KeySource) -> Result<Self> {
         let dtype = self.dtype();
-        let [scores, soft] = relaxed(self, temperature, source)?;
+        let [scores, soft] = noisy_logits_and_softmax(self, temperature, source)?;
         let winners = scores.detach().argmax(D - 1);
         let mut axis = [1; D];
         axis[D - 1] = soft.dims()[D - 1];
@@ -235,7 +264,7 @@ impl<const D: usize> RandomNoise for Tensor<D> {
 }
 
 /// The logits with Gumbel noise, and their softmax at `temperature`, in at least f32.
-fn relaxed<const D: usize>(
+fn noisy_logits_and_softmax<const D: usize>(
     logits: Tensor<D>,
     temperature: f64,
     source: impl KeySource,
@@ -280,7 +309,7 @@ pub(crate) fn dropout(
     let shape = target.shape.clone();
     let masked = Job::keyless(&Plan::of(&Perturbation::Masked { p }, &target)?, target);
     let coins = Plan::of(&Bernoulli::new(p)?, &small)?;
-    let mask = Job::new(&coins, small, Collapsed { source, shape: &shape, axes: shared_axes })?;
+    let mask = Job::new(&coins, small, SharedAxes { source, shape: &shape, axes: shared_axes })?;
     Ok(Arc::new(move |x| {
         let mask =
             Dispatch::float_expand(backends::run(mask.clone(), Vec::new(), None), shape.clone());
@@ -289,16 +318,16 @@ pub(crate) fn dropout(
 }
 
 /// A source whose shard, if it has one, is of length 1 along `axes`.
-struct Collapsed<'a, S> {
+struct SharedAxes<'a, S> {
     source: S,
     /// Before those axes are collapsed.
     shape: &'a [usize],
     axes: &'a [usize],
 }
 
-impl<S: KeySource> KeySource for Collapsed<'_, S> {}
+impl<S: KeySource> KeySource for SharedAxes<'_, S> {}
 
-impl<S: KeySource> Source for Collapsed<'_, S> {
+impl<S: KeySource> Source for SharedAxes<'_, S> {
     fn placement(&self) -> Result<Placement> {
         let mut placement = self.source.placement()?;
         if let Some(window) = &mut placement.window {

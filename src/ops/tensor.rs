@@ -33,6 +33,12 @@ use burn::tensor::{
 /// ```
 pub trait RandomTensor<K>: Sized + sealed::Sealed {
     /// A new tensor of values from `distribution`.
+    ///
+    /// # Errors
+    ///
+    /// If the distribution or the device refuses the shape, the dtype or a tensor parameter, if the result does not fit
+    /// in memory, or if the source cannot serve the draw: its stream ends, its shard or row keys do not fit the
+    /// shape, or it is a host key inside a captured graph.
     fn try_random_with(
         shape: impl Into<Shape>,
         distribution: &impl Distribution<K>,
@@ -41,6 +47,10 @@ pub trait RandomTensor<K>: Sized + sealed::Sealed {
     ) -> Result<Self>;
 
     /// A new tensor with this one's shape, dtype and device.
+    ///
+    /// # Errors
+    ///
+    /// As [`try_random_with`](Self::try_random_with).
     fn try_random_like_with(
         &self,
         distribution: &impl Distribution<K>,
@@ -50,7 +60,11 @@ pub trait RandomTensor<K>: Sized + sealed::Sealed {
     /// Replaces this tensor by a new draw, in the same storage if nothing else holds it.
     ///
     /// Clones keep their values. As in any draw, gradients flow to the distribution's tracked parameters, and
-    /// to nothing that the tensor came from. After an error the tensor is unchanged.
+    /// to nothing that the tensor came from.
+    ///
+    /// # Errors
+    ///
+    /// As [`try_random_with`](Self::try_random_with). The tensor is then unchanged.
     fn try_random_refill(
         &mut self,
         distribution: &impl Distribution<K>,
@@ -68,6 +82,10 @@ pub trait RandomTensor<K>: Sized + sealed::Sealed {
     /// assert_eq!(shuffled.sort(0).into_data(), items.into_data());
     /// # Ok::<(), burn_rng::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If there is no such axis, or as in [any draw](Self::try_random_with).
     fn try_random_shuffle(self, axis: usize, source: impl KeySource) -> Result<Self>;
 
     /// [`try_random_shuffle`](Self::try_random_shuffle), panicking on bad input.

@@ -189,31 +189,6 @@ fn temperature_zero_is_the_first_largest_logit_and_rows_have_their_own() {
 }
 
 #[test]
-fn a_row_with_an_id_does_not_depend_on_its_place_or_its_ids_dtype() {
-    for tested in devices() {
-        let device = &tested.device;
-        let law = Categorical::from_logits(Tensor::<1>::zeros([5000], device));
-        let draw = |ids: &[i32], dtype| {
-            let ids = Tensor::<1, Int>::from_data(ids, (device, dtype));
-            classes(&law.clone().with_row_ids(ids.clone()), [ids.dims()[0], 2], Key::new(5), device)
-        };
-        let all = draw(&[7, -3, 900], DType::I32);
-        assert!(all[0] != all[2] && all[2] != all[4]);
-        for dtype in tested.having(&[DType::I32, DType::I64]) {
-            assert_eq!(
-                draw(&[900, -3], dtype),
-                [all[4], all[5], all[2], all[3]],
-                "{:?}",
-                tested.backend
-            );
-        }
-        let on_host = Categorical::from_logits(Tensor::<1>::zeros([5000], &Device::flex()))
-            .with_row_ids(Tensor::<1, Int>::from_data([7, -3, 900], &Device::flex()));
-        assert_eq!(all, classes(&on_host, [3, 2], Key::new(5), &Device::flex()));
-    }
-}
-
-#[test]
 fn draws_without_replacement_are_successive_draws_from_what_is_left() {
     for tested in devices() {
         let device = &tested.device;
@@ -362,30 +337,12 @@ fn many_rows_without_replacement_share_one_row_of_weights_on_the_host() {
 #[test]
 fn a_long_row_without_replacement_is_a_whole_permutation_on_every_device() {
     for tested in devices() {
-        let weights = Tensor::<1>::random_uniform([20_000], 0.5, 1.0, Key::new(1), &tested.device);
-        let distinct = Categorical::from_weights(weights).without_replacement();
+        let logits = Tensor::<1>::random_uniform([20_000], 0.5, 1.0, Key::new(1), &tested.device);
+        // With a temperature, one unit makes the draws in turn.
+        let distinct =
+            Categorical::from_logits(logits).with_temperature(2.0).unwrap().without_replacement();
         let mut drawn = classes(&distinct, [1, 20_000], Key::new(2), &tested.device);
         drawn.sort_unstable();
         assert!(drawn.into_iter().eq(0..20_000), "{:?}", tested.backend);
-    }
-}
-
-#[test]
-fn ids_with_their_top_bit_set_give_the_hosts_classes() {
-    for tested in devices() {
-        for (dtype, id) in [(DType::I32, -5), (DType::I64, -5), (DType::U32, 4_000_000_000i64)] {
-            let draw = |device: &Device| {
-                let ids = Tensor::<1, Int>::from_data([id], (device, dtype));
-                classes(
-                    &Categorical::from_logits(Tensor::<1>::zeros([16], device)).with_row_ids(ids),
-                    [1, 32],
-                    Key::new(1),
-                    device,
-                )
-            };
-            if tested.device.supports_dtype(DType::I64) || dtype == DType::I32 {
-                assert_eq!(draw(&tested.device), draw(&Device::flex()), "{tested:?} {dtype:?}");
-            }
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! Values that no release may change. `contract.rs` ties the other devices to these.
+//! Pinned values, which catch a change that nobody meant. `contract.rs` ties the other devices to these.
 
 use crate::support::{
     assert_close,
@@ -9,7 +9,6 @@ use crate::support::{
 use burn::tensor::{DType, Device, Tensor};
 use burn_rng::prelude::*;
 
-/// Lines are only ever added to a golden file.
 #[track_caller]
 fn assert_pinned(golden: &str, lines: &[String]) {
     let missing: Vec<_> = lines

@@ -65,13 +65,20 @@ fn epoch(number: usize) -> (Items, Vec<Key>) {
 #[test]
 fn an_epochs_order_and_keys_follow_the_documented_formula() {
     let key = KEY.fold_in(3);
-    let order =
-        Tensor::<1, Int>::random_with([30], &Permutation, key.fold_in("order"), &Device::flex());
+    // As release `d024eab` gave it, so that its runs resume in their order.
+    let order: [usize; 30] = [
+        0, 19, 28, 15, 11, 2, 14, 20, 17, 9, 1, 29, 22, 21, 27, 4, 5, 3, 6, 25, 7, 24, 23, 10, 13,
+        26, 8, 12, 18, 16,
+    ];
     let item_keys = (0..30).map(|place| key.fold_in("item").fold_in(place));
-    let items = floats(order).into_iter().map(|item| item as usize).zip(item_keys).collect();
+    let items = order.into_iter().zip(item_keys).collect();
     let expected = (items, (0..30).step_by(6).map(|first| key.fold_in(first)).collect());
     assert_eq!(read(thirty(2).iter()), expected);
     assert_eq!(epoch(3), expected);
+    let (items, _) = read(loader(257, 6, 2, Noting::default()).iter());
+    let order =
+        Tensor::<1, Int>::random_with([257], &Permutation, key.fold_in("order"), &Device::flex());
+    assert!(items.iter().map(|&(item, _)| item as f64).eq(floats(order)));
 }
 
 #[test]

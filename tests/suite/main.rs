@@ -47,5 +47,5 @@ mod torch;
 mod transformer;
 mod uniform;
 mod views;
-mod weighted_permutation;
+mod without_replacement;
 mod words;

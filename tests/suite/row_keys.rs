@@ -9,7 +9,6 @@ macro_rules! each_routine {
     ($rows:expr, $len:expr, $source:expr, $device:expr) => {{
         let (shape, device) = ([$rows, 2, $len], $device);
         let ramp = || Tensor::<1, Int>::arange(1..$len as i64 + 1, device).float() / 8.0;
-        let ids = Tensor::<1, Int>::from_ints([3, 9], device);
         let classes = || Categorical::from_logits(ramp());
         [
             floats(Tensor::<3>::random_normal(shape, 0.0, 1.0, $source, device)),
@@ -29,7 +28,12 @@ macro_rules! each_routine {
                 $source,
                 device,
             )),
-            floats(Tensor::<3>::random_with(shape, &Dirichlet::new(ramp()), $source, device)),
+            floats(Tensor::<3>::random_with(
+                shape,
+                &Dirichlet::per_element(ramp()),
+                $source,
+                device,
+            )),
             floats(Tensor::<3>::random_with(
                 shape,
                 &Multinomial::from_weights(50, ramp()).unwrap(),
@@ -37,10 +41,10 @@ macro_rules! each_routine {
                 device,
             )),
             floats(Tensor::<3, Int>::random_with(shape, &Permutation, $source, device)),
-            floats(Tensor::<3, Int>::random_with(shape, &ShortPermutation, $source, device)),
+            floats(Tensor::<3, Int>::random_with([$rows, 2, 300], &Permutation, $source, device)),
             floats(Tensor::<3, Int>::random_with(
                 shape,
-                &WeightedPermutation::from_weights(ramp()),
+                &classes().without_replacement(),
                 $source,
                 device,
             )),
@@ -52,7 +56,7 @@ macro_rules! each_routine {
             )),
             floats(Tensor::<3, Int>::random_with(
                 shape,
-                &classes().with_row_ids(ids),
+                &classes().with_temperature(2.0).unwrap().without_replacement(),
                 $source,
                 device,
             )),

@@ -4,21 +4,14 @@ use crate::support::{
     assert_close, assert_refused, catalog::assert_same, devices, floats, oracle, stats,
 };
 use burn::tensor::{DType, Device, Int, Tensor};
-use burn_rng::{Distribution, prelude::*};
+use burn_rng::prelude::*;
+use burn_rng_kernels::{__private::rows::Bijection, engines::Block};
 use statrs::distribution::{self as exact, ContinuousCDF};
 
-fn rows_of(
-    kind: &impl Distribution<Int>,
-    shape: [usize; 2],
-    key: Key,
-    device: &Device,
-) -> Vec<usize> {
-    let tensor = Tensor::<2, Int>::random_with(shape, kind, key, (device, DType::I32));
-    tensor.into_data().iter::<i32>().map(|x| x as usize).collect()
-}
-
 fn permutations(count: usize, len: usize, key: Key, device: &Device) -> Vec<usize> {
-    rows_of(&Permutation, [count, len], key, device)
+    let tensor =
+        Tensor::<2, Int>::random_with([count, len], &Permutation, key, (device, DType::I32));
+    tensor.into_data().iter::<i32>().map(|x| x as usize).collect()
 }
 
 fn cycles(permutation: &[usize]) -> usize {
@@ -64,19 +57,22 @@ fn all_orders_of_a_few_items_are_equally_likely() {
                 rank * (len - at) + order[at..].iter().filter(|&&x| x < order[at]).count()
             })
         };
-        let (shape, key, device) = ([240_000, len], Key::new(2), &Device::flex());
-        for rows in [
-            rows_of(&Permutation, shape, key, device),
-            rows_of(&ShortPermutation, shape, key, device),
-        ] {
-            stats::flat(rows.chunks(len).map(rank), orders).unwrap();
-        }
+        let rows = permutations(240_000, len, Key::new(2), &Device::flex());
+        stats::flat(rows.chunks(len).map(rank), orders).unwrap();
+        // A data loader takes the bijection at any length.
+        let (bijection, keys) =
+            (Bijection::new(len as u32), oracle::words(Key::new(2), 4 * 240_000));
+        let order = |key: &[u32]| {
+            let key = Block::new(key[0], key[1], key[2], key[3]);
+            rank(&Vec::from_iter((0..len as u32).map(|at| bijection.at(key, at) as usize)))
+        };
+        stats::flat(keys.chunks(4).map(order), orders).unwrap();
     }
 }
 
 #[test]
 fn short_permutations_are_shuffles_by_their_rows_words_on_every_device() {
-    for ([count, len], offset) in [([3, 0], 0), ([3, 1], 0), ([2000, 11], 3), ([70, 4096], 8)] {
+    for ([count, len], offset) in [([3, 0], 0), ([3, 1], 0), ([2000, 11], 3), ([70, 256], 8)] {
         let key = Key::new(1).with_offset(offset);
         let shuffled = |row: &[u32]| {
             let [seed, stream] = [0, 2].map(|at| u64::from(row[at]) | u64::from(row[at + 1]) << 32);
@@ -90,18 +86,15 @@ fn short_permutations_are_shuffles_by_their_rows_words_on_every_device() {
         };
         let expected: Vec<_> = oracle::words(key, 4 * count).chunks(4).flat_map(shuffled).collect();
         for tested in devices() {
-            let drawn = rows_of(&ShortPermutation, [count, len], key, &tested.device);
+            let drawn = permutations(count, len, key, &tested.device);
             assert_same(&drawn, &expected, (tested.backend, len));
         }
     }
-    let long =
-        Tensor::<1, Int>::try_random_with([4097], &ShortPermutation, Key::new(1), &Device::flex());
-    assert_refused(long, &["`n`", "4096", "`Permutation`"]);
 }
 
 #[test]
 fn parities_cycles_positions_and_neighbours_are_those_of_uniform_permutations() {
-    for (len, count) in [(256, 20_000), (1000, 4000), (1 << 16, 256)] {
+    for (len, count) in [(256, 4000), (257, 20_000), (1000, 4000), (1 << 16, 256)] {
         let all = permutations(count, len, Key::new(3), &Device::flex());
         let cycles: Vec<_> = all.chunks(len).map(cycles).collect();
         stats::flat(cycles.iter().map(|cycles| cycles % 2), 2).unwrap();
@@ -145,7 +138,7 @@ fn a_shuffle_reorders_one_axis_and_carries_gradients() {
 }
 
 fn dirichlet(alpha: &[f64], rows: usize, device: &Device, dtype: DType) -> Vec<f64> {
-    let law = Dirichlet::new(Tensor::<1>::from_data(alpha, (device, DType::F32)));
+    let law = Dirichlet::per_element(Tensor::<1>::from_data(alpha, (device, DType::F32)));
     floats(Tensor::<2>::random_with([rows, alpha.len()], &law, Key::new(5), (device, dtype)))
 }
 
@@ -182,7 +175,7 @@ fn dirichlet_rows_survive_tiny_concentrations_and_mark_invalid_ones() {
         let sums: Vec<f64> = values.chunks(600).map(|row| row.iter().sum()).collect();
         assert_close(&sums, &[1.0; 200], 1e-5, tested.backend);
 
-        let law = Dirichlet::new(Tensor::<2>::from_data(
+        let law = Dirichlet::per_element(Tensor::<2>::from_data(
             [[1.0, -1.0], [1.0, 1.0], [f32::NAN, 1.0], [0.0, 0.0]],
             &tested.device,
         ));
@@ -214,7 +207,7 @@ fn long_dirichlet_rows_are_the_hosts_on_every_device() {
     // The longer one's sums take two launches.
     for len in [100_000, (1 << 22) + 300] {
         let draw = |device: &Device| {
-            let halves = Dirichlet::new(Tensor::<1>::full([1], 1.5, device));
+            let halves = Dirichlet::per_element(Tensor::<1>::full([1], 1.5, device));
             floats(Tensor::<1>::random_with([len], &halves, Key::new(7), device))
         };
         let host = draw(&Device::flex());

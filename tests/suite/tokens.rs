@@ -296,8 +296,7 @@ fn a_setting_for_each_row_may_be_a_column() {
         let device = &tested.device;
         let classes = Categorical::from_logits(Tensor::<1>::from_floats([0.0, 1.0, 0.5], device))
             .with_temperatures(Tensor::<2>::from_floats([[0.0], [1.0], [1.0]], device))
-            .with_top_ks(Tensor::<2, Int>::from_ints([[3], [3], [2]], device))
-            .with_row_ids(Tensor::<2, Int>::from_ints([[7], [8], [9]], device));
+            .with_top_ks(Tensor::<2, Int>::from_ints([[3], [3], [2]], device));
         assert_eq!(kept(&classes, 3, device), [vec![1], vec![0, 1, 2], vec![1, 2]], "{tested:?}");
     }
 }

@@ -33,13 +33,17 @@ fn a_call_gives_its_values_or_an_error_and_never_ends_the_process() {
     let waits = Exponential::per_element(tracked());
     assert_refused(Tensor::<1>::try_random_with([1 << 29], &waits, KEY, device), &cause);
     let ks = Tensor::<1, Int>::ones([1], device).expand([1usize << 40]);
-    let classes = Categorical::from_logits(tracked()).with_top_ks(ks.clone()).with_row_ids(ks);
+    let classes = Categorical::from_logits(tracked()).with_top_ks(ks);
     assert_refused(
         Tensor::<2, Int>::try_random_with([1usize << 40, 0], &classes, KEY, device),
         &["allocate"],
     );
 
-    let empty =
-        Tensor::<2>::try_random_with([1usize << 32, 0], &Dirichlet::new(tracked()), KEY, device);
+    let empty = Tensor::<2>::try_random_with(
+        [1usize << 32, 0],
+        &Dirichlet::per_element(tracked()),
+        KEY,
+        device,
+    );
     assert_eq!(empty.unwrap().dims(), [1 << 32, 0]);
 }

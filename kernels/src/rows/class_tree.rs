@@ -20,6 +20,12 @@ pub(super) const UNROLL_FAN: bool = !cfg!(target_family = "wasm");
 /// The class where a row has none to give.
 pub(super) const NO_CLASS: i32 = -1;
 
+/// Entries in a row at each level, from the classes up to the root's children.
+pub(super) fn widths(classes: usize) -> Vec<usize> {
+    let above = |&width: &usize| (width > FAN).then(|| width.div_ceil(FAN));
+    std::iter::successors(Some(classes), above).collect()
+}
+
 /// The weight `mass * e^(peak / temperature)` for logits, and `mass * 2^peak` for weights. A negative
 /// mass marks an invalid entry below it. `P` is the precision of the entries.
 #[derive(CubeType, Clone, Copy, Debug)]
@@ -37,9 +43,9 @@ impl<P: Real> Node<P> {
     }
 
     #[inline(always)]
-    pub(super) fn leaf(entry: P, heat: Heat, #[comptime] logits: bool) -> Node<P> {
+    pub(super) fn leaf(entry: P, temperature: Temperature, #[comptime] logits: bool) -> Node<P> {
         if comptime!(logits) {
-            Node::<P>::of_logit(entry, heat)
+            Node::<P>::of_logit(entry, temperature)
         } else {
             Node::<P>::of_weight(entry)
         }
@@ -47,7 +53,7 @@ impl<P: Real> Node<P> {
 
     /// Infinite logits are told by their bits, and kept out of the arithmetic.
     #[inline(always)]
-    fn of_logit(logit: P, heat: Heat) -> Node<P> {
+    fn of_logit(logit: P, temperature: Temperature) -> Node<P> {
         let narrow = convert::<P, f32>(logit);
         let bits = to_bits(narrow);
         let mut finite = (bits & 0x7fff_ffff) < 0x7f80_0000;
@@ -55,9 +61,9 @@ impl<P: Real> Node<P> {
         if comptime!(size_of::<P>() == 8) {
             // An f64 logit draws as its f32 does, unless that would move its weight by 4e-6.
             let rounded = convert::<f32, P>(narrow);
-            let error = convert::<P, f32>(logit - rounded) * heat.inverse;
+            let error = convert::<P, f32>(logit - rounded) * temperature.inverse;
             let harmless =
-                finite && !heat.greedy && error * error <= constant::<f32>(0.5f64.powi(36));
+                finite && !temperature.greedy && error * error <= constant::<f32>(0.5f64.powi(36));
             peak = select(harmless, rounded, logit);
             finite = is_within::<P>(logit, f64::MIN, f64::MAX);
         }
@@ -109,18 +115,18 @@ impl<P: Real> Node<P> {
 /// A temperature, ready for use.
 #[derive(CubeType, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
-pub(super) struct Heat {
+pub(super) struct Temperature {
     inverse: f32,
     pub greedy: bool,
     pub valid: bool,
 }
 
 #[cube]
-impl Heat {
+impl Temperature {
     #[inline(always)]
-    pub(super) fn new(temperature: f32) -> Heat {
+    pub(super) fn new(temperature: f32) -> Temperature {
         let greedy = temperature < 1e-30;
-        Heat {
+        Temperature {
             inverse: 1.0f32 / select(greedy, 1.0f32, temperature),
             greedy,
             valid: is_within::<f32>(temperature, 0.0, 1e30),
@@ -129,8 +135,8 @@ impl Heat {
 
     /// At temperature 0 if `greedy`.
     #[inline(always)]
-    pub(super) fn or_greedy(self, greedy: bool) -> Heat {
-        Heat { inverse: self.inverse, greedy: self.greedy || greedy, valid: self.valid }
+    pub(super) fn or_greedy(self, greedy: bool) -> Temperature {
+        Temperature { inverse: self.inverse, greedy: self.greedy || greedy, valid: self.valid }
     }
 
     /// `node`'s weight, in units of the weight that `peak` stands for.
@@ -218,11 +224,19 @@ impl Heat {
     }
 }
 
-/// The word that a row's draw number `draw` uses among the children at `level`.
+/// The word that a row's draw number `draw` uses among the children at `level`, first or `again`.
 #[cube]
 #[inline(always)]
-pub(super) fn level_word(key: Block, draw: usize, level: usize) -> u32 {
-    derived(key, draw as u32, level as u32).a
+pub(super) fn level_word(key: Block, draw: usize, level: usize, #[comptime] again: bool) -> u32 {
+    let words = derived(key, draw as u32, level as u32);
+    if comptime!(again) { words.b } else { words.a }
+}
+
+/// The entry of `level` that `class` lies under.
+#[cube]
+#[inline(always)]
+pub(super) fn ancestor(class: usize, level: usize) -> usize {
+    class >> (level * comptime!(FAN.ilog2() as usize))
 }
 
 #[cfg(test)]
@@ -234,10 +248,14 @@ mod tests {
         for heavy in [1.0, 1.5, 1.999_999_9] {
             let mut children = [0f32; 2 * FAN];
             for (child, weight) in [1e-30, heavy, 1e-30].into_iter().enumerate() {
-                Node::leaf(weight, Heat::new(1.0), false).store(&mut children, 2 * child);
+                Node::leaf(weight, Temperature::new(1.0), false).store(&mut children, 2 * child);
             }
             for word in [0, u32::MAX - 128, u32::MAX] {
-                assert_eq!(Heat::new(1.0).choose(&children, word, false), 1, "{heavy} {word}");
+                assert_eq!(
+                    Temperature::new(1.0).choose(&children, word, false),
+                    1,
+                    "{heavy} {word}"
+                );
             }
         }
     }

@@ -1,6 +1,6 @@
-//! Multinomial counts: each node of the [tree](super::class_tree) deals its trials out to its children.
+//! Multinomial counts: each node of the [tree](super::class_tree) splits its trials among its children.
 
-use super::class_tree::{FAN, Heat, Node};
+use super::class_tree::{FAN, Node, Temperature};
 use crate::{
     engines::Block,
     math::{Real, intrinsics::fma},
@@ -10,7 +10,7 @@ use cubecl::prelude::*;
 
 /// The words of the node that holds a row's entries from number `first` on, at `level`.
 #[derive(CubeType, Clone, Copy)]
-pub(super) struct Dealer {
+pub(super) struct NodeWords {
     pub key: Block,
     pub level: usize,
     pub first: usize,
@@ -20,22 +20,22 @@ pub(super) struct Dealer {
 /// It gives false if no child has weight, or an entry is invalid.
 #[cube]
 #[inline(always)]
-pub(super) fn deal<P: Real>(
-    heat: Heat,
+pub(super) fn split_trials<P: Real>(
+    temperature: Temperature,
     children: &[P],
-    dealer: Dealer,
+    node_words: NodeWords,
     trials: f32,
     counts: &mut [f32],
     #[comptime] logits: bool,
 ) -> bool {
-    let parent = heat.parent::<P>(children, logits);
+    let parent = temperature.parent::<P>(children, logits);
     // Until a child's turn, its slot holds the weight of those after it.
     let mut later = 0.0f32;
     for step in 0..FAN {
         let child = FAN - 1 - step;
         counts[child] = later;
         later = fma::<f32>(
-            heat.weight::<P>(Node::<P>::load(children, 2 * child), parent.peak, logits),
+            temperature.weight::<P>(Node::<P>::load(children, 2 * child), parent.peak, logits),
             1.0f32,
             later,
         );
@@ -43,7 +43,7 @@ pub(super) fn deal<P: Real>(
     let mut left = select(parent.mass > 0.0, trials, 0.0f32);
     for child in 0..FAN {
         let own = fma::<f32>(
-            heat.weight::<P>(Node::<P>::load(children, 2 * child), parent.peak, logits),
+            temperature.weight::<P>(Node::<P>::load(children, 2 * child), parent.peak, logits),
             1.0f32,
             0.0f32,
         );
@@ -55,7 +55,8 @@ pub(super) fn deal<P: Real>(
             let mut inputs = Inputs::<f32>::none();
             inputs.first = left;
             inputs.second = rarer / (own + rest);
-            let words = derived(dealer.key, (dealer.first + child) as u32, dealer.level as u32);
+            let words =
+                derived(node_words.key, (node_words.first + child) as u32, node_words.level as u32);
             hits = draw::<BinomialEach>(&BinomialEach { invalid: 0.0 }, words, inputs, 0usize);
         }
         let count = select(own <= rest, hits, left - hits);

@@ -2,27 +2,28 @@
 //!
 //! A row takes four words from the stream as its key, and derives all that it needs from them.
 
+mod bijection;
 mod categorical;
 mod class_tree;
 mod counts;
 mod device_tree;
 mod dirichlet;
+mod entries;
 mod filter;
 mod host_tree;
 mod keys;
 mod orthogonal;
-mod permutation;
 mod race;
-mod short_permutation;
+mod shuffle;
 #[cfg(feature = "sobol")]
 mod sobol;
 
-pub use categorical::{Categorical, Report};
+pub use bijection::Bijection;
+pub use categorical::{Categorical, RowOutput};
 pub use dirichlet::Dirichlet;
-pub use filter::{Filter, MAX_FILTERED_CLASSES, Setting};
+pub use entries::{Entries, Setting};
+pub use filter::MAX_FILTERED_CLASSES;
 pub use orthogonal::Orthogonal;
-pub use permutation::Permutation;
-pub use race::Race;
-pub use short_permutation::ShortPermutation;
+pub use shuffle::Shuffle;
 #[cfg(feature = "sobol")]
 pub use sobol::{Coordinates, MAX_DIMENSIONS, Sobol};

@@ -6,15 +6,13 @@ mod folded_ids;
 mod multinomial;
 mod orthogonal;
 mod permutation;
-mod weighted_permutation;
 
 pub use categorical::Categorical;
 pub use dirichlet::Dirichlet;
 pub use multinomial::Multinomial;
 pub use orthogonal::Orthogonal;
-pub use permutation::{Permutation, ShortPermutation};
-pub use weighted_permutation::WeightedPermutation;
+pub use permutation::Permutation;
 pub(crate) use {
-    categorical::{Scored, TrackedClasses},
+    categorical::{TrackedClasses, WithLogProbs},
     folded_ids::FoldedIds,
 };

@@ -10,7 +10,7 @@ use crate::{
     error::require,
 };
 use burn::tensor::{DType, Tensor, kind::Numeric};
-use burn_rng_kernels::__private::rows::Report;
+use burn_rng_kernels::__private::rows::RowOutput;
 
 /// How often each class comes up in `n` trials: each row along the last axis sums to `n`.
 ///
@@ -34,12 +34,20 @@ pub struct Multinomial {
 }
 
 impl Multinomial {
-    /// Chances in proportion to `weights`. `n` may be up to 2^24.
+    /// Chances in proportion to `weights`.
+    ///
+    /// # Errors
+    ///
+    /// If `n` is above 2^24.
     pub fn from_weights<const D: usize>(n: u64, weights: Tensor<D>) -> Result<Self> {
         Self::of(n, Categorical::from_weights(weights.without_autodiff()))
     }
 
-    /// Chances in proportion to `exp(logits)`. `n` may be up to 2^24.
+    /// Chances in proportion to `exp(logits)`.
+    ///
+    /// # Errors
+    ///
+    /// If `n` is above 2^24.
     pub fn from_logits<const D: usize>(n: u64, logits: Tensor<D>) -> Result<Self> {
         Self::of(n, Categorical::from_logits(logits.without_autodiff()))
     }
@@ -64,9 +72,9 @@ impl Planner for Multinomial {
             target.row_len()? == classes,
             format_args!("of rows of {classes}, one count a class"),
         )?;
-        let report =
-            Report::Counts { trials: self.n as f32, invalid: invalid_count(target.dtype)? };
-        self.classes.plan_report(report, classes, target)
+        let counts =
+            RowOutput::Counts { trials: self.n as f32, invalid: invalid_count(target.dtype)? };
+        self.classes.plan_rows(counts, classes, target)
     }
 }
 

@@ -76,7 +76,7 @@ fn calls() -> Vec<(Fate, &'static str, Call)> {
             drawn(Gamma::per_element(c(1.0), x.clone()), &x),
             drawn(Beta::per_element(x.clone(), c(1.0)), &x),
             drawn(Beta::per_element(c(1.0), x.clone()), &x),
-            drawn(Dirichlet::new(x.clone()), &x),
+            drawn(Dirichlet::per_element(x.clone()), &x),
             x.try_random_like_with(&Exponential::per_element(x.clone()), KEY),
             {
                 let mut y = x.zeros_like();
@@ -115,8 +115,7 @@ fn calls() -> Vec<(Fate, &'static str, Call)> {
             drawn(Multinomial::from_logits(9, x.clone())?, &x),
             classes(Categorical::from_logits(x.clone()), &x),
             classes(Categorical::from_weights(x.clone()), &x),
-            classes(WeightedPermutation::from_logits(x.clone()), &x),
-            classes(WeightedPermutation::from_weights(x.clone()), &x),
+            classes(Categorical::from_logits(x.clone()).without_replacement(), &x),
             scored(Categorical::from_logits(c(0.0)).with_top_ps(x.clone().mean()), &x),
             scored(Categorical::from_logits(c(0.0)).with_min_ps(x.clone().mean()), &x),
             CpuGenerator::new(0).multinomial(x.clone(), 4, true).map(|y| y.float()),

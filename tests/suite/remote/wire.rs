@@ -68,7 +68,6 @@ fn draws(device: &Device) -> Vec<Vec<f64>> {
     let part = || key.with_engine(Engine::Pcg32).shard([4, 5, 3], [1, 2, 0]);
     let halves = || Tensor::<3>::full([2, 2, 3], 0.5, device);
     let each_row = || Tensor::<2>::full([2, 2], 0.5, device);
-    let ids = Tensor::<2, Int>::zeros([2, 2], (device, DType::I32));
     macro_rules! drawn {
         ($kind:ty: $($distribution:expr),* $(,)?) => {
             vec![$(draw::<$kind>(&$distribution, part(), device)),*]
@@ -82,7 +81,7 @@ fn draws(device: &Device) -> Vec<Vec<f64>> {
         Binomial::new(20, 0.25).unwrap(),
         Binomial::per_element(halves(), halves()),
         Cauchy::new(1.0, 2.0).unwrap(),
-        Dirichlet::new(halves()),
+        Dirichlet::per_element(halves()),
         Exponential::new(2.0).unwrap(),
         Fbm::new(0.75).unwrap().with_horizon(2.0).unwrap(),
         Fbm::per_path(each_row()),
@@ -106,7 +105,7 @@ fn draws(device: &Device) -> Vec<Vec<f64>> {
         Bits,
         Categorical::from_weights(halves()).without_replacement(),
         Categorical::from_logits(halves()).with_temperature(0.5).unwrap(),
-        Categorical::from_logits(halves()).with_temperatures(each_row()).with_row_ids(ids),
+        Categorical::from_logits(halves()).with_temperatures(each_row()),
         Permutation,
         UniformInt::new(-5, 1 << 20).unwrap(),
     ]);
@@ -121,8 +120,6 @@ fn later_draws(device: &Device) -> Vec<Vec<f64>> {
     let mut torch = CudaGenerator::new(2, Card::T4);
     let mut draws = vec![
         draw(&Orthogonal::new(2.0).unwrap(), key, device),
-        draw(&ShortPermutation, key, device),
-        draw(&WeightedPermutation::from_logits(halves.clone()), key, device),
         floats(torch.uniform([3], 1.0, 2.0, device).unwrap()),
         floats(torch.normal([3], 1.0, 2.0, device).unwrap()),
         floats(torch.randint([3], -5, 1 << 40, (device, DType::I64)).unwrap()),

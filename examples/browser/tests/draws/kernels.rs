@@ -98,8 +98,9 @@ async fn filtered_classes() {
 #[wasm_bindgen_test]
 async fn orders() {
     for len in ROW_LENS {
-        let order = |on: &Device| WeightedPermutation::from_weights(ramp(len, 4.0, on));
-        assert_agree("weighted order", 0.0, |on| ints([4, 10], &order(on), on)).await;
+        let order =
+            |on: &Device| Categorical::from_weights(ramp(len, 4.0, on)).without_replacement();
+        assert_agree("weighted order", 0.0, |on| ints([4, len.min(80)], &order(on), on)).await;
         assert_agree("permutation", 0.0, |on| ints([4, len], &Permutation, on)).await;
     }
 }
@@ -107,7 +108,7 @@ async fn orders() {
 #[wasm_bindgen_test]
 async fn shares_and_counts() {
     for len in ROW_LENS {
-        let shares = |on: &Device| Dirichlet::new(ramp(len, 4.0, on));
+        let shares = |on: &Device| Dirichlet::per_element(ramp(len, 4.0, on));
         assert_agree("Dirichlet", 1e-4, |on| floats([4, len], &shares(on), on)).await;
         let counts = |on: &Device| Multinomial::from_weights(90, ramp(len, 4.0, on)).unwrap();
         assert_agree("multinomial", 0.0, |on| floats([4, len], &counts(on), on)).await;
@@ -123,8 +124,7 @@ async fn sobol_points() {
 }
 
 #[wasm_bindgen_test]
-async fn short_permutations_and_orthogonal_matrices() {
-    assert_agree("short permutation", 0.0, |on| ints([16, 10], &ShortPermutation, on)).await;
+async fn orthogonal_matrices() {
     let orthogonal = Orthogonal::new(1.0).unwrap();
     assert_agree("orthogonal", 1e-4, |on| floats([40, 70], &orthogonal, on)).await;
 }

@@ -4,71 +4,62 @@ use super::*;
 use crate::{
     launch::{HostInput, TILE_VALUES, load},
     math::vectorised,
+    rows::entries::Entries,
 };
 
 const DIGIT_BITS: u32 = 11;
 
-impl Filter {
-    /// The floor, and whether the row is greedy.
-    ///
-    /// `inputs` starts with those of the settings. The row's entries are `classes` from `first_entry` on.
-    pub(in crate::rows) fn floor(
-        self,
-        (entries, first_entry, classes): (&HostInput<'_>, usize, usize),
-        logits: bool,
-        temperature: f32,
-        (mut inputs, row): (&[HostInput<'_>], usize),
-    ) -> (u32, bool) {
-        let [top_k, top_p, min_p] = self.settings().map(|setting| match setting {
-            Setting::Off => None,
-            Setting::Shared(value) => Some(value),
-            Setting::EachRow => {
-                let mut value = [0.0];
-                load(inputs.split_off_first().expect("a setting has its input"), row, &mut value);
-                Some(value[0])
-            }
-        });
-        if ![top_p, min_p].into_iter().flatten().all(is_share) {
-            return (ABOVE_ALL, false);
-        }
+/// The floor, or 0 without a filter, and whether the filters make the row greedy.
+pub(in crate::rows) fn floor(
+    entries: &Entries,
+    inputs: &[HostInput<'_>],
+    row: usize,
+) -> (u32, bool) {
+    if !entries.is_filtered() {
+        return (0, false);
+    }
+    let Entries { classes, logits, temperature, filters, .. } = *entries;
+    let temperature = temperature.of_row(inputs, row);
+    let [top_k, top_p, min_p] = filters.map(|filter| Some(filter?.of_row(inputs, row)));
+    if ![top_p, min_p].into_iter().flatten().all(is_share) {
+        return (ABOVE_ALL, false);
+    }
 
-        let mut values = vec![0f32; classes];
-        for (tile, values) in values.chunks_mut(TILE_VALUES).enumerate() {
-            load(entries, first_entry + tile * TILE_VALUES, values);
-        }
-        let (mut ranks, mut floor) = (vec![0; classes], least_rank(logits));
-        let peak = vectorised(
+    let mut values = vec![0f32; classes];
+    for (tile, values) in values.chunks_mut(TILE_VALUES).enumerate() {
+        load(&inputs[0], row * classes + tile * TILE_VALUES, values);
+    }
+    let (mut ranks, mut floor) = (vec![0; classes], least_rank(logits));
+    let peak = vectorised(
+        #[inline(always)]
+        || {
+            ranks.iter_mut().zip(&values).for_each(|(slot, &entry)| *slot = rank(entry));
+            entry_of(ranks.iter().fold(0, |top, &rank| top.max(rank)))
+        },
+    );
+    if let Some(k) = top_k.map(kept_count).filter(|&k| (k as usize) < classes) {
+        floor = cut(ranks.iter().map(|&rank| (rank, 1)), floor, |total| total.min(k.into()));
+    }
+    if let Some(p) = top_p.filter(|&p| p < 1.0) {
+        let temperature = Temperature::new(temperature);
+        vectorised(
             #[inline(always)]
-            || {
-                ranks.iter_mut().zip(&values).for_each(|(slot, &entry)| *slot = rank(entry));
-                entry_of(ranks.iter().fold(0, |top, &rank| top.max(rank)))
+            || match logits {
+                // Two copies, so that neither loop branches.
+                true => values
+                    .iter_mut()
+                    .for_each(|x| *x = relative_weight(*x, peak, temperature, true)),
+                false => values
+                    .iter_mut()
+                    .for_each(|x| *x = relative_weight(*x, peak, temperature, false)),
             },
         );
-        if let Some(k) = top_k.map(kept_count).filter(|&k| (k as usize) < classes) {
-            floor = cut(ranks.iter().map(|&rank| (rank, 1)), floor, |total| total.min(k.into()));
-        }
-        if let Some(p) = top_p.filter(|&p| p < 1.0) {
-            let heat = Heat::new(temperature);
-            vectorised(
-                #[inline(always)]
-                || match logits {
-                    // Two copies, so that neither loop branches.
-                    true => {
-                        values.iter_mut().for_each(|x| *x = relative_weight(*x, peak, heat, true))
-                    }
-                    false => {
-                        values.iter_mut().for_each(|x| *x = relative_weight(*x, peak, heat, false))
-                    }
-                },
-            );
-            let weights = values.iter().map(|weight| (weight * 2f32.powi(39)) as i64 as u64);
-            floor = cut(ranks.iter().copied().zip(weights), floor, |total| {
-                quota(total.into(), p).into()
-            });
-        }
-        let floor = min_p.map_or(floor, |p| floor.max(min_p_floor(peak, temperature, p, logits)));
-        (floor, top_k == Some(1.0) || top_p == Some(0.0))
+        let weights = values.iter().map(|weight| (weight * 2f32.powi(39)) as i64 as u64);
+        floor =
+            cut(ranks.iter().copied().zip(weights), floor, |total| quota(total.into(), p).into());
     }
+    let floor = min_p.map_or(floor, |p| floor.max(min_p_floor(peak, temperature, p, logits)));
+    (floor, top_k == Some(1.0) || top_p == Some(0.0))
 }
 
 /// The greatest rank from which on the entries, given as ranks and weights, meet their total's quota.

@@ -8,7 +8,9 @@
 mod device;
 mod host;
 
-use super::class_tree::{Heat, Node};
+pub(super) use {device::launch, host::floor};
+
+use super::class_tree::{Node, Temperature};
 use crate::math::{
     Wide, bounded, constant,
     intrinsics::{fma, from_bits, to_bits},
@@ -23,38 +25,6 @@ const ABOVE_ALL: u32 = u32::MAX;
 
 /// A share that is this close to a setting, relatively, meets it: `f32` has rounded both.
 const ROUNDING: f64 = 1.0 / (1 << 20) as f64;
-
-/// Where a filter gets its setting.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Setting {
-    #[default]
-    Off,
-    Shared(f32),
-    /// From an input, which has one for each row.
-    EachRow,
-}
-
-/// Applied in this order.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Filter {
-    pub top_k: Setting,
-    pub top_p: Setting,
-    pub min_p: Setting,
-}
-
-impl Filter {
-    fn settings(self) -> [Setting; 3] {
-        [self.top_k, self.top_p, self.min_p]
-    }
-
-    pub(super) fn is_on(self) -> bool {
-        self != Self::default()
-    }
-
-    pub(super) fn inputs(self) -> usize {
-        self.settings().iter().filter(|&&setting| setting == Setting::EachRow).count()
-    }
-}
 
 /// An integer in the order of the floats, the same for both zeros.
 #[cube]
@@ -85,16 +55,22 @@ pub(super) fn is_dropped(entry: f32, floor: u32, #[comptime] logits: bool) -> bo
 /// The least entry on which a row's chances depend. `floor` is 0 without a filter.
 #[cube]
 #[inline(always)]
-pub(super) fn least_entry(floor: u32, heat: Heat) -> f32 {
-    select(heat.greedy, f32::MAX, select(floor == 0, f32::MIN, entry_of(floor)))
+pub(super) fn least_entry(floor: u32, temperature: Temperature) -> f32 {
+    select(temperature.greedy, f32::MAX, select(floor == 0, f32::MIN, entry_of(floor)))
 }
 
 /// An entry's weight over the greatest one's, in [0, 1].
 #[cube]
 #[inline(always)]
-fn relative_weight(entry: f32, peak: f32, heat: Heat, #[comptime] logits: bool) -> f32 {
-    let top = Node::<f32>::leaf(peak, heat, logits);
-    let weight = heat.weight::<f32>(Node::<f32>::leaf(entry, heat, logits), top.peak, logits);
+fn relative_weight(
+    entry: f32,
+    peak: f32,
+    temperature: Temperature,
+    #[comptime] logits: bool,
+) -> f32 {
+    let top = Node::<f32>::leaf(peak, temperature, logits);
+    let weight =
+        temperature.weight::<f32>(Node::<f32>::leaf(entry, temperature, logits), top.peak, logits);
     bounded::<f32>(if comptime!(logits) { weight } else { weight / top.mass }, 0.0f32, 1.0f32)
 }
 

@@ -2,15 +2,12 @@
 //!
 //! Each runner finds its own place by searching the other runs, so no unit waits for another.
 
-use super::{
-    Race,
-    finish::{block, class_or_none, finishing_time},
-};
+use super::finish::{block, class_or_none, finishing_time};
 use crate::{
     engines::BLOCK_WORDS,
     launch::{Buffers, Layout, Share, address_type, whole_buffer},
     math::{Real, Wide},
-    rows::keys::Keys,
+    rows::{entries::Entries, keys::Keys},
 };
 use cubecl::{
     prelude::*,
@@ -32,6 +29,7 @@ struct Rows {
     first: usize,
     classes: usize,
     draws: usize,
+    row_len: usize,
 }
 
 /// One side of the sort.
@@ -55,25 +53,27 @@ impl Runners {
     }
 }
 
+/// Writes the first `draws` classes of each of the layout's rows, of which there must be some.
+///
 /// # Safety
 ///
-/// The output must hold `draws` classes for each of the layout's rows, and the input `classes` entries.
-pub(super) unsafe fn launch<P: Real>(
-    race: &Race<P>,
+/// The output must hold `row_len` values for each row, and the input its entries. Neither is fewer than `draws`.
+pub(in crate::rows) unsafe fn launch<P: Real>(
     client: &Client,
     layout: &Layout,
     buffers: &Buffers,
+    entries: &Entries,
+    draws: usize,
+    row_len: usize,
 ) {
-    let (Race { classes, draws, .. }, count) = (*race, layout.part.events());
-    if count * draws == 0 {
-        return;
-    }
+    let (classes, count) = (entries.classes, layout.part.events());
     let batch = (BATCH / classes).clamp(1, count);
-    let addresses = address_type((count * classes).max(FANS[0] * batch * classes));
+    let addresses = address_type((count * classes.max(row_len)).max(FANS[0] * batch * classes));
     let keys = Keys::args(client, layout, buffers);
     let [mut from, mut to] = [(); 2].map(|()| Runners::new(client, batch * classes));
     for first in (0..count).step_by(batch) {
-        let (count, rows) = (batch.min(count - first), || RowsLaunch::new(first, classes, draws));
+        let (count, rows) =
+            (batch.min(count - first), || RowsLaunch::new(first, classes, draws, row_len));
         // SAFETY: each side holds `classes` runners for each row of a batch. Only classes below that are
         // timed, and a merge moves a runner within its own row.
         unsafe {
@@ -89,7 +89,7 @@ pub(super) unsafe fn launch<P: Real>(
                 share,
                 from.times(),
                 from.classes(),
-                race.logits,
+                entries.logits,
                 buffers.input_storage(0).elem(),
             );
             let mut run = 1;
@@ -114,7 +114,7 @@ pub(super) unsafe fn launch<P: Real>(
                 (from, to, run) = (to, from, run * fan);
             }
             let (cubes, dim, share) = Share::launch(client, count * draws);
-            announce::launch_unchecked(
+            write_winners::launch_unchecked(
                 client,
                 cubes,
                 dim,
@@ -228,7 +228,7 @@ fn is_before(time: Wide, limit: Wide) -> bool {
 
 /// An item is one draw.
 #[cube(launch_unchecked, address_type = "dynamic")]
-fn announce<O: Numeric>(
+fn write_winners<O: Numeric>(
     rows: &Rows,
     share: &Share,
     times: &[Time],
@@ -237,9 +237,9 @@ fn announce<O: Numeric>(
     #[define(O)] _stored: ElemType,
 ) {
     for item in share.start()..share.end() {
-        let row = item / rows.draws * rows.classes;
-        let at = row + item % rows.draws;
-        let class = class_or_none(wide(times[row]), wide(times[at]), classes[at]);
-        output[rows.first * rows.draws + item] = O::cast_from(class);
+        let (row, draw) = (item / rows.draws, item % rows.draws);
+        let (winner, at) = (row * rows.classes, row * rows.classes + draw);
+        let class = class_or_none(wide(times[winner]), wide(times[at]), classes[at]);
+        output[(rows.first + row) * rows.row_len + draw] = O::cast_from(class);
     }
 }

@@ -7,7 +7,7 @@ use crate::{
         intrinsics::{convert, to_bits, whole_part},
         ln,
     },
-    rows::class_tree::{Heat, NO_CLASS, Node},
+    rows::class_tree::{NO_CLASS, Node, Temperature},
     samplers::{chi_square, derived},
 };
 use cubecl::prelude::*;
@@ -32,7 +32,7 @@ pub(super) fn block(key: Block, number: usize) -> Block {
 #[cube]
 #[inline(always)]
 pub(super) fn finishing_time<P: Real>(entry: P, word: u32, #[comptime] logits: bool) -> Wide {
-    let leaf = Node::<P>::leaf(entry, Heat::new(1.0f32), logits);
+    let leaf = Node::<P>::leaf(entry, Temperature::new(1.0f32), logits);
     let most = constant::<P>(f32::MAX as f64);
     let peak = convert::<P, f32>(bounded::<P>(leaf.peak, -most, most));
     // Adding and taking away 1.5 * 2^23 would round too, but a shader compiler may cancel the two.

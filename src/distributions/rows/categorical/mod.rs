@@ -12,7 +12,7 @@ use burn::{
     backend::DispatchTensor,
     tensor::{DType, Int, Tensor},
 };
-use burn_rng_kernels::__private::rows::{self, Filter, MAX_FILTERED_CLASSES, Report, Setting};
+use burn_rng_kernels::__private::rows::{self, Entries, MAX_FILTERED_CLASSES, RowOutput};
 use std::marker::PhantomData;
 
 /// Classes drawn by the entries along a tensor's last axis.
@@ -41,129 +41,126 @@ pub struct Categorical {
     pub(super) entries: TensorParameter,
     pub(super) logits: bool,
     replace: bool,
-    temperature: Option<f64>,
-    temperatures: Option<TensorParameter>,
-    ids: Option<TensorParameter>,
-    /// Top-k, top-p and min-p.
-    filters: [Option<Limit>; 3],
+    settings: [Option<Setting>; 4],
 }
 
+// The places of the settings.
+const TEMPERATURE: usize = 0;
+const TOP_K: usize = 1;
+const TOP_P: usize = 2;
+const MIN_P: usize = 3;
+
 #[derive(Clone, Debug)]
-enum Limit {
+enum Setting {
     Shared(f64),
     EachRow(TensorParameter),
 }
 
-impl Limit {
-    fn tensor(&self) -> Option<&TensorParameter> {
-        if let Self::EachRow(each) = self { Some(each) } else { None }
-    }
-}
-
-const FILTERS: [&str; 3] = ["top_k", "top_p", "min_p"];
-
 impl Categorical {
     /// Chances in proportion to `exp(logits / temperature)`.
     pub fn from_logits<const D: usize>(logits: Tensor<D>) -> Self {
-        let entries = TensorParameter::new("logits", logits);
-        Self {
-            entries,
-            logits: true,
-            replace: true,
-            temperature: None,
-            temperatures: None,
-            ids: None,
-            filters: Default::default(),
-        }
+        Self::of(TensorParameter::new("logits", logits), true)
     }
 
     /// Chances in proportion to `weights`, which need not sum to 1.
     pub fn from_weights<const D: usize>(weights: Tensor<D>) -> Self {
-        Self {
-            entries: TensorParameter::new("weights", weights.clone()),
-            logits: false,
-            ..Self::from_logits(weights)
-        }
+        Self::of(TensorParameter::new("weights", weights), false)
     }
 
-    /// Draws each class at most once a row. One device thread makes a row's draws in turn, so for
-    /// many draws [`WeightedPermutation`](super::WeightedPermutation) is far faster.
+    fn of(entries: TensorParameter, logits: bool) -> Self {
+        Self { entries, logits, replace: true, settings: Default::default() }
+    }
+
+    /// Draws each class at most once a row, so that a whole row is a weighted permutation.
+    ///
+    /// The method follows from the numbers of draws and classes, so a row need not be the start of a longer one.
+    /// Many draws are made in parallel, but in turn with a temperature, a filter, f64 logits or log-probabilities.
+    ///
+    /// ```
+    /// use burn::tensor::{Device, Int, Tensor};
+    /// use burn_rng::prelude::*;
+    ///
+    /// let device = Device::flex();
+    /// let priorities = Categorical::from_weights(Tensor::<1>::from_floats([3.0, 0.0, 1.0, 2.0], &device));
+    /// let batch = Tensor::<1, Int>::random_with([3], &priorities.without_replacement(), Key::new(0), &device);
+    /// assert!(batch.sort(0).into_data().iter::<i64>().eq([0, 2, 3]));
+    /// ```
     #[must_use]
     pub fn without_replacement(self) -> Self {
         Self { replace: false, ..self }
     }
 
-    /// One temperature in `[0, 1e30]` for all rows of logits. At 0 a row gives its first largest logit.
+    /// One temperature for all rows of logits. At 0 a row gives its first largest logit.
+    ///
+    /// # Errors
+    ///
+    /// If it is outside `[0, 1e30]`.
     pub fn with_temperature(self, temperature: f64) -> Result<Self> {
         require("temperature", temperature, (0.0..=1e30).contains(&temperature), "in [0, 1e30]")?;
-        Ok(Self { temperature: Some(temperature), temperatures: None, ..self })
+        Ok(self.set(TEMPERATURE, Some(Setting::Shared(temperature))))
     }
 
     /// A temperature for each row. It broadcasts to the draw's shape without its last axis, or with a last
     /// axis of 1.
     #[must_use]
     pub fn with_temperatures<const D: usize>(self, temperatures: Tensor<D>) -> Self {
-        Self {
-            temperature: None,
-            temperatures: Some(TensorParameter::new("temperatures", temperatures)),
-            ..self
-        }
+        self.set_each(TEMPERATURE, TensorParameter::new("temperatures", temperatures))
     }
 
     /// Keeps the `k` greatest entries of a row, and any that equal the last of them. 1 is greedy, and 0 sets no limit.
-    pub fn with_top_k(mut self, k: usize) -> Result<Self> {
-        self.filters[0] = (k > 0).then_some(Limit::Shared(k as f64));
-        Ok(self)
+    ///
+    /// # Errors
+    ///
+    /// None: it returns a `Result` so that it chains as the other settings do.
+    pub fn with_top_k(self, k: usize) -> Result<Self> {
+        Ok(self.set(TOP_K, (k > 0).then_some(Setting::Shared(k as f64))))
     }
 
     /// Keeps an entry if the greater ones have together less than `p` of the probability that top-k left.
-    /// `p` must be in `[0, 1]`, where 1 keeps all and 0 is greedy.
+    /// 1 keeps all, and 0 is greedy.
+    ///
+    /// # Errors
+    ///
+    /// If `p` is outside `[0, 1]`.
     pub fn with_top_p(self, p: f64) -> Result<Self> {
-        Ok(self.with_shared(1, probability("top_p", p)?))
+        Ok(self.set(TOP_P, Some(Setting::Shared(probability("top_p", p)?))))
     }
 
-    /// Keeps an entry whose probability is at least `p` times the greatest. `p` must be in `[0, 1]`, where 0
-    /// keeps all.
+    /// Keeps an entry whose probability is at least `p` times the greatest. 0 keeps all.
+    ///
+    /// # Errors
+    ///
+    /// If `p` is outside `[0, 1]`.
     pub fn with_min_p(self, p: f64) -> Result<Self> {
-        Ok(self.with_shared(2, probability("min_p", p)?))
+        Ok(self.set(MIN_P, Some(Setting::Shared(probability("min_p", p)?))))
     }
 
     /// [`with_top_k`](Self::with_top_k) with a `k` for each row, which broadcasts as temperatures do. A `k` of 0
     /// or below sets no limit.
     #[must_use]
-    pub fn with_top_ks<const D: usize>(mut self, k: Tensor<D, Int>) -> Self {
-        self.filters[0] = Some(Limit::EachRow(TensorParameter::integers(FILTERS[0], k)));
-        self
+    pub fn with_top_ks<const D: usize>(self, k: Tensor<D, Int>) -> Self {
+        self.set_each(TOP_K, TensorParameter::integers("top_k", k))
     }
 
     /// [`with_top_p`](Self::with_top_p) with a `p` for each row. A row whose `p` is outside `[0, 1]` gives -1.
     #[must_use]
     pub fn with_top_ps<const D: usize>(self, p: Tensor<D>) -> Self {
-        self.with_each(1, p)
+        self.set_each(TOP_P, TensorParameter::constant("top_p", p))
     }
 
     /// [`with_min_p`](Self::with_min_p) with a `p` for each row. A row whose `p` is outside `[0, 1]` gives -1.
     #[must_use]
     pub fn with_min_ps<const D: usize>(self, p: Tensor<D>) -> Self {
-        self.with_each(2, p)
+        self.set_each(MIN_P, TensorParameter::constant("min_p", p))
     }
 
-    fn with_shared(mut self, filter: usize, value: f64) -> Self {
-        self.filters[filter] = Some(Limit::Shared(value));
+    fn set(mut self, place: usize, setting: Option<Setting>) -> Self {
+        self.settings[place] = setting;
         self
     }
 
-    fn with_each<const D: usize>(mut self, filter: usize, values: Tensor<D>) -> Self {
-        self.filters[filter] =
-            Some(Limit::EachRow(TensorParameter::constant(FILTERS[filter], values)));
-        self
-    }
-
-    /// Keys each row by its id instead of its position, so that a request's token does not depend on
-    /// its place in the batch. `ids` broadcasts as temperatures do.
-    #[must_use]
-    pub fn with_row_ids<const D: usize>(self, ids: Tensor<D, Int>) -> Self {
-        Self { ids: Some(TensorParameter::integers("ids", ids)), ..self }
+    fn set_each(self, place: usize, values: TensorParameter) -> Self {
+        self.set(place, Some(Setting::EachRow(values)))
     }
 }
 
@@ -172,7 +169,7 @@ impl Distribution<Int> for Categorical {}
 impl Planner for Categorical {
     fn plan(&self, target: &Target) -> Result<Plan> {
         check_classes(target.dtype)?;
-        self.plan_report(Report::Classes, target.row_len()?, target)
+        self.plan_rows(RowOutput::Classes, target.row_len()?, target)
     }
 }
 
@@ -181,14 +178,11 @@ impl Categorical {
         self.entries.shape().last().copied().unwrap_or(0)
     }
 
-    fn is_filtered(&self) -> bool {
-        self.filters.iter().any(Option::is_some)
-    }
-
-    fn check(&self, report: Report, draws: usize, target: &Target) -> Result<()> {
+    fn check(&self, output: RowOutput, draws: usize, target: &Target) -> Result<()> {
         let (classes, dtype) = (self.count(), self.entries.dtype());
+        let filtered = self.settings[TOP_K..].iter().any(Option::is_some);
         require("classes", classes, (1..=1 << 31).contains(&classes), "from 1 to 2^31")?;
-        if self.is_filtered() || report.is_scored() {
+        if filtered || output.has_log_probs() {
             require(
                 "classes",
                 classes,
@@ -196,7 +190,7 @@ impl Categorical {
                 "at most 2^24, for a filter or log-probabilities",
             )?;
         }
-        if self.is_filtered() && dtype == DType::F64 {
+        if filtered && dtype == DType::F64 {
             return Err(Error::unsupported(
                 dtype,
                 "top-k, top-p and min-p; cast the entries to F32",
@@ -209,24 +203,21 @@ impl Categorical {
             draws <= most,
             format_args!("of at most {most} draws a row"),
         )?;
-        let heated = self.temperature.is_some() || self.temperatures.is_some();
+        let allowed = self.logits || self.settings[TEMPERATURE].is_none();
         require(
             "temperature",
             "given",
-            self.logits || !heated,
+            allowed,
             "absent for weights; pass their logarithms as logits",
         )
         .map(drop)
     }
 
-    fn settings(&self) -> impl Iterator<Item = &TensorParameter> {
-        self.filters.iter().flatten().filter_map(Limit::tensor)
-    }
-
     /// The entries' shape for this target. Rows along leading axes that only repeat them count once.
     fn distinct_shape(&self, target: &Target) -> Vec<usize> {
         let mut shape = [&target.shape[..target.shape.len() - 1], &[self.count()]].concat();
-        if self.replace && self.temperatures.is_none() && self.settings().next().is_none() {
+        let shared = |setting| matches!(setting, &Setting::Shared(_));
+        if self.replace && self.settings.iter().flatten().all(shared) {
             let own_axes = self.entries.shape().iter().skip_while(|&&len| len == 1).count().max(1);
             shape.iter_mut().rev().skip(own_axes).for_each(|len| *len = 1);
         }
@@ -235,51 +226,56 @@ impl Categorical {
 
     /// `None` unless the entries or the temperatures are tracked.
     pub(crate) fn tracked(&self, target: &Target) -> Option<TrackedClasses> {
+        let (temperature, temperatures) = match &self.settings[TEMPERATURE] {
+            Some(Setting::Shared(temperature)) => (*temperature, None),
+            Some(Setting::EachRow(each)) => (1.0, Some(each)),
+            None => (1.0, None),
+        };
         let tracked =
-            self.temperatures.iter().chain([&self.entries]).any(TensorParameter::is_tracked);
+            self.entries.is_tracked() || temperatures.is_some_and(TensorParameter::is_tracked);
         tracked.then(|| TrackedClasses {
             entries: self.entries.given(),
             shape: self.distinct_shape(target),
             logits: self.logits,
             replace: self.replace,
-            temperature: self.temperature.unwrap_or(1.0),
-            temperatures: self.temperatures.as_ref().map(TensorParameter::given),
+            temperature,
+            temperatures: temperatures.map(TensorParameter::given),
         })
     }
 
-    pub(super) fn plan_report(
+    pub(super) fn plan_rows(
         &self,
-        report: Report,
+        output: RowOutput,
         draws: usize,
         target: &Target,
     ) -> Result<Plan> {
-        self.check(report, draws, target)?;
+        self.check(output, draws, target)?;
         let shape = self.distinct_shape(target);
-        let floats = |each: &TensorParameter| each.for_each_row(DType::F32, target);
-        let inputs = [self.entries.broadcast(&shape, self.entries.dtype(), target)]
-            .into_iter()
-            .chain(self.temperatures.iter().map(floats))
-            .chain(self.ids.iter().map(|ids| ids.for_each_row(ids.dtype(), target)))
-            .chain(self.settings().map(floats));
-        let [top_k, top_p, min_p] = self.filters.each_ref().map(|limit| match limit {
-            None => Setting::Off,
-            Some(Limit::Shared(value)) => Setting::Shared(*value as f32),
-            Some(Limit::EachRow(_)) => Setting::EachRow,
-        });
-        let plan = with_real!(self.entries.dtype(), P => Plan::rows(rows::Categorical::<P> {
+        let mut inputs = vec![self.entries.broadcast(&shape, self.entries.dtype(), target)?];
+        let mut settings = [None; 4];
+        for (planned, setting) in settings.iter_mut().zip(&self.settings) {
+            *planned = match setting {
+                None => None,
+                Some(Setting::Shared(value)) => Some(rows::Setting::Shared(*value as f32)),
+                Some(Setting::EachRow(each)) => {
+                    inputs.push(each.for_each_row(DType::F32, target)?);
+                    Some(rows::Setting::EachRow { input: inputs.len() - 1 })
+                }
+            };
+        }
+        let [temperature, filters @ ..] = settings;
+        let entries = Entries {
             classes: self.count(),
-            trees: shape[..shape.len() - 1].iter().product(),
-            draws,
+            rows: shape[..shape.len() - 1].iter().product(),
             logits: self.logits,
-            replace: self.replace,
-            temperature: self.temperature.unwrap_or(1.0) as f32,
-            heated: self.temperatures.is_some(),
-            identified: self.ids.is_some(),
-            filter: Filter { top_k, top_p, min_p },
-            report,
-            precision: PhantomData,
-        }));
-        Ok(plan.reading(inputs.collect::<Result<_>>()?))
+            temperature: temperature.unwrap_or(rows::Setting::Shared(1.0)),
+            filters,
+        };
+        let replace = self.replace;
+        let plan = with_real!(self.entries.dtype(), P => {
+            Plan::rows(rows::Categorical::<P> { entries, draws, replace, output, precision: PhantomData })
+        });
+        Ok(plan.reading(inputs))
     }
 }
 
@@ -297,12 +293,12 @@ pub(crate) struct TrackedClasses {
 
 /// Each row is its classes and then their log-probabilities, all in `F32`. A row of odd length ends with the least
 /// entry on which those depend.
-pub(crate) struct Scored(pub Categorical);
+pub(crate) struct WithLogProbs(pub Categorical);
 
-impl Planner for Scored {
+impl Planner for WithLogProbs {
     fn plan(&self, target: &Target) -> Result<Plan> {
         let len = target.row_len()?;
         require("dtype", target.dtype, target.dtype == DType::F32, "F32")?;
-        self.0.plan_report(Report::Scored { floor: len % 2 == 1 }, len / 2, target)
+        self.0.plan_rows(RowOutput::WithLogProbs { floor: len % 2 == 1 }, len / 2, target)
     }
 }

@@ -1,98 +1,71 @@
 //! The wire forms of a categorical draw.
 //!
-//! The plain form's scalars are two flags and any temperature. A float tensor after the entries holds
-//! temperatures, and an int one ids. The other two forms put three scalars first, one for each filter, and
-//! add the filters' tensors last.
+//! The scalars are two flags, and then one for each setting. The settings' tensors follow the entries.
 
-use super::{Categorical, Limit, Scored};
+use super::{Categorical, MIN_P, Setting, TEMPERATURE, TOP_K, TOP_P, WithLogProbs};
 use crate::{
     Error, Result,
+    distributions::parameter::TensorParameter,
     draw::{
         Target,
         wire::{Decode, Encode, Received, WireForm},
     },
 };
-use burn::{backend::TensorMetadata, tensor::Tensor};
+use burn::tensor::Tensor;
 
-const PLAIN: &str = "categorical";
-const FILTERED: &str = "categorical_filtered";
-/// What stands for a filter without a scalar.
+/// What stands for a setting without a scalar.
 const OFF: f64 = -1.0;
 const EACH_ROW: f64 = -2.0;
 
-impl Categorical {
-    fn encode(&self, name: &'static str) -> WireForm {
-        let filters = self.filters.iter().filter(|_| name != PLAIN).map(|limit| match limit {
-            None => OFF,
-            Some(Limit::Shared(value)) => *value,
-            Some(Limit::EachRow(_)) => EACH_ROW,
-        });
-        let flags = [self.logits, self.replace].map(f64::from);
-        WireForm::new(name, filters.chain(flags).chain(self.temperature))
-    }
-
-    fn decode_plain(received: &Received<'_>) -> Result<Self> {
-        let ([logits, replace], [entries]) = (received.scalars()?, received.tensors()?);
-        let from_entries = if logits == 0.0 { Self::from_weights } else { Self::from_logits };
-        let mut classes = Self { replace: replace != 0.0, ..from_entries(entries) };
-        for per_row in received.tensors[1..].iter().cloned() {
-            classes = match per_row.dtype().is_float() {
-                true => classes.with_temperatures::<1>(Tensor::from_dispatch(per_row)),
-                false => classes.with_row_ids::<1>(Tensor::from_dispatch(per_row)),
-            };
-        }
-        received.scalars[2..].iter().copied().try_fold(classes, Self::with_temperature)
-    }
-}
-
 impl Encode for Categorical {
     fn wire_form(&self, _target: &Target) -> WireForm {
-        self.encode(if self.is_filtered() { FILTERED } else { PLAIN })
+        let settings = self.settings.iter().map(|setting| match setting {
+            None => OFF,
+            Some(Setting::Shared(value)) => *value,
+            Some(Setting::EachRow(_)) => EACH_ROW,
+        });
+        let flags = [self.logits, self.replace].map(f64::from);
+        WireForm::new(Self::NAMES[0], flags.into_iter().chain(settings))
     }
 }
 
 impl Decode for Categorical {
-    const NAMES: &[&str] = &[PLAIN, FILTERED];
+    const NAMES: &[&str] = &["classes"];
 
     fn decode(received: &Received<'_>) -> Result<Self> {
-        if received.name == PLAIN {
-            return Self::decode_plain(received);
-        }
-        let filters = received.scalars::<3>()?;
-        let count = filters.iter().filter(|&&filter| filter == EACH_ROW).count();
+        let ([logits, replace, settings @ ..], [entries]) =
+            (received.scalars::<6>()?, received.tensors()?);
+        let from_entries = if logits == 0.0 { Self::from_weights } else { Self::from_logits };
+        let mut classes = Self { replace: replace != 0.0, ..from_entries(entries) };
+        let mut tensors = received.tensors[1..].iter().cloned().map(Tensor::<1>::from_dispatch);
         let few = || {
-            Error::invalid("tensors", received.tensors.len(), "one for each filter that needs one")
+            Error::invalid("tensors", received.tensors.len(), "one for each setting that needs one")
         };
-        let (tensors, mut settings) =
-            received.tensors.split_at(received.tensors.len().checked_sub(count).ok_or_else(few)?);
-        let plain = Self::decode_plain(&Received {
-            scalars: &received.scalars[3..],
-            tensors,
-            ..*received
-        })?;
-        filters.into_iter().enumerate().try_fold(plain, |classes, (filter, value)| {
-            match (filter, value) {
-                (_, OFF) => Ok(classes),
+        for (place, value) in settings.into_iter().enumerate() {
+            classes = match (place, value) {
                 (_, EACH_ROW) => {
-                    let each = settings.split_off_first().ok_or_else(few)?;
-                    Ok(classes.with_each::<1>(filter, Tensor::from_dispatch(each.clone())))
+                    let each = tensors.next().ok_or_else(few)?;
+                    classes.set_each(place, TensorParameter::constant("settings", each))
                 }
-                (0, k) => classes.with_top_k(k as usize),
-                (1, p) => classes.with_top_p(p),
-                (_, p) => classes.with_min_p(p),
-            }
-        })
+                (_, OFF) => classes,
+                (TEMPERATURE, temperature) => classes.with_temperature(temperature)?,
+                (TOP_K, k) => classes.with_top_k(k as usize)?,
+                (TOP_P, p) => classes.with_top_p(p)?,
+                (MIN_P.., p) => classes.with_min_p(p)?,
+            };
+        }
+        Ok(classes)
     }
 }
 
-impl Encode for Scored {
-    fn wire_form(&self, _target: &Target) -> WireForm {
-        self.0.encode(Self::NAMES[0])
+impl Encode for WithLogProbs {
+    fn wire_form(&self, target: &Target) -> WireForm {
+        WireForm { name: Self::NAMES[0], ..self.0.wire_form(target) }
     }
 }
 
-impl Decode for Scored {
-    const NAMES: &[&str] = &["categorical_scored"];
+impl Decode for WithLogProbs {
+    const NAMES: &[&str] = &["classes_with_log_probs"];
 
     fn decode(received: &Received<'_>) -> Result<Self> {
         Categorical::decode(received).map(Self)

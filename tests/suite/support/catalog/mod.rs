@@ -33,7 +33,7 @@ impl Case {
     }
 }
 
-pub fn tensor_ops(device: &Device) -> [(&'static str, TensorData); 24] {
+pub fn tensor_ops(device: &Device) -> [(&'static str, TensorData); 23] {
     tensor_ops::start(device).map(|(name, values)| (name, block_on(values)))
 }
 

@@ -5,17 +5,13 @@ use burn::tensor::{DType, Device, Int, Tensor};
 use burn_rng::prelude::*;
 
 /// One draw from each op that reads tensors or makes rows.
-pub fn start(device: &Device) -> [(&'static str, Pending); 24] {
+pub fn start(device: &Device) -> [(&'static str, Pending); 23] {
     let key = Key::new(42);
     let ramp = |last: f32| Tensor::<1, Int>::arange(1..65, device).float() * (last / 64.0);
     let float = |law: &dyn Fn([usize; 2]) -> Tensor<2>| pending(law([16, 64]));
     let classes = |law: Categorical| {
         pending(Tensor::<2, Int>::random_with([16, 8], &law, key, (device, DType::I32)))
     };
-    let order = |law: WeightedPermutation| {
-        pending(Tensor::<2, Int>::random_with([16, 8], &law, key, (device, DType::I32)))
-    };
-    let ids = Tensor::<1, Int>::arange(-8..8, device);
     [
         (
             "poisson_each",
@@ -42,7 +38,9 @@ pub fn start(device: &Device) -> [(&'static str, Pending); 24] {
         ),
         (
             "dirichlet",
-            float(&|shape| Tensor::random_with(shape, &Dirichlet::new(ramp(4.0)), key, device)),
+            float(&|shape| {
+                Tensor::random_with(shape, &Dirichlet::per_element(ramp(4.0)), key, device)
+            }),
         ),
         ("dropout", float(&|shape| ramp(1.0).expand(shape).random_dropout(0.3, key))),
         (
@@ -60,19 +58,26 @@ pub fn start(device: &Device) -> [(&'static str, Pending); 24] {
             )),
         ),
         ("logits", classes(Categorical::from_logits(ramp(4.0)).with_temperature(0.7).unwrap())),
-        ("weights_distinct", classes(Categorical::from_weights(ramp(4.0)).without_replacement())),
-        ("logits_by_id", classes(Categorical::from_logits(ramp(4.0)).with_row_ids(ids))),
+        (
+            "logits_distinct",
+            classes(
+                Categorical::from_logits(ramp(4.0))
+                    .with_temperature(0.7)
+                    .unwrap()
+                    .without_replacement(),
+            ),
+        ),
         (
             "short_permutation",
             pending(Tensor::<2, Int>::random_with(
                 [16, 10],
-                &ShortPermutation,
+                &Permutation,
                 key,
                 (device, DType::I32),
             )),
         ),
-        ("order_by_weights", order(WeightedPermutation::from_weights(ramp(4.0)))),
-        ("order_by_logits", order(WeightedPermutation::from_logits(ramp(4.0)))),
+        ("order_by_weights", classes(Categorical::from_weights(ramp(4.0)).without_replacement())),
+        ("order_by_logits", classes(Categorical::from_logits(ramp(4.0)).without_replacement())),
         (
             "orthogonal",
             float(&|shape| Tensor::random_with(shape, &Orthogonal::new(2.0).unwrap(), key, device)),

@@ -3,16 +3,19 @@
 //! Top-p's first digit weighs every entry. Where few rows would leave a GPU idle, a kernel before does that
 //! in slices.
 
-mod tally;
+mod histogram;
 
 use super::*;
-use crate::launch::{Buffers, address_type, cpu_cores, whole_buffer};
+use crate::{
+    launch::{Buffers, address_type, cpu_cores, whole_buffer},
+    rows::entries::{DeviceSetting, Entries},
+};
 use cubecl::{
     calculate_cube_count_elemwise,
     server::Handle,
     std::tensor::layout::linear::{LinearView, linear_view},
 };
-use tally::{Digit, Tally};
+use histogram::{Digit, Histogram};
 
 /// Entries that a unit loads before it looks at any, so that the loads overlap.
 const IN_FLIGHT: usize = 16;
@@ -34,7 +37,8 @@ struct Search {
 }
 
 impl Search {
-    fn new(client: &Client, filter: Filter, [rows, classes]: [usize; 2], logits: bool) -> Self {
+    fn new(client: &Client, entries: &Entries) -> Self {
+        let Entries { rows, classes, logits, filters: [top_k, top_p, _], .. } = *entries;
         let hardware = &client.properties().hardware;
         let most_units =
             hardware.max_units_per_cube.min(hardware.max_cube_dim.0).min(1024) as usize;
@@ -42,7 +46,7 @@ impl Search {
         let (units, digit_bits) = if classes >= LONG_ROW { (most_units, widest) } else { (64, 8) };
         // A CPU's barriers cost more than its other cores would save.
         let units = if cpu_cores(client).is_some() { 1 } else { units };
-        let weighs_all = filter.top_k == Setting::Off && filter.top_p != Setting::Off;
+        let weighs_all = top_k.is_none() && top_p.is_some();
         let sliced = weighs_all && units > 1 && rows <= FEW_ROWS && classes > IN_FLIGHT * units;
         Self { units, digit_bits, logits, sliced }
     }
@@ -57,105 +61,70 @@ impl Search {
     }
 }
 
-/// A [`Setting`] on the device.
-#[derive(CubeType, CubeLaunch)]
-struct RowValue<T: Numeric> {
-    each: ComptimeOption<LinearView<'static, T>>,
-    shared: f32,
-}
-
-#[cube]
-impl<T: Numeric> RowValue<T> {
-    fn of(&self, row: usize) -> f32 {
-        #[comptime]
-        match &self.each {
-            ComptimeOption::Some(each) => f32::cast_from(each.read_unchecked(row)),
-            ComptimeOption::None => self.shared,
-        }
-    }
-}
-
 #[derive(CubeType, CubeLaunch)]
 struct Rows<I: Numeric> {
     entries: LinearView<'static, I>,
     count: usize,
     classes: usize,
-    temperature: RowValue<f32>,
-    top_k: ComptimeOption<RowValue<f32>>,
-    top_p: ComptimeOption<RowValue<f32>>,
-    min_p: ComptimeOption<RowValue<f32>>,
+    temperature: DeviceSetting,
+    top_k: ComptimeOption<DeviceSetting>,
+    top_p: ComptimeOption<DeviceSetting>,
+    min_p: ComptimeOption<DeviceSetting>,
 }
 
-impl Filter {
-    fn rows<I: Numeric>(
-        self,
-        buffers: &Buffers,
-        [rows, classes]: [usize; 2],
-        temperature: Setting,
-    ) -> RowsLaunch<I> {
-        let value = |setting, inputs: &mut &[TensorBinding]| match setting {
-            Setting::Off => None,
-            Setting::Shared(value) => Some(RowValueLaunch::new(None.into(), value)),
-            Setting::EachRow => Some(RowValueLaunch::new(
-                inputs.split_off_first().cloned().map(linear_view).into(),
-                0.0,
-            )),
-        };
-        let temperature =
-            value(temperature, &mut &buffers.inputs[1..]).expect("a row has a temperature");
-        let mut inputs = &buffers.inputs[buffers.inputs.len() - self.inputs()..];
-        let [top_k, top_p, min_p] =
-            self.settings().map(|setting| value(setting, &mut inputs).into());
+impl<I: Numeric> Rows<I> {
+    fn arg(buffers: &Buffers, entries: &Entries) -> RowsLaunch<I> {
+        let Entries { rows, classes, temperature, filters, .. } = *entries;
+        let [top_k, top_p, min_p] = filters.map(|filter| filter.map(|set| set.arg(buffers)).into());
         let entries = linear_view(buffers.inputs[0].clone());
-        RowsLaunch::new(entries, rows, classes, temperature, top_k, top_p, min_p)
+        RowsLaunch::new(entries, rows, classes, temperature.arg(buffers), top_k, top_p, min_p)
     }
+}
 
-    /// A floor for each of `rows` rows, and then for each a word that is 1 if it is greedy. `temperature` takes
-    /// input 1, and the settings the last inputs.
-    ///
-    /// # Safety
-    ///
-    /// The first input must hold `classes` entries a row, and those of the settings one `f32`.
-    pub(in crate::rows) unsafe fn launch(
-        self,
-        client: &Client,
-        buffers: &Buffers,
-        [rows, classes]: [usize; 2],
-        logits: bool,
-        temperature: Setting,
-    ) -> Handle {
-        let search = Search::new(client, self, [rows, classes], logits);
-        let slices = if search.sliced { rows * SLICES } else { 0 };
-        let floors = client.empty((2 * rows + slices * search.slice_words()) * size_of::<u32>());
-        let dim = CubeDim::new_1d(search.units as u32);
-        // SAFETY: a cube reads only its own row, and a digit is below the number of bins. `floors` has room
-        // for every slice. Every unit of a cube reaches every barrier.
-        unsafe {
-            if search.sliced {
-                weigh_slices::launch_unchecked(
-                    client,
-                    CubeCount::new_1d(slices as u32),
-                    dim,
-                    address_type(rows * classes),
-                    self.rows(buffers, [rows, classes], temperature),
-                    whole_buffer(&floors, size_of::<u32>()),
-                    search,
-                    buffers.input_storage(0).elem(),
-                );
-            }
-            find_floors::launch_unchecked(
+/// If there is a filter: a floor for each row, and then for each a word that is 1 if it is greedy.
+///
+/// # Safety
+///
+/// The inputs must be those that `entries` describes.
+pub(in crate::rows) unsafe fn launch(
+    client: &Client,
+    buffers: &Buffers,
+    entries: &Entries,
+) -> Option<Handle> {
+    if !entries.is_filtered() {
+        return None;
+    }
+    let (search, Entries { rows, classes, .. }) = (Search::new(client, entries), *entries);
+    let slices = if search.sliced { rows * SLICES } else { 0 };
+    let floors = client.empty((2 * rows + slices * search.slice_words()) * size_of::<u32>());
+    let dim = CubeDim::new_1d(search.units as u32);
+    // SAFETY: a cube reads only its own row, and a digit is below the number of bins. `floors` has room
+    // for every slice. Every unit of a cube reaches every barrier.
+    unsafe {
+        if search.sliced {
+            weigh_slices::launch_unchecked(
                 client,
-                calculate_cube_count_elemwise(client, rows * search.units, dim),
+                CubeCount::new_1d(slices as u32),
                 dim,
                 address_type(rows * classes),
-                self.rows(buffers, [rows, classes], temperature),
+                Rows::arg(buffers, entries),
                 whole_buffer(&floors, size_of::<u32>()),
                 search,
                 buffers.input_storage(0).elem(),
             );
         }
-        floors
+        find_floors::launch_unchecked(
+            client,
+            calculate_cube_count_elemwise(client, rows * search.units, dim),
+            dim,
+            address_type(rows * classes),
+            Rows::arg(buffers, entries),
+            whole_buffer(&floors, size_of::<u32>()),
+            search,
+            buffers.input_storage(0).elem(),
+        );
     }
+    Some(floors)
 }
 
 #[cube]
@@ -196,21 +165,21 @@ fn weigh_slices<I: Numeric>(
 ) {
     let (row, slice, unit) = (CUBE_POS / SLICES, CUBE_POS % SLICES, UNIT_POS as usize);
     let words = comptime!(2 * search.bins());
-    let mut tally = Tally::new(search);
-    let peak = find_peak::<I>(rows, row, &mut tally, search);
-    tally.clear(search);
+    let mut histogram = Histogram::new(search);
+    let peak = find_peak::<I>(rows, row, &mut histogram, search);
+    histogram.clear(search);
     let digit = Digit {
         found: 0u32,
         shift: comptime!(32 - search.digit_bits).runtime(),
         least: comptime!(least_rank(search.logits)).runtime(),
         greatest: u32::MAX.runtime(),
     };
-    let scale = (peak, Heat::new(rows.temperature.of(row)));
-    tally.fill::<I>(rows, (row, slice, SLICES.runtime()), &digit, scale, search, false);
+    let scale = (peak, Temperature::new(rows.temperature.of_row(row)));
+    histogram.fill::<I>(rows, (row, slice, SLICES.runtime()), &digit, scale, search, false);
     sync_cube();
     let start = rows.slices_of(row, search) + slice * comptime!(search.slice_words());
     for word in range_stepped(unit, words, search.units) {
-        floors[start + word] = tally.bins[word].load();
+        floors[start + word] = histogram.bins[word].load();
     }
     if unit == 0 {
         floors[start + words] = to_bits(peak);
@@ -228,37 +197,38 @@ fn find_floors<I: Numeric>(
     if row >= rows.count {
         terminate!();
     }
-    let mut tally = Tally::new(search);
-    let temperature = rows.temperature.of(row);
-    let heat = Heat::new(temperature);
+    let mut histogram = Histogram::new(search);
+    let temperature = Temperature::new(rows.temperature.of_row(row));
     let mut peak = 0.0f32;
     if comptime!(search.sliced) {
         peak = from_bits(floors[rows.slices_of(row, search) + comptime!(2 * search.bins())]);
     } else if comptime!(rows.top_p.is_some() || rows.min_p.is_some()) {
-        peak = find_peak::<I>(rows, row, &mut tally, search);
+        peak = find_peak::<I>(rows, row, &mut histogram, search);
     }
     let mut floor = comptime!(least_rank(search.logits)).runtime();
     let mut valid = true;
     let mut greedy = false;
     #[comptime]
     if let ComptimeOption::Some(top_k) = &rows.top_k {
-        let k = top_k.of(row);
+        let k = top_k.of_row(row);
         greedy = k == 1.0;
-        floor = cut::<I>(rows, &*floors, &mut tally, floor, (k, peak, heat), search, true);
+        floor =
+            cut::<I>(rows, &*floors, &mut histogram, floor, (k, peak, temperature), search, true);
     }
     #[comptime]
     if let ComptimeOption::Some(top_p) = &rows.top_p {
-        let p = top_p.of(row);
+        let p = top_p.of_row(row);
         valid = is_share(p);
         greedy = greedy || p == 0.0;
-        let raised = cut::<I>(rows, &*floors, &mut tally, floor, (p, peak, heat), search, false);
+        let raised =
+            cut::<I>(rows, &*floors, &mut histogram, floor, (p, peak, temperature), search, false);
         floor = select(p < 1.0, raised, floor);
     }
     #[comptime]
     if let ComptimeOption::Some(min_p) = &rows.min_p {
-        let p = min_p.of(row);
+        let p = min_p.of_row(row);
         valid = valid && is_share(p);
-        floor = max(floor, min_p_floor(peak, temperature, p, search.logits));
+        floor = max(floor, min_p_floor(peak, rows.temperature.of_row(row), p, search.logits));
     }
     if UNIT_POS == 0 {
         floors[row] = select(valid, floor, ABOVE_ALL);
@@ -270,11 +240,11 @@ fn find_floors<I: Numeric>(
 fn find_peak<I: Numeric>(
     rows: &Rows<I>,
     row: usize,
-    tally: &mut Tally,
+    histogram: &mut Histogram,
     #[comptime] search: Search,
 ) -> f32 {
     if UNIT_POS == 0 {
-        tally.bins[0].store(0u32);
+        histogram.bins[0].store(0u32);
     }
     sync_cube();
     let mut ranks = Array::<u32>::new(IN_FLIGHT);
@@ -287,25 +257,25 @@ fn find_peak<I: Numeric>(
             top = max(top, ranks[step]);
         }
     }
-    tally.bins[0].fetch_max(top);
+    histogram.bins[0].fetch_max(top);
     sync_cube();
-    let peak = tally.bins[0].load();
+    let peak = histogram.bins[0].load();
     sync_cube();
     entry_of(peak)
 }
 
-/// The floor of top-k if `counting`, and else of top-p. `given` is that setting, the peak and the heat.
+/// The floor of top-k if `counting`, and else of top-p. `given` is that setting, the peak and the temperature.
 #[cube]
 fn cut<I: Numeric>(
     rows: &Rows<I>,
     floors: &[u32],
-    tally: &mut Tally,
+    histogram: &mut Histogram,
     floor: u32,
-    given: (f32, f32, Heat),
+    given: (f32, f32, Temperature),
     #[comptime] search: Search,
     #[comptime] counting: bool,
 ) -> u32 {
-    let (setting, peak, heat) = given;
+    let (setting, peak, temperature) = given;
     let bins = comptime!(search.bins());
     let (row, unit) = (CUBE_POS, UNIT_POS as usize);
     let mut found = 0u32;
@@ -314,13 +284,13 @@ fn cut<I: Numeric>(
     // Only unit 0 keeps this.
     let mut left = Wide::new(0u32, 0u32);
     for _ in 0..comptime!(32u32.div_ceil(search.digit_bits)).runtime() {
-        tally.clear(search);
+        histogram.clear(search);
         let shift = max(open_bits, search.digit_bits) - search.digit_bits;
         let mut weighed = false;
         if comptime!(search.sliced) {
             weighed = open_bits == 32;
             if weighed {
-                tally.add_slices(floors, rows.slices_of(row, search), search);
+                histogram.add_slices(floors, rows.slices_of(row, search), search);
             }
         }
         if undecided && !weighed {
@@ -330,34 +300,41 @@ fn cut<I: Numeric>(
                 least: max(found, floor),
                 greatest: found | (u32::MAX >> (32 - open_bits)),
             };
-            tally.fill::<I>(rows, (row, 0usize, 1usize), &digit, (peak, heat), search, counting);
+            histogram.fill::<I>(
+                rows,
+                (row, 0usize, 1usize),
+                &digit,
+                (peak, temperature),
+                search,
+                counting,
+            );
         }
         sync_cube();
         for group in range_stepped(unit, bins / GROUP, search.units) {
-            tally.sum_group(group, bins);
+            histogram.sum_group(group, bins);
         }
         sync_cube();
         if undecided && unit == 0 {
             if open_bits == 32 {
-                let total = tally.total(bins);
+                let total = histogram.total(bins);
                 left = if counting {
                     Wide::new(min(kept_count(setting), total.low), 0u32)
                 } else {
                     quota(total, setting)
                 };
             }
-            let digit = tally.heavy_digit(&mut left, bins);
-            tally.found[0] = found | (digit << shift);
+            let digit = histogram.heavy_digit(&mut left, bins);
+            histogram.found[0] = found | (digit << shift);
             if counting {
                 // If top-k takes the whole bin, the row need not be read again.
-                let in_bin = tally.bin(digit as usize, bins).low;
-                tally.found[1] = (in_bin == 0 || in_bin > left.low) as u32;
+                let in_bin = histogram.bin(digit as usize, bins).low;
+                histogram.found[1] = (in_bin == 0 || in_bin > left.low) as u32;
             }
         }
         sync_cube();
-        found = tally.found[0];
+        found = histogram.found[0];
         if counting {
-            undecided = tally.found[1] != 0;
+            undecided = histogram.found[1] != 0;
         }
         open_bits = shift;
     }

@@ -4,7 +4,7 @@ use super::*;
 
 /// What a cube shares. Each sum is two words, low first.
 #[derive(CubeType)]
-pub(super) struct Tally {
+pub(super) struct Histogram {
     /// All the low words, and then all the high ones.
     pub(super) bins: Shared<[Atomic<u32>]>,
     groups: Shared<[u32]>,
@@ -22,9 +22,9 @@ pub(super) struct Digit {
 }
 
 #[cube]
-impl Tally {
-    pub(super) fn new(#[comptime] search: Search) -> Tally {
-        Tally {
+impl Histogram {
+    pub(super) fn new(#[comptime] search: Search) -> Histogram {
+        Histogram {
             bins: Shared::<[Atomic<u32>]>::new_slice(comptime!(2 * search.bins())),
             groups: Shared::<[u32]>::new_slice(comptime!(2 * search.bins() / GROUP)),
             found: Shared::<[u32]>::new_slice(2usize),
@@ -44,12 +44,12 @@ impl Tally {
         rows: &Rows<I>,
         part: (usize, usize, usize),
         digit: &Digit,
-        scale: (f32, Heat),
+        scale: (f32, Temperature),
         #[comptime] search: Search,
         #[comptime] counting: bool,
     ) {
         let (row, slice, slices) = part;
-        let (peak, heat) = scale;
+        let (peak, temperature) = scale;
         let tile = comptime!(IN_FLIGHT * search.units);
         let mut ranks = Array::<u32>::new(IN_FLIGHT);
         for first in range_stepped(slice * tile + UNIT_POS as usize, rows.classes, slices * tile) {
@@ -62,7 +62,8 @@ impl Tally {
                     if counting {
                         self.bins[bin].fetch_add(1u32);
                     } else {
-                        let weight = relative_weight(entry_of(rank), peak, heat, search.logits);
+                        let weight =
+                            relative_weight(entry_of(rank), peak, temperature, search.logits);
                         self.add(bin, weight, comptime!(search.bins()));
                     }
                 }

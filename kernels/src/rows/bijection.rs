@@ -19,7 +19,7 @@ use std::mem::MaybeUninit;
 
 /// Each row is a permutation of `0..len`.
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
-pub struct Permutation {
+pub struct Bijection {
     len: u32,
     /// The grid has `2^column_bits` columns.
     column_bits: u32,
@@ -27,7 +27,7 @@ pub struct Permutation {
     double_rounds: u32,
 }
 
-impl Permutation {
+impl Bijection {
     /// For `len` of at most 2^31.
     pub fn new(len: u32) -> Self {
         let column_bits = (len.max(4).ilog2() / 2).max(1);
@@ -54,7 +54,7 @@ fn scramble(x: u32) -> u32 {
 }
 
 #[cube]
-impl Permutation {
+impl Bijection {
     #[inline(always)]
     fn double_round(&self, cell: u32, key: Block, round: u32) -> u32 {
         // The golden ratio sets the rounds' inputs far apart.
@@ -84,7 +84,7 @@ impl Permutation {
 }
 
 // SAFETY: every row is written whole, and a launch has one item for each element.
-unsafe impl Routine for Permutation {
+unsafe impl Routine for Bijection {
     fn words(&self, rows: u64) -> u128 {
         key_words(rows)
     }
@@ -129,8 +129,8 @@ unsafe impl Routine for Permutation {
         }
         let keys = stored_keys(client, layout, &buffers);
         let (cubes, dim, share) = Share::launch(client, elements);
-        let permutation =
-            PermutationLaunch::new(self.len, self.column_bits, self.rows, self.double_rounds);
+        let bijection =
+            BijectionLaunch::new(self.len, self.column_bits, self.rows, self.double_rounds);
         let output = whole_buffer(&buffers.output, layout.storage.size());
         // SAFETY: the items are the output's elements, and each row has a key.
         unsafe {
@@ -139,7 +139,7 @@ unsafe impl Routine for Permutation {
                 cubes,
                 dim,
                 address_type(4 * elements),
-                permutation,
+                bijection,
                 keys,
                 share,
                 output,
@@ -151,15 +151,15 @@ unsafe impl Routine for Permutation {
 
 #[cube(launch_unchecked, address_type = "dynamic")]
 fn permute<O: Numeric>(
-    permutation: &Permutation,
+    bijection: &Bijection,
     keys: &[u32],
     share: &Share,
     output: &mut [O],
     #[define(O)] _stored: ElemType,
 ) {
-    let len = permutation.len as usize;
+    let len = bijection.len as usize;
     for element in share.start()..share.end() {
         output[element] =
-            O::cast_from(permutation.at(key_of(keys, element / len), (element % len) as u32));
+            O::cast_from(bijection.at(key_of(keys, element / len), (element % len) as u32));
     }
 }

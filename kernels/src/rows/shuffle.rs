@@ -15,7 +15,7 @@ const LANES: usize = 64;
 
 /// Each row is a permutation of `0..len`. One unit makes a whole row.
 #[derive(Clone, Copy, Debug)]
-pub struct ShortPermutation {
+pub struct Shuffle {
     pub len: usize,
 }
 
@@ -34,7 +34,7 @@ fn below(low: u32, high: u32, bound: u32) -> u32 {
     Wide::new(Wide::product(low, bound).high, 0u32).plus_product(high, bound).high
 }
 
-impl ShortPermutation {
+impl Shuffle {
     fn shuffle_rows(&self, keys: &[Block], rows: &mut [u32]) {
         let words: [[u32; LANES]; 4] = std::array::from_fn(|word| {
             std::array::from_fn(|lane| keys.get(lane).map_or(0, |&key| <[u32; 4]>::from(key)[word]))
@@ -62,7 +62,7 @@ impl ShortPermutation {
 }
 
 // SAFETY: every row is written whole, and a launch has one item for each row.
-unsafe impl Routine for ShortPermutation {
+unsafe impl Routine for Shuffle {
     fn words(&self, rows: u64) -> u128 {
         key_words(rows)
     }
