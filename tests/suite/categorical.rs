@@ -1,6 +1,6 @@
 //! Classes from logits and weights.
 
-use crate::support::{assert_refused, catalog::assert_same, devices, oracle, stats};
+use crate::support::{assert_refused, catalog::assert_same, devices, devices_with, oracle, stats};
 use burn::tensor::{DType, Device, Int, Tensor};
 use burn_rng::prelude::*;
 
@@ -295,7 +295,7 @@ fn entries_of_any_size_keep_their_proportions() {
 
 #[test]
 fn f64_logits_are_told_apart_when_greedy_and_after_the_largest_is_taken() {
-    for tested in devices().iter().filter(|tested| tested.device.supports_dtype(DType::F64)) {
+    for tested in devices_with(DType::F64) {
         let logits = |row: [f64; 3]| {
             Categorical::from_logits(Tensor::<1>::from_data(row, (&tested.device, DType::F64)))
         };
@@ -308,7 +308,7 @@ fn f64_logits_are_told_apart_when_greedy_and_after_the_largest_is_taken() {
 
 #[test]
 fn ordinary_f64_entries_draw_what_their_f32_roundings_do() {
-    for tested in devices().iter().filter(|tested| tested.device.supports_dtype(DType::F64)) {
+    for tested in devices_with(DType::F64) {
         let device = &tested.device;
         let wide =
             Tensor::<2>::random_uniform([4, 300], 0.0, 9.0, Key::new(1), (device, DType::F64));

@@ -1,17 +1,19 @@
 //! The stream contract, for every element-wise op.
 
 use crate::support::{
-    assert_close,
+    Tested, assert_close,
     catalog::{self, Call, assert_same, tensor_ops},
-    devices, devices_for_slow_tests, floats, oracle, passed_in_own_process, seeded_runner, widen,
+    cube_devices, devices, floats, oracle, passed_in_own_process, seeded_runner, slow_beyond_flex,
+    widen,
 };
 use burn::tensor::{Device, Int, Tensor};
 use burn_rng::prelude::*;
 use proptest::prelude::*;
 
 #[test]
+#[cfg_attr(not(feature = "cube"), ignore = "needs a CubeCL device")]
 fn every_device_gives_the_hosts_values() {
-    for tested in devices() {
+    for tested in cube_devices() {
         for case in catalog::on(&tested) {
             case.assert_matches_host(Call::flat(100_000, Key::new(11)), &tested);
         }
@@ -66,9 +68,8 @@ fn any_run_of_elements_can_be_drawn_alone() {
     }
 }
 
-#[test]
-fn extreme_words_give_finite_values_that_match_the_host() {
-    for tested in devices_for_slow_tests() {
+fn extreme_words_give_finite_values_that_match_the_host(devices: Vec<Tested>) {
+    for tested in devices {
         for case in catalog::on(&tested) {
             for key in oracle::extreme_keys() {
                 let call = Call::flat(256, key);
@@ -82,9 +83,11 @@ fn extreme_words_give_finite_values_that_match_the_host() {
         }
     }
 }
+slow_beyond_flex!(extreme_words_give_finite_values_that_match_the_host);
 
 /// Long enough for a GPU to unroll its steps and end on single ones, or to shift several tiles.
 #[test]
+#[cfg_attr(not(feature = "cube"), ignore = "needs a CubeCL device")]
 fn a_long_draw_and_its_dropout_give_the_hosts_values() {
     for offset in [0, 2] {
         let draw = |device: &Device| {
@@ -94,7 +97,7 @@ fn a_long_draw_and_its_dropout_give_the_hosts_values() {
             floats(normals.random_dropout(0.5, &mut rng))
         };
         let host = draw(&Device::flex());
-        for tested in devices() {
+        for tested in cube_devices() {
             let tolerance = if tested.is_exact() { 0.0 } else { 1e-5 };
             assert_close(&draw(&tested.device), &host, tolerance, (tested.backend, offset));
         }
@@ -103,9 +106,10 @@ fn a_long_draw_and_its_dropout_give_the_hosts_values() {
 
 /// Long enough for a GPU to unroll its steps, each with its own retries.
 #[test]
+#[cfg_attr(not(feature = "cube"), ignore = "needs a CubeCL device")]
 fn a_long_draw_that_rejects_gives_the_hosts_values() {
     let case = catalog::all().into_iter().find(|case| case.name == "truncated_wide/f32").unwrap();
-    for tested in devices() {
+    for tested in cube_devices() {
         for offset in [0, 2] {
             let key = Key::new(9).with_offset(offset);
             case.assert_matches_host(Call::flat((1 << 23) + 3001, key), &tested);
@@ -115,10 +119,11 @@ fn a_long_draw_that_rejects_gives_the_hosts_values() {
 
 /// Long enough for a GPU's units to hand their blocks to each other.
 #[test]
+#[cfg_attr(not(feature = "cube"), ignore = "needs a CubeCL device")]
 fn a_stepping_engine_gives_the_hosts_values_from_inside_a_block() {
     let starts =
         [("bits/u32", 3), ("unit/f16", 1), ("normal/f32", 1), ("normal/f64", 3), ("int/i32", 1)];
-    for tested in devices() {
+    for tested in cube_devices() {
         for case in catalog::layouts(&tested) {
             for &(_, offset) in starts.iter().filter(|(name, _)| *name == case.name) {
                 let key = Key::new(9).with_engine(Engine::Xorwow).with_offset(offset);
@@ -130,8 +135,9 @@ fn a_stepping_engine_gives_the_hosts_values_from_inside_a_block() {
 
 /// A kernel leaves the carry out unless its blocks cross a multiple of 2^32.
 #[test]
+#[cfg_attr(not(feature = "cube"), ignore = "needs a CubeCL device")]
 fn draws_that_end_around_a_carry_of_the_counter_give_the_hosts_values() {
-    for tested in devices() {
+    for tested in cube_devices() {
         for start in [(1 << 34) - 1024, (1 << 34) - 1020, (1 << 34) - 1040] {
             let key = Key::new(9).with_offset(start);
             let draws = |device: &Device| {

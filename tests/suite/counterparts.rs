@@ -1,6 +1,6 @@
 //! The counterparts of Burn's layers. One model's source is compiled with Burn's imports and with ours.
 
-use crate::support::{Backend, assert_close, devices_for_slow_tests, floats};
+use crate::support::{Backend, Tested, assert_close, floats, slow_beyond_flex};
 use burn::{
     module::Module,
     tensor::{Device, Tensor},
@@ -150,8 +150,7 @@ fn inference_equals_burns_with_and_without_a_cache_and_needs_no_seed() {
     assert_eq!(all(lazy.generate(input(device))), all(lazy.generate(input(device))));
 }
 
-#[test]
-fn a_seed_fixes_every_layers_noise_on_every_device() {
+fn a_seed_fixes_every_layers_noise_on_every_device(devices: Vec<Tested>) {
     let run = |seed, device: &Device| {
         let device = &device.clone().autodiff();
         let model = weighted(ours::Model::new(0.3, false, device)).seeded(Key::new(seed));
@@ -161,7 +160,7 @@ fn a_seed_fixes_every_layers_noise_on_every_device() {
     for layer in 0..first.len() {
         assert!(first[layer] != second[layer] && first[layer] != other[layer], "layer {layer}");
     }
-    for tested in devices_for_slow_tests() {
+    for tested in devices {
         // GPUs may multiply matrices in reduced precision.
         let tolerance = if tested.backend == Backend::Flex { 0.0 } else { 3e-2 };
         let expected = [first.concat(), second.concat()].concat();
@@ -173,6 +172,7 @@ fn a_seed_fixes_every_layers_noise_on_every_device() {
         );
     }
 }
+slow_beyond_flex!(a_seed_fixes_every_layers_noise_on_every_device);
 
 #[test]
 fn frozen_and_validating_layers_draw_nothing() {

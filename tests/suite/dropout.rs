@@ -1,7 +1,8 @@
 //! Dropout and noise as tensor ops.
 
 use crate::support::{
-    Backend, FLOATS, assert_close, assert_refused, catalog::assert_same, devices, epsilon, floats,
+    Backend, FLOATS, assert_close, assert_refused, catalog::assert_same, devices, devices_with,
+    epsilon, floats,
 };
 use burn::tensor::{DType, Device, Tensor};
 use burn_rng::{__private::Forced, prelude::*};
@@ -249,7 +250,7 @@ fn bad_input_is_refused_and_leaves_the_generator() {
 
 #[test]
 fn a_bf16_normal_from_tensors_has_its_values_or_is_refused() {
-    for tested in devices().iter().filter(|tested| tested.device.supports_dtype(DType::BF16)) {
+    for tested in devices_with(DType::BF16) {
         let options = (&tested.device, DType::BF16);
         let [mean, std] = [3.0, 0.5].map(|x: f32| Tensor::<1>::from_data([x; 64], options));
         let expected = floats(Tensor::<1>::random_normal([64], 3.0, 0.5, KEY, options));

@@ -13,6 +13,7 @@ mod discrete;
 mod dropout;
 mod errors;
 mod formulas;
+#[cfg(all(feature = "cube", feature = "fusion"))]
 mod fusion;
 mod golden;
 mod gradients;
@@ -49,3 +50,19 @@ mod uniform;
 mod views;
 mod without_replacement;
 mod words;
+
+/// Where a module's features are off, one ignored test stands for it.
+macro_rules! left_out {
+    ($module:ident, $features:meta, $reason:literal) => {
+        #[cfg(not($features))]
+        #[test]
+        #[ignore = $reason]
+        fn $module() {
+            panic!($reason);
+        }
+    };
+}
+left_out!(curand, feature = "cuda", "needs the `cuda` feature");
+left_out!(fusion, all(feature = "cube", feature = "fusion"), "needs `fusion` and a CubeCL feature");
+left_out!(own_kernel, feature = "cube", "needs a CubeCL feature");
+left_out!(remote, feature = "remote", "needs the `remote` feature");

@@ -3,7 +3,7 @@
 #[path = "../../examples/monte_carlo_kernel/kernel.rs"]
 mod kernel;
 
-use crate::support::{Backend, assert_close, devices, floats};
+use crate::support::{Backend, Tested, assert_close, cube_devices, devices_where, floats};
 use burn::backend::DispatchDevice;
 use burn::tensor::Tensor;
 use burn_rng::prelude::*;
@@ -15,6 +15,11 @@ use burn_rng_kernels::{
     engines::Block,
 };
 use cubecl::prelude::*;
+
+fn client_of(tested: &Tested) -> Client {
+    let DispatchDevice::Cube(device) = tested.device.as_dispatch() else { panic!("{tested:?}") };
+    device.client()
+}
 
 #[cube(launch)]
 fn multiply_in_halves(pairs: &mut [u32]) {
@@ -32,21 +37,14 @@ fn multiply_in_halves(pairs: &mut [u32]) {
 #[test]
 fn products_are_right_without_64_bit_integers() {
     let pairs = [[0, 7], [u32::MAX, u32::MAX], [0xd251_1f53, 0x8000_0001], [1, 0xcd9e_8d57]];
-    for tested in devices() {
-        if let DispatchDevice::Cube(device) = tested.device.as_dispatch() {
-            let client = device.client();
-            let words = client.create_from_slice(bytemuck::cast_slice(&pairs));
-            // SAFETY: the buffer holds four pairs.
-            let buffer = unsafe { BufferArg::from_raw_parts(words.clone(), 8) };
-            multiply_in_halves::launch(
-                &client,
-                CubeCount::Static(4, 1, 1),
-                CubeDim::new_1d(1),
-                buffer,
-            );
-            let expected = pairs.map(|[a, b]| (u64::from(a) * u64::from(b)).to_le_bytes()).concat();
-            assert_eq!(client.read_one(words).unwrap()[..], expected, "{:?}", tested.backend);
-        }
+    for tested in cube_devices() {
+        let client = client_of(&tested);
+        let words = client.create_from_slice(bytemuck::cast_slice(&pairs));
+        // SAFETY: the buffer holds four pairs.
+        let buffer = unsafe { BufferArg::from_raw_parts(words.clone(), 8) };
+        multiply_in_halves::launch(&client, CubeCount::Static(4, 1, 1), CubeDim::new_1d(1), buffer);
+        let expected = pairs.map(|[a, b]| (u64::from(a) * u64::from(b)).to_le_bytes()).concat();
+        assert_eq!(client.read_one(words).unwrap()[..], expected, "{:?}", tested.backend);
     }
 }
 
@@ -64,12 +62,10 @@ fn count_inexact_radii(counts: &mut [u32], share: u32) {
 
 /// Only CUDA has a root of our own.
 #[test]
-fn a_normals_radius_is_the_exact_root_for_every_word() {
-    for tested in devices().into_iter().filter(|tested| tested.backend == Backend::Cuda) {
-        let DispatchDevice::Cube(device) = tested.device.as_dispatch() else {
-            panic!("{tested:?}")
-        };
-        let (client, units) = (device.client(), 1 << 18);
+#[ignore = "needs a CUDA device"]
+fn on_cuda_a_normals_radius_is_the_exact_root_for_every_word() {
+    for tested in devices_where("CUDA", |tested| tested.backend == Backend::Cuda) {
+        let (client, units) = (client_of(&tested), 1 << 18);
         let counts = client.create_from_slice(&vec![0xff; 4 * units]);
         // SAFETY: the buffer holds a count for each unit.
         let buffer = unsafe { BufferArg::from_raw_parts(counts.clone(), units) };
@@ -81,7 +77,7 @@ fn a_normals_radius_is_the_exact_root_for_every_word() {
 
 #[test]
 fn the_example_kernel_walks_the_tensor_ops_normals() {
-    for tested in devices().into_iter().filter(|tested| tested.backend != Backend::Flex) {
+    for tested in cube_devices() {
         for &engine in Engine::ALL {
             let key = Key::new(1).with_engine(engine).with_offset(8);
             let steps = floats(Tensor::<2>::random_normal(

@@ -1,6 +1,8 @@
 //! A key for each row.
 
-use crate::support::{assert_close, assert_refused, devices, devices_for_slow_tests, floats};
+use crate::support::{
+    Tested, assert_close, assert_refused, cube_devices, devices, floats, slow_beyond_flex,
+};
 use burn::tensor::{DType, Device, Int, Tensor, TensorData};
 use burn_rng::{__private::Forced, prelude::*};
 
@@ -74,20 +76,29 @@ fn keys(engine: Engine) -> [Key; 3] {
     .map(|key| key.with_engine(engine))
 }
 
-#[test]
-fn each_row_is_the_draw_of_its_key_alone_for_every_routine_and_engine() {
-    for &engine in Engine::ALL {
-        let alone = keys(engine).map(|key| each_routine!(1, 19, key, &Device::flex()));
-        for tested in if engine == Engine::Philox { devices() } else { devices_for_slow_tests() } {
-            let rows = RowKeys::new(keys(engine), &tested.device).unwrap();
-            for (routine, batch) in each_routine!(3, 19, &rows, &tested.device).iter().enumerate() {
-                let expected: Vec<_> = alone.iter().flat_map(|row| row[routine].clone()).collect();
-                let tolerance = if tested.is_exact() && routine != 5 { 0.0 } else { 1e-4 };
-                assert_close(batch, &expected, tolerance, (tested.backend, engine, routine));
-            }
+fn assert_rows_are_draws_alone(engine: Engine, devices: &[Tested]) {
+    let alone = keys(engine).map(|key| each_routine!(1, 19, key, &Device::flex()));
+    for tested in devices {
+        let rows = RowKeys::new(keys(engine), &tested.device).unwrap();
+        for (routine, batch) in each_routine!(3, 19, &rows, &tested.device).iter().enumerate() {
+            let expected: Vec<_> = alone.iter().flat_map(|row| row[routine].clone()).collect();
+            let tolerance = if tested.is_exact() && routine != 5 { 0.0 } else { 1e-4 };
+            assert_close(batch, &expected, tolerance, (tested.backend, engine, routine));
         }
     }
 }
+
+#[test]
+fn each_row_is_the_draw_of_its_key_alone_for_every_routine() {
+    assert_rows_are_draws_alone(Engine::Philox, &devices());
+}
+
+fn each_row_is_the_draw_of_its_key_alone_on_the_other_engines(devices: Vec<Tested>) {
+    for engine in [Engine::Pcg32, Engine::Xorwow, Engine::Mrg32k3a] {
+        assert_rows_are_draws_alone(engine, &devices);
+    }
+}
+slow_beyond_flex!(each_row_is_the_draw_of_its_key_alone_on_the_other_engines);
 
 #[test]
 fn long_rows_and_their_shards_hold_under_each_blueprint() {
@@ -216,6 +227,7 @@ fn an_encoder_refuses_row_keys() {
 
 /// Paths of an engine that is slow to seek take their normals from scratch memory, a batch at a time.
 #[test]
+#[ignore = "takes minutes on a software device; .ci/slow runs it"]
 fn paths_keep_their_keys_across_batches() {
     let keys = || Key::new(2).with_engine(Engine::Pcg32).children().take(7000);
     let draw = |device: &Device| {
@@ -227,7 +239,7 @@ fn paths_keep_their_keys_across_batches() {
         );
         floats(paths.narrow(1, 0, 4))
     };
-    for tested in devices_for_slow_tests() {
+    for tested in cube_devices() {
         assert_close(&draw(&tested.device), &draw(&Device::flex()), 1e-5, tested.backend);
     }
 }

@@ -3,7 +3,7 @@
 use crate::support::{
     assert_close, assert_refused,
     catalog::{self, Call, assert_same},
-    devices, floats, oracle, seeded_runner, widen,
+    cube_devices, devices, floats, oracle, seeded_runner, widen,
 };
 use burn::tensor::{DType, Device, Int, Tensor};
 use burn_rng::prelude::*;
@@ -74,9 +74,10 @@ fn any_box_equals_that_part_of_the_whole() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "cube"), ignore = "needs a CubeCL device")]
 fn long_runs_that_start_inside_a_block_give_the_hosts_values() {
     const RUN: usize = (1 << 17) + 16;
-    for tested in devices() {
+    for tested in cube_devices() {
         for case in catalog::layouts(&tested) {
             for (start, engine) in [(1, Engine::Philox), (6, Engine::Pcg32), (7, Engine::Philox)] {
                 let call = Call {

@@ -3,7 +3,7 @@
 use crate::support::{
     assert_close, assert_refused,
     catalog::{Call, assert_same},
-    devices, floats, widen,
+    cube_devices, devices, floats, widen,
 };
 use burn::tensor::{DType, Device, Tensor};
 use burn_rng::prelude::*;
@@ -40,6 +40,7 @@ fn unscrambled_points_equal_scipys() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "cube"), ignore = "needs a CubeCL device")]
 fn every_device_gives_the_hosts_points_from_any_start() {
     let (plain, scrambled) = (Sobol::unscrambled(), Sobol::new());
     let from = |start| scrambled.with_start(start).unwrap();
@@ -63,7 +64,7 @@ fn every_device_gives_the_hosts_points_from_any_start() {
         (scrambled.normal(), DType::F32, whole([1, 1 << 14, 64])),
         (scrambled.normal(), DType::F64, whole([1, 1 << 12, 64])),
     ];
-    for tested in devices() {
+    for tested in cube_devices() {
         for (sobol, dtype, call) in
             cases.into_iter().filter(|case| tested.device.supports_dtype(case.1))
         {

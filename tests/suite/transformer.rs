@@ -1,6 +1,6 @@
 //! Keyed forwards over Burn's transformer modules.
 
-use crate::support::{Backend, assert_close, devices, devices_for_slow_tests, floats};
+use crate::support::{Backend, Tested, assert_close, devices_with, floats, slow_beyond_flex};
 use burn::{
     module::Module,
     nn::{
@@ -23,9 +23,8 @@ fn padding(device: &Device) -> Tensor<2, Bool> {
     Tensor::from_data([[false, false, false, true, true], [false; 5]], device)
 }
 
-#[test]
-fn without_dropout_the_encoder_equals_burns_masks_included() {
-    for tested in devices_for_slow_tests() {
+fn without_dropout_the_encoder_equals_burns_masks_included(devices: Vec<Tested>) {
+    for tested in devices {
         let device = tested.device.clone().autodiff();
         for norm_first in [false, true] {
             let config = TransformerEncoderConfig::new(8, 16, 2, 2)
@@ -60,6 +59,7 @@ fn without_dropout_the_encoder_equals_burns_masks_included() {
         }
     }
 }
+slow_beyond_flex!(without_dropout_the_encoder_equals_burns_masks_included);
 
 #[test]
 fn cross_attention_drops_the_weights_that_the_key_says() {
@@ -101,10 +101,9 @@ fn an_encoders_dropout_follows_its_key_and_its_mode() {
     );
 }
 
-#[test]
-fn an_encoder_layer_drops_the_attention_weights_that_attention_alone_would() {
+fn an_encoder_layer_drops_the_attention_weights_that_attention_alone_would(devices: Vec<Tested>) {
     let checkpointing = (Backend::Flex, Device::flex().autodiff().gradient_checkpointing());
-    let plain = devices_for_slow_tests().into_iter();
+    let plain = devices.into_iter();
     let plain = plain.map(|tested| (tested.backend, tested.device.clone().autodiff()));
     for (backend, device) in plain.chain([checkpointing]) {
         let config = TransformerEncoderConfig::new(8, 16, 2, 1).with_dropout(0.0);
@@ -131,6 +130,7 @@ fn an_encoder_layer_drops_the_attention_weights_that_attention_alone_would() {
         );
     }
 }
+slow_beyond_flex!(an_encoder_layer_drops_the_attention_weights_that_attention_alone_would);
 
 #[test]
 fn an_encoder_layers_dropouts_take_their_words_in_the_order_that_they_act() {
@@ -146,16 +146,14 @@ fn an_encoder_layers_dropouts_take_their_words_in_the_order_that_they_act() {
 }
 
 #[test]
-fn f64_attention_is_refused_on_wgpu() {
-    for tested in devices().iter().filter(|tested| tested.is_wgpu()) {
+fn f64_attention_is_refused_on_wgpu_alone() {
+    for tested in devices_with(DType::F64) {
         let layer = MultiHeadAttentionConfig::new(8, 2).init(&tested.device);
-        for dtype in tested.having(&[DType::F64]) {
-            let x = || Tensor::ones([2, 5, 8], (&tested.device, dtype));
-            let attend =
-                || layer.forward_keyed(x(), x(), x(), &AttentionMasks::default(), Key::new(0));
-            let panic = catch_unwind(AssertUnwindSafe(attend)).unwrap_err();
-            let message = panic.downcast_ref::<String>().unwrap();
-            assert!(message.contains("`exp` and `log` on wgpu"), "{message}");
-        }
+        let x = || Tensor::ones([2, 5, 8], (&tested.device, DType::F64));
+        let attend = || layer.forward_keyed(x(), x(), x(), &AttentionMasks::default(), Key::new(0));
+        let panic = catch_unwind(AssertUnwindSafe(attend)).err();
+        let message = panic.as_ref().and_then(|panic| panic.downcast_ref::<String>());
+        let refused = message.is_some_and(|message| message.contains("`exp` and `log` on wgpu"));
+        assert_eq!(refused, tested.is_wgpu(), "{tested:?} {message:?}");
     }
 }

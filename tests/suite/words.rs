@@ -3,7 +3,7 @@
 use crate::support::{
     Backend,
     catalog::{Call, assert_same},
-    devices, oracle, seeded_runner,
+    cube_devices, devices, oracle, passed_in_own_process, seeded_runner,
 };
 use burn::tensor::{DType, Device, Int, Tensor};
 use burn_rng::prelude::*;
@@ -144,16 +144,15 @@ fn a_gpu_sized_draw_holds_the_reference_at_its_start_middle_and_end() {
     }
 }
 
-#[cfg(feature = "wgpu")]
+/// Only wgpu can be held to those limits. Another device draws within its own.
 #[test]
+#[cfg_attr(not(feature = "cube"), ignore = "needs a CubeCL device")]
 fn every_engine_fits_the_shared_memory_that_webgpu_guarantees() {
-    use crate::support::{Backend, passed_in_own_process};
-
     // CubeCL lets a process set an adapter up only once.
     if passed_in_own_process("export BURN_RNG_DEFAULT_LIMITS=1") {
         return;
     }
-    for tested in devices().iter().filter(|tested| tested.backend == Backend::Wgpu) {
+    for tested in cube_devices() {
         for (&engine, offset) in Engine::ALL.iter().flat_map(|engine| [(engine, 0), (engine, 1)]) {
             let key = Key::new(1).with_engine(engine).with_offset(offset);
             let draw = |device| Tensor::<1, Int>::random_bits([131_072], key, device).into_data();

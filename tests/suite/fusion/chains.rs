@@ -1,7 +1,7 @@
 //! Random programs of draws, views and ops. The ops round alike everywhere, even if a compiler joins them.
 
 use super::{assert_as_on_flex, computed, fusing};
-use crate::support::{devices, floats, seeded_runner};
+use crate::support::{cube_devices, floats, seeded_runner};
 use burn::tensor::{Bool, DType, Device, Tensor, TensorData, s};
 use burn_rng::prelude::*;
 use proptest::{prelude::*, sample::select};
@@ -117,7 +117,7 @@ fn run(steps: &[Step], row: usize, device: &Device, dtype: DType) -> Vec<f64> {
 
 #[test]
 fn random_programs_give_the_values_of_flex() {
-    for tested in devices() {
+    for tested in cube_devices() {
         let steps = prop::collection::vec((select(&OPS[..]), prop::bool::weighted(0.2)), 2..10);
         let dtypes = [vec![DType::F32], computed(&tested)].concat();
         let programs = (steps, select(&ROWS[..]), select(dtypes));

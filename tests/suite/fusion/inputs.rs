@@ -2,7 +2,7 @@
 
 use super::{computed, fusing};
 use crate::support::{
-    Backend, Tested, assert_close, devices, epsilon, floats, passed_in_own_process, seeded_runner,
+    Tested, assert_close, cube_devices, epsilon, floats, passed_in_own_process, seeded_runner,
 };
 use burn::tensor::{
     DType, Device, Int, Tensor, TensorData,
@@ -222,11 +222,9 @@ fn count(launches: &[String], name: &str) -> usize {
     launches.iter().filter(|launched| launched.contains(name)).count()
 }
 
-/// Flex has no kernels to fuse, and a launch observer sees those of every thread.
+/// None once the test has passed in a process of its own, since a launch observer sees the kernels of every thread.
 fn fused_devices() -> Vec<Tested> {
-    let mut all = if passed_in_own_process("") { Vec::new() } else { devices() };
-    all.retain(|tested| tested.backend != Backend::Flex);
-    all
+    if passed_in_own_process("") { Vec::new() } else { cube_devices() }
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use super::fusing;
 use crate::support::{
-    Backend, Tested, assert_refused, backends, devices, floats, kumaraswamy::Kumaraswamy, open,
-    passed_in_own_process,
+    Backend, Tested, assert_refused, backends, devices_where, floats, kumaraswamy::Kumaraswamy,
+    open, passed_in_own_process,
 };
 use burn::tensor::{Device, Tensor};
 use burn_rng::{custom::Custom, prelude::*};
@@ -14,20 +14,15 @@ fn enabling_it_after_the_first_op_is_refused_with_the_reason() {
     if passed_in_own_process("") {
         return;
     }
-    let fused: Vec<_> =
-        backends().into_iter().filter(|&backend| backend != Backend::Flex).collect();
-    for &backend in &fused {
-        assert_eq!(floats(Tensor::<1>::ones([1], &open(backend)) + 1.0), [2.0]);
-    }
-    match fused.is_empty() {
-        true => burn_rng::enable_fusion().unwrap(),
-        false => assert_refused(burn_rng::enable_fusion(), &["enable_fusion()", "start of `main`"]),
-    }
+    let fused = backends().into_iter().find(|&backend| backend != Backend::Flex);
+    let device = open(fused.expect("this test needs a CubeCL device among BURN_RNG_DEVICES"));
+    assert_eq!(floats(Tensor::<1>::ones([1], &device) + 1.0), [2.0]);
+    assert_refused(burn_rng::enable_fusion(), &["enable_fusion()", "start of `main`"]);
 }
 
 /// The CPU runtime does not log what it compiles.
-fn logs(tested: &Tested) -> bool {
-    !matches!(tested.backend, Backend::Flex | Backend::Cpu)
+fn logging_devices() -> Vec<Tested> {
+    devices_where("a GPU", |tested| !matches!(tested.backend, Backend::Flex | Backend::Cpu))
 }
 
 /// The kernels that `work` compiles, by the first lines of their entries in CubeCL's log.
@@ -65,7 +60,7 @@ fn a_formula_is_one_kernel_whatever_its_keys_and_parameters() {
     {
         return;
     }
-    for tested in devices().into_iter().filter(logs) {
+    for tested in logging_devices() {
         let (device, marker) = (&tested.device, &mut 1);
         let x = Tensor::<2>::from_data([[0.5; 8]; 4], device);
         let formula = |seed: u64| {
@@ -107,7 +102,7 @@ fn a_sweep_over_path_lengths_compiles_two_kernels_for_each_doubling() {
     {
         return;
     }
-    for tested in devices().into_iter().filter(logs) {
+    for tested in logging_devices() {
         let path = |steps| {
             let noise = Fgn::new(steps as f64 / 100.0).unwrap();
             floats(Tensor::<2>::random_with([3, steps], &noise, Key::new(0), &tested.device));

@@ -1,12 +1,12 @@
 //! Draws inside Burn's fused kernels. `devices()` switches that on for the whole suite.
 
 mod chains;
-#[cfg(all(feature = "cube", feature = "fusion", unix))]
+#[cfg(unix)]
 mod inputs;
-#[cfg(all(feature = "cube", feature = "fusion", unix))]
+#[cfg(unix)]
 mod kernels;
 
-use crate::support::{Backend, FLOATS, Tested, assert_close, devices, epsilon, floats};
+use crate::support::{Backend, FLOATS, Tested, assert_close, cube_devices, epsilon, floats};
 use burn::tensor::{DType, Device, Tensor};
 use burn_rng::{
     __private::{Blueprint, Forced},
@@ -52,7 +52,7 @@ fn every_closed_form_keeps_its_values_beside_a_sum() {
     ) -> Tensor<2> {
         Tensor::random_with(x.shape(), law, fusing(rng), (&x.device(), x.dtype())) + x
     }
-    for tested in devices() {
+    for tested in cube_devices() {
         for dtype in computed(&tested) {
             assert_as_on_flex(&tested, dtype, "closed forms", |device| {
                 let rng = &mut Generator::new(3);
@@ -75,7 +75,7 @@ fn every_closed_form_keeps_its_values_beside_a_sum() {
 
 #[test]
 fn a_cached_plan_takes_each_calls_key_parameters_and_shard() {
-    for tested in devices() {
+    for tested in cube_devices() {
         assert_as_on_flex(&tested, DType::F32, "replays", |device| {
             let call = |step: u64| {
                 // Every bit of a key must survive Burn's scalars.
@@ -93,7 +93,7 @@ fn a_cached_plan_takes_each_calls_key_parameters_and_shard() {
 
 #[test]
 fn a_long_ragged_draw_is_whole() {
-    for tested in devices() {
+    for tested in cube_devices() {
         for shape in [[1, 1], [3, 100_001], [301, 1002], [1025, 1024]] {
             assert_as_on_flex(&tested, DType::F32, shape, |device| {
                 floats(
@@ -106,7 +106,7 @@ fn a_long_ragged_draw_is_whole() {
 
 #[test]
 fn a_sum_or_mean_counts_every_drawn_element_once() {
-    for tested in devices() {
+    for tested in cube_devices() {
         for shape in [[1, 1], [3, 7], [16, 64], [1000, 1025], [2051, 1025], [2304, 1024]] {
             let totals = |device: &Device| {
                 let coins =
@@ -134,7 +134,7 @@ fn a_sum_or_mean_counts_every_drawn_element_once() {
 
 #[test]
 fn gradients_are_those_of_flex_with_and_without_checkpointing() {
-    for tested in devices() {
+    for tested in cube_devices() {
         for checkpointing in [false, true] {
             let results = |device: &Device| {
                 let device = device.clone().autodiff();
@@ -155,7 +155,7 @@ fn gradients_are_those_of_flex_with_and_without_checkpointing() {
 
 #[test]
 fn tuning_a_matmul_or_reduction_nearby_neither_redraws_nor_perturbs_twice() {
-    for tested in devices() {
+    for tested in cube_devices() {
         assert_as_on_flex(&tested, DType::F32, "tuned", |device| {
             let rng = &mut Generator::new(4);
             let mut coins =

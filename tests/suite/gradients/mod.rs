@@ -7,7 +7,10 @@ mod inputs;
 
 use crate::{
     laws::assert_continuous,
-    support::{assert_close, assert_refused, devices, devices_for_slow_tests, floats, stats},
+    support::{
+        Tested, assert_close, assert_refused, devices, devices_with, floats, slow_beyond_flex,
+        stats,
+    },
 };
 use burn::tensor::{DType, Device, Tensor, activation::softmax};
 use burn_rng::{distributions::PerElement, prelude::*};
@@ -98,9 +101,8 @@ fn assert_estimates(slopes: &[f64], expected: f64, what: impl std::fmt::Debug) {
     assert_close(&[stats::mean(slopes)], &[expected], allowed, what);
 }
 
-#[test]
-fn gradients_estimate_the_derivatives_of_moments() {
-    for tested in devices_for_slow_tests() {
+fn gradients_estimate_the_derivatives_of_moments(devices: Vec<Tested>) {
+    for tested in devices {
         let device = &tested.device.clone().autodiff();
         for dtype in tested.having(&[DType::F32, DType::F64]) {
             for (name, at, make, moment) in moments() {
@@ -134,10 +136,11 @@ fn gradients_estimate_the_derivatives_of_moments() {
         }
     }
 }
+slow_beyond_flex!(gradients_estimate_the_derivatives_of_moments);
 
 #[test]
 fn what_needs_burns_exp_or_log_in_f64_is_refused_on_wgpu_alone() {
-    for tested in devices().iter().filter(|tested| tested.device.supports_dtype(DType::F64)) {
+    for tested in devices_with(DType::F64) {
         let device = &tested.device.clone().autodiff();
         let x = Tensor::<1>::from_data([1.0, 2.0], (device, DType::F64)).require_grad();
         for drawn in [
@@ -210,9 +213,8 @@ fn tracking_changes_no_value_and_sums_over_broadcasts_in_half_precision_and_unde
     }
 }
 
-#[test]
-fn tensor_parameters_give_the_values_of_scalars_and_nan_out_of_range() {
-    for tested in devices_for_slow_tests() {
+fn tensor_parameters_give_the_values_of_scalars_and_nan_out_of_range(devices: Vec<Tested>) {
+    for tested in devices {
         let device = &tested.device;
         let (half, two) = (
             || Tensor::<1>::full([1], 0.5, device),
@@ -239,6 +241,7 @@ fn tensor_parameters_give_the_values_of_scalars_and_nan_out_of_range() {
         }
     }
 }
+slow_beyond_flex!(tensor_parameters_give_the_values_of_scalars_and_nan_out_of_range);
 
 #[test]
 fn mixed_checkpointing_is_refused_before_a_generator_moves() {

@@ -9,8 +9,8 @@ mod stationary;
 mod vectors;
 
 use crate::support::{
-    Backend, FLOATS, Tested, assert_close, assert_refused, catalog::Call, devices, epsilon, floats,
-    max_error, oracle, stats, widen,
+    Backend, FLOATS, Tested, assert_close, assert_refused, catalog::Call, cube_devices, devices,
+    devices_with, epsilon, floats, max_error, oracle, stats, widen,
 };
 use burn::tensor::{DType, Device, Tensor, TensorData};
 use burn_rng::{__private::Blueprint, Distribution, prelude::*};
@@ -94,9 +94,10 @@ fn assert_covariance(
 /// One kernel ends at 1,025 steps at WebGPU's limits, 2,049 on software Vulkan, 4,097 with 48 KiB of
 /// shared memory, and 8,193 (f64) or 16,385 (f32) on an H100.
 #[test]
+#[cfg_attr(not(feature = "cube"), ignore = "needs a CubeCL device")]
 fn devices_agree_on_both_sides_of_each_routes_boundary() {
     let noise = Fgn::new(0.75).unwrap();
-    for tested in devices() {
+    for tested in cube_devices() {
         for steps in [252, 2049, 2050, 4097, 8193, 16_385, 16_386] {
             assert_matches_host(
                 &noise,
@@ -115,8 +116,9 @@ fn devices_agree_on_both_sides_of_each_routes_boundary() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "cube"), ignore = "needs a CubeCL device")]
 fn devices_agree_on_a_million_steps() {
-    for tested in devices() {
+    for tested in cube_devices() {
         assert_matches_host(
             &Fgn::new(0.99).unwrap(),
             Call::flat(1 << 20, Key::new(3)),
@@ -129,6 +131,7 @@ fn devices_agree_on_a_million_steps() {
 
 /// A batch has 48 MiB of normals, or 192 MiB of points between the two passes of plain noise.
 #[test]
+#[cfg_attr(not(feature = "cube"), ignore = "needs a CubeCL device")]
 fn devices_agree_across_batches() {
     let draws = |device: &Device| {
         let (key, noise) = (Key::new(3), Fgn::new(0.3).unwrap());
@@ -142,7 +145,7 @@ fn devices_agree_across_batches() {
         ]
     };
     let host = draws(&Device::flex());
-    for tested in devices() {
+    for tested in cube_devices() {
         for (case, (actual, host)) in draws(&tested.device).iter().zip(&host).enumerate() {
             assert_close(actual, host, 10.0 * tolerance(DType::F32), (tested.backend, case));
         }
@@ -322,7 +325,7 @@ fn exponents_broadcast_and_a_bad_one_spoils_only_its_paths() {
 
 #[test]
 fn an_f64_exponent_that_rounds_to_an_end_still_gives_an_f32_path() {
-    for tested in devices().iter().filter(|tested| tested.device.supports_dtype(DType::F64)) {
+    for tested in devices_with(DType::F64) {
         let exponents = [[0.999_999_99, 1e-60], [1.0, f64::NAN]];
         let noise = Fgn::per_path(Tensor::<2>::from_data(exponents, (&tested.device, DType::F64)));
         let paths = Tensor::<3>::random_with(

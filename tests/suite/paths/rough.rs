@@ -60,9 +60,10 @@ fn the_increments_are_the_first_normals_of_the_paths() {
 
 /// The longest take two passes, and more than one batch.
 #[test]
+#[cfg_attr(not(feature = "cube"), ignore = "needs a CubeCL device")]
 fn devices_agree_on_riemann_liouville_paths() {
     let motion = RiemannLiouville::new(0.1).unwrap().with_horizon(1.0).unwrap();
-    for tested in devices() {
+    for tested in cube_devices() {
         for shape in [[2, 40, 3], [1, 3, 1024], [1, 100, 32_769]] {
             assert_matches_host(
                 &motion,

@@ -91,14 +91,49 @@ pub fn devices() -> Vec<Tested> {
     backends().into_iter().map(|backend| Tested { backend, device: open(backend) }).collect()
 }
 
-/// For tests that autotune matmuls or compile many kernels. That takes minutes on a software device, so
-/// `.ci/slow` runs them there.
-pub fn devices_for_slow_tests() -> Vec<Tested> {
-    let slow = std::env::var_os("BURN_RNG_SLOW").is_some();
-    let quick =
-        |tested: &Tested| !matches!(tested.backend, Backend::Cpu | Backend::Wgpu | Backend::Vulkan);
-    devices().into_iter().filter(|tested| slow || quick(tested)).collect()
+/// The devices that `suits`. With none, the test fails, since it would check nothing.
+#[track_caller]
+pub fn devices_where(needed: &str, suits: impl Fn(&Tested) -> bool) -> Vec<Tested> {
+    let found: Vec<_> = devices().into_iter().filter(suits).collect();
+    assert!(!found.is_empty(), "this test needs {needed} among BURN_RNG_DEVICES");
+    found
 }
+
+/// For tests of kernels, and those that compare a device with Flex.
+#[track_caller]
+pub fn cube_devices() -> Vec<Tested> {
+    devices_where("a CubeCL device", |tested| tested.backend != Backend::Flex)
+}
+
+/// Flex, which has every dtype, stands in where no device has this one.
+pub fn devices_with(dtype: DType) -> Vec<Tested> {
+    let mut found = devices();
+    found.retain(|tested| tested.device.supports_dtype(dtype));
+    if found.is_empty() { vec![flex()] } else { found }
+}
+
+pub fn flex() -> Tested {
+    Tested { backend: Backend::Flex, device: Device::flex() }
+}
+
+/// Makes two tests of a function of devices that autotunes matmuls or compiles many kernels.
+macro_rules! slow_beyond_flex {
+    ($test:ident) => {
+        mod $test {
+            #[test]
+            fn on_flex() {
+                super::$test(vec![$crate::support::flex()]);
+            }
+
+            #[test]
+            #[ignore = "takes minutes on a software device; .ci/slow runs it"]
+            fn on_cubecl() {
+                super::$test($crate::support::cube_devices());
+            }
+        }
+    };
+}
+pub(crate) use slow_beyond_flex;
 
 pub fn backends() -> Vec<Backend> {
     match std::env::var("BURN_RNG_DEVICES") {
@@ -121,7 +156,7 @@ pub fn passed_in_own_process(setup: &str) -> bool {
         return false;
     }
     let child = std::process::Command::new("sh")
-        .args(["-c", &format!("{setup}\nexec \"$0\" --exact \"$1\"")])
+        .args(["-c", &format!("{setup}\nexec \"$0\" --include-ignored --exact \"$1\"")])
         .arg(std::env::current_exe().unwrap())
         .arg(std::thread::current().name().unwrap())
         .env(CHILD, "1")

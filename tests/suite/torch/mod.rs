@@ -4,11 +4,12 @@ mod layers;
 mod replay;
 mod state;
 
-use crate::support::{assert_close, assert_refused, devices, floats};
+use crate::support::{assert_close, assert_refused, cube_devices, devices, floats};
 use burn::tensor::{Bool, DType, Device, Float, Tensor};
 use burn_rng::torch::{Card, CpuGenerator, CudaGenerator, TorchGenerator};
 
 #[test]
+#[cfg_attr(not(feature = "cube"), ignore = "needs a CubeCL device")]
 fn the_cuda_generators_floats_are_the_same_on_every_device() {
     let draws = |device: &Device| {
         let mut generator = CudaGenerator::new(5, Card::with_threads(512).unwrap());
@@ -21,7 +22,7 @@ fn the_cuda_generators_floats_are_the_same_on_every_device() {
         })
     };
     let expected = draws(&Device::flex()).concat();
-    for tested in devices() {
+    for tested in cube_devices() {
         let tolerance = if tested.is_exact() { 0.0 } else { 4e-6 };
         assert_close(&draws(&tested.device).concat(), &expected, tolerance, tested.backend);
     }
