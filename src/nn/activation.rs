@@ -1,6 +1,6 @@
 //! The one layer of `burn::nn::activation` that draws.
 
-use super::{counterpart::config, layers::is_training, link::Link};
+use super::{counterpart::config, link::Link};
 use crate::RandomFloat;
 use burn::{
     module::{DisplaySettings, Flag, Module, ModuleDisplay, Param},
@@ -50,6 +50,7 @@ impl From<RRelu> for theirs::RRelu {
 
 impl ModuleDisplay for RRelu {
     fn format(&self, settings: DisplaySettings) -> String {
+        self.keys.history.read();
         theirs::RRelu::from(self.clone()).format(settings)
     }
 }
@@ -60,7 +61,7 @@ impl RRelu {
     #[track_caller]
     pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
         let (lower, upper, device) = (self.lower, self.upper, input.device());
-        if lower == upper || !is_training(&self.training, &device) {
+        if !self.keys.is_training(&self.training, &device) || lower == upper {
             return leaky_relu(input, (lower + upper) / 2.0);
         }
         let (keys, options) = (self.keys.next("RRelu", upper - lower), (&device, input.dtype()));

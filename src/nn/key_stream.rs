@@ -147,6 +147,7 @@ impl Module for KeyStream {
     }
 
     fn visit<V: ModuleVisitor>(&self, visitor: &mut V) {
+        self.link.visit(visitor);
         if let Some(entry) = self.entry() {
             visitor.visit_int(&entry);
         }
@@ -160,6 +161,7 @@ impl Module for KeyStream {
 
 impl ModuleDisplayDefault for KeyStream {
     fn content(&self, content: Content) -> Option<Content> {
+        self.link.history.read();
         let count = self.link.position.as_ref().map_or(0, |position| position.tally().count);
         content.add_formatted(&format_args!("KeyStream {{count: {count}}}")).optional()
     }

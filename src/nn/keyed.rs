@@ -6,7 +6,6 @@
 use super::{
     AttentionMasks,
     heads::{check_arithmetic, heads_of},
-    layers::is_training,
 };
 use crate::{
     Error, KeySource, RandomNoise, Result,
@@ -82,6 +81,10 @@ pub trait KeyedEncoder {
         masks: &AttentionMasks,
         source: impl KeySource,
     ) -> Tensor<3>;
+}
+
+fn is_training(flag: &burn::module::Param<burn::module::Flag>, device: &Device) -> bool {
+    flag.is_enabled() && device.is_autodiff()
 }
 
 #[track_caller]

@@ -13,13 +13,14 @@ use burn::{
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
-/// Burn's rule for its own dropout.
-pub(super) fn is_training(flag: &Param<Flag>, device: &Device) -> bool {
-    flag.is_enabled() && device.is_autodiff()
-}
-
 /// Shows a layer's mode only where it is not the ordinary one.
-fn with_mode(mut content: Content, always_on: bool, training: &Param<Flag>) -> Option<Content> {
+fn with_mode(
+    mut content: Content,
+    always_on: bool,
+    training: &Param<Flag>,
+    keys: &Link,
+) -> Option<Content> {
+    keys.history.read();
     if always_on {
         content = content.add("always_on", &always_on);
     }
@@ -116,7 +117,7 @@ pub struct Dropout {
     /// Whether to act outside training too.
     pub always_on: bool,
     training: Param<Flag>,
-    keys: Link,
+    pub(super) keys: Link,
 }
 
 impl Dropout {
@@ -145,7 +146,7 @@ impl Dropout {
     }
 
     pub(super) fn acts_on(&self, device: &Device) -> bool {
-        self.always_on || is_training(&self.training, device)
+        self.always_on || self.keys.is_training(&self.training, device)
     }
 
     #[track_caller]
@@ -169,6 +170,8 @@ impl From<burn::nn::Dropout> for Dropout {
 /// Keeps the probability and whether it is frozen. Burn's has no `shared_axes` or `always_on`.
 impl From<Dropout> for burn::nn::Dropout {
     fn from(ours: Dropout) -> Self {
+        // This is how a layer is printed, or run with a cache.
+        ours.keys.history.read();
         Self { prob: ours.prob, training: ours.training }
     }
 }
@@ -183,7 +186,7 @@ impl ModuleDisplay for Dropout {
         if !self.shared_axes.is_empty() {
             content = content.add_debug_attribute("shared_axes", &self.shared_axes);
         }
-        with_mode(content, self.always_on, &self.training)
+        with_mode(content, self.always_on, &self.training, &self.keys)
     }
 }
 
@@ -265,7 +268,7 @@ impl GaussianNoise {
     }
 
     fn acts_on(&self, device: &Device) -> bool {
-        self.always_on || is_training(&self.training, device)
+        self.always_on || self.keys.is_training(&self.training, device)
     }
 }
 
@@ -275,6 +278,6 @@ impl ModuleDisplay for GaussianNoise {
     }
 
     fn custom_content(&self, content: Content) -> Option<Content> {
-        with_mode(content.add("std", &self.std), self.always_on, &self.training)
+        with_mode(content.add("std", &self.std), self.always_on, &self.training, &self.keys)
     }
 }

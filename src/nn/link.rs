@@ -1,13 +1,14 @@
 //! A layer's or a stream's tie to its model's position.
 
-use super::{position::Position, relink};
+use super::{history::History, position::Position, relink};
 use crate::{
     Key, KeySource, Result,
     keys::{Need, Origin, Placement, Source, Window},
 };
 use burn::{
     module::{
-        Content, Devices, Module, ModuleDisplay, ModuleDisplayDefault, ModuleMapper, ModuleVisitor,
+        Content, Devices, Flag, Module, ModuleDisplay, ModuleDisplayDefault, ModuleMapper,
+        ModuleVisitor, Param,
     },
     tensor::Device,
 };
@@ -22,6 +23,8 @@ pub(super) struct Link {
     pub validating: bool,
     /// The rows that this copy of the model is given, if it is a micro-batch's.
     pub window: Option<Window>,
+    /// It counts only while there is no position.
+    pub history: History,
 }
 
 #[derive(Clone, Debug)]
@@ -34,11 +37,17 @@ pub(super) enum Role {
 
 impl Link {
     pub(super) fn new(role: Role) -> Self {
-        Self { position: None, role, validating: false, window: None }
+        Self { position: None, role, validating: false, window: None, history: History::default() }
     }
 
     pub(super) fn of_layer(depth: usize) -> Self {
         Self::new(Role::Layer { path: Arc::default(), depth })
+    }
+
+    /// Whether a layer with this training flag draws on `device`, by Burn's rule for its own.
+    pub(super) fn is_training(&self, flag: &Param<Flag>, device: &Device) -> bool {
+        self.history.read();
+        flag.is_enabled() && device.is_autodiff()
     }
 
     /// A fresh key for the module that is named `holder`.
@@ -82,16 +91,21 @@ impl Module for Link {
     }
 
     fn train(self) -> Self {
+        self.history.read();
         Self { validating: false, ..self }
     }
 
     fn valid(&self) -> Self {
+        self.history.read();
         Self { validating: true, ..self.clone() }
     }
 
-    fn visit<V: ModuleVisitor>(&self, _visitor: &mut V) {}
+    fn visit<V: ModuleVisitor>(&self, _visitor: &mut V) {
+        self.history.visited_by::<V>();
+    }
 
     fn map<M: ModuleMapper>(mut self, _mapper: &mut M) -> Self {
+        self.history.mapped_by::<M>();
         relink::reached(&mut self);
         self
     }

@@ -29,6 +29,7 @@ mod context;
 mod counterpart;
 mod entry;
 mod heads;
+mod history;
 mod init;
 mod key_stream;
 mod keyed;

@@ -1,6 +1,6 @@
 //! The calls that act on a whole model.
 
-use super::{Init, Seeded, link::Role, relink};
+use super::{Init, Seeded, history, link::Role, relink};
 use crate::{
     Key, Result,
     error::{or_panic, require},
@@ -18,9 +18,10 @@ pub trait RandomModule: Module {
     ///
     /// # Errors
     ///
-    /// It names any of Burn's own layers that would draw from Burn's generator, unless
-    /// [`Init::leaving_unkeyed`] covers it. It also refuses what `try_reinitialize` refuses, except that it may
-    /// have no weight to draw.
+    /// - One of Burn's own layers would draw from Burn's generator, and [`Init::leaving_unkeyed`] does not cover it.
+    /// - burn-store has loaded the whole model, and so may have passed over a position. Seed first, or see
+    ///   [`Init::keeping_weights`].
+    /// - Whatever `try_reinitialize` refuses, except that there may be no weight to draw.
     fn try_seeded(self, init: impl Into<Init>) -> Result<Seeded<Self>> {
         Seeded::new(self, &init.into())
     }
@@ -45,14 +46,16 @@ pub trait RandomModule: Module {
     ///
     /// # Panics
     ///
-    /// If the model has random layers and nothing that would save their position.
+    /// If the model has random layers and nothing that would save their position, or if burn-store loaded it
+    /// while it had no key.
     #[must_use]
     #[track_caller]
     fn seed_random(self, key: Key) -> Self {
-        let roles = relink::roles(&self);
+        or_panic(history::check_no_position_lost(&self));
+        let links = relink::links(&self);
         assert!(
-            roles.is_empty()
-                || roles.iter().any(|(_, role)| matches!(role, Role::Stream { saved: true })),
+            links.is_empty()
+                || links.iter().any(|(_, link)| matches!(link.role, Role::Stream { saved: true })),
             "nothing in this model would save its random position, so a resumed run would repeat its masks: \
              call `model.seeded(key)` in place of `seed_random`"
         );
@@ -95,8 +98,8 @@ pub trait RandomModule: Module {
     ///
     /// # Errors
     ///
-    /// A rule that matches nothing or cannot be drawn, a parameter whose distribution cannot be known, and a
-    /// model in which nothing would change. [`Init`] has the details.
+    /// A rule that matches nothing or cannot be drawn, a parameter whose distribution cannot be known or that
+    /// Burn's generator has drawn, and a model in which nothing would change. [`Init`] has the details.
     fn try_reinitialize(self, init: &Init) -> Result<Self> {
         init.reinitialize(self)
     }

@@ -44,14 +44,14 @@ pub(super) fn reached(link: &mut Link) {
     }
 }
 
-/// The path and the role of each of the module's links.
-pub(super) fn roles(module: &impl Module) -> Vec<(String, Role)> {
-    let roles = Rc::<RefCell<Vec<_>>>::default();
-    let found = roles.clone();
+/// The module's links, with their paths.
+pub(super) fn links(module: &impl Module) -> Vec<(String, Link)> {
+    let links = Rc::<RefCell<Vec<_>>>::default();
+    let found = links.clone();
     relink(module.clone(), move |link, path| {
-        found.borrow_mut().push((path.join("."), link.role.clone()));
+        found.borrow_mut().push((path.join("."), link.clone()));
     });
-    roles.take()
+    links.take()
 }
 
 /// Ties the module to a new position of `key`. That starts at 0, or where a checkpoint of `key` left it.

@@ -9,7 +9,7 @@ use burn::{
 };
 use burn_rng::{
     nn::{
-        Dropout, DropoutConfig, Init, KeyStream, Seeded,
+        Dropout, DropoutConfig, Init, Initializer, KeyStream, Seeded,
         transformer::{TransformerEncoderConfig, TransformerEncoderInput},
         uses_burns_generator,
     },
@@ -145,10 +145,78 @@ fn seeding_after_a_load_goes_on_or_is_refused() {
 }
 
 #[test]
+fn seeding_after_a_stores_load_is_refused_with_the_cure() {
+    let (saved, cure) = (after(1, 3), ["`model.seeded(key)` and then `load_from`"]);
+    let mut burnpack = BurnpackStore::from_bytes(saved.clone().into_record().into_bytes().ok());
+    let mut loaded = [(); 3].map(|()| unseeded(&training()));
+    loaded[0].load_from(&mut burnpack).unwrap();
+    loaded[1].load_from(&mut store_of(&saved)).unwrap();
+    loaded[2].load_from(&mut store_of(&saved).allow_partial(true)).unwrap();
+    for model in loaded {
+        // It still serves for inference.
+        assert_eq!(model.valid().weights(), saved.weights());
+        assert_refused(model.try_seeded(Key::new(1)), &cure);
+    }
+}
+
+#[test]
+#[should_panic(expected = "and then `load_from`")]
+fn a_stream_with_no_key_does_not_lose_a_stores_position() {
+    let new = || (unswitched().linear, KeyStream::default());
+    let mut model = new();
+    model.load_from(&mut store_of(&new().seed_random(Key::new(1)))).unwrap();
+    let _ = model.seed_random(Key::new(1));
+}
+
+#[test]
 fn weights_that_were_loaded_before_seeding_are_left_alone() {
-    let burns = unswitched();
-    let model = unseeded(&training()).load_record(burns.clone().into_record()).seeded(Key::new(1));
-    assert_eq!(model.weights(), floats(burns.linear.weight.val()));
+    let (burns, key) = (unswitched(), Key::new(1));
+    let by_record = unseeded(&training()).load_record(burns.clone().into_record());
+    assert!(by_record.to_string().contains("Dropout"));
+    let [mut whole, mut part, mut but_the_bias] = [(); 3].map(|()| unseeded(&training()));
+    whole.load_from(&mut store_of(&burns)).unwrap();
+    part.linear.load_from(&mut store_of(&burns.linear)).unwrap();
+    but_the_bias.load_from(&mut store_of(&burns).with_regex("weight")).unwrap();
+
+    let whole = whole.seeded(Init::new(key).keeping_weights());
+    for model in [by_record.seeded(key), whole, part.seeded(key), but_the_bias.seeded(key)] {
+        assert_eq!(model.weights(), floats(burns.linear.weight.val()));
+        assert_eq!(model.masks(), after(1, 0).masks());
+    }
+}
+
+#[test]
+fn weights_that_burn_drew_before_seeding_are_refused() {
+    let reads: [fn(&Model); 6] = [
+        |model| drop(model.to_string()),
+        |model| drop(model.valid()),
+        |model| drop(model.clone().train()),
+        |model| drop(model.clone().into_record()),
+        |model| drop(store_of(model)),
+        |model| {
+            let x = Tensor::<2>::ones([1, 4], &Device::flex());
+            model.layers[0].forward(model.linear.forward(x));
+        },
+    ];
+    let init = Init::new(Key::new(1));
+    for read in reads {
+        let model = unseeded(&Device::flex());
+        read(&model);
+        let named = ["linear.weight", "seeded before"];
+        assert_refused(model.clone().try_seeded(init.clone()), &named);
+        assert_refused(model.clone().try_reinitialize(&init), &named);
+        let ruled = init.clone().for_path("*", Initializer::Constant { value: 2.0 });
+        assert_eq!(model.seeded(ruled).weights(), [2.0; 16]);
+    }
+
+    let encoder = TransformerEncoderConfig::new(4, 8, 2, 1).init(&training());
+    let model = (encoder, unswitched().linear);
+    assert!(model.0.to_string().contains("d_ff") && model.1.to_string().contains("d_input"));
+    assert_refused(model.try_seeded(init), &["1.weight"]);
+
+    let counted = unseeded(&training());
+    assert_eq!(counted.clone().num_params(), 20);
+    assert_eq!(counted.seeded(Key::new(1)).weights(), after(1, 0).weights());
 }
 
 #[test]
@@ -309,7 +377,7 @@ fn burns_random_layers_are_named_unless_frozen_or_allowed() {
     };
     let paths = ["0.1.layers.0", "1.0.layers.0.mha.dropout", "\"1.1\"", "\"1.2\"", "burn_rng::nn"];
     assert_refused(model().try_seeded(Key::new(1)), &paths);
-    let init = Init::new(Key::new(1)).leaving_unkeyed("1.*");
+    let init = Init::new(Key::new(1)).leaving_unkeyed("1.*").keeping_weights();
     assert_refused(model().valid().try_seeded(init.clone()), &["[\"0.1.layers.0\"]"]);
     assert!(model().try_seeded(init.leaving_unkeyed("0.1.*")).is_ok());
     assert!(model().freeze().try_seeded(Key::new(1)).is_ok());
@@ -335,7 +403,6 @@ fn one_call_tells_whether_a_step_drew_from_burns_generator() {
     assert!(!uses_burns_generator(device, || {
         let gated = ActivationConfig::SwiGlu(burns::SwiGluConfig::new(8, 8));
         let encoder = TransformerEncoderConfig::new(4, 8, 2, 1).with_activation(gated).init(device);
-        assert!(encoder.layers[0].to_string().contains("d_ff: 8"));
         let (encoder, x) = (encoder.seeded(Key::new(1)), Tensor::<3>::ones([2, 3, 4], device));
         let layer = &encoder.layers[0];
         let x = layer.pwff.dropout.forward(layer.mha.dropout.forward(x));

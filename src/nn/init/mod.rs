@@ -13,6 +13,7 @@ mod trace;
 pub use initializer::{Fans, Initializer};
 pub(crate) use survey::{Parameter, survey};
 
+use super::history;
 use crate::{Error, Key, Result, device::Scoped, error::require};
 use burn::module::Module;
 use redraw::{Choice, Choices, redraw};
@@ -55,6 +56,7 @@ pub(super) fn is_initialising() -> bool {
 /// These are refused by path, since their distribution cannot be known:
 ///
 /// - a lazy parameter that a clone of the model shares;
+/// - a parameter with a value, if a layer of ours saw the model printed, saved or run with no load before;
 /// - an initialiser that reads a tensor's values, or draws integers;
 /// - LoRA's `a`, if `apply_lora` came before seeding and its deviation is visibly not the default. An adapter counts
 ///   as new, and is drawn, while its `b` is all zero.
@@ -70,6 +72,7 @@ pub struct Init {
     key: Key,
     rules: Vec<(Selector, Initializer)>,
     unkeyed: Vec<String>,
+    keeps_weights: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -87,7 +90,7 @@ impl From<Key> for Init {
 impl Init {
     /// No rules: each parameter gets what its config named.
     pub fn new(key: Key) -> Self {
-        Self { key, rules: Vec::new(), unkeyed: Vec::new() }
+        Self { key, rules: Vec::new(), unkeyed: Vec::new(), keeps_weights: false }
     }
 
     /// A rule for the paths that match `pattern`, in which `*` stands for any text. It passes over
@@ -117,6 +120,13 @@ impl Init {
         self
     }
 
+    /// Says that the model's weights are meant as they are, and that its run starts at step 0. It is for a model
+    /// that burn-store loaded before seeding, or that was printed or run after you set its weights yourself.
+    #[must_use]
+    pub fn keeping_weights(self) -> Self {
+        Self { keeps_weights: true, ..self }
+    }
+
     pub(super) fn key(&self) -> Key {
         self.key
     }
@@ -132,6 +142,9 @@ impl Init {
     }
 
     pub(super) fn apply_to_seeded<M: Module>(&self, module: M) -> Result<M> {
+        if !self.keeps_weights {
+            history::check_no_position_lost(&module)?;
+        }
         self.apply(module, |survey, _| {
             let allowed = |path: &&String| self.unkeyed.iter().any(|pattern| matches(pattern, path));
             let left: Vec<_> = survey.burns_layers.iter().filter(|path| !allowed(path)).collect();
@@ -160,6 +173,9 @@ impl Init {
         module: M,
         check: impl FnOnce(&Survey, &Choices) -> Result<()>,
     ) -> Result<M> {
+        if !self.keeps_weights {
+            history::check_none_drawn(&module, |weight| self.rule(weight).is_none())?;
+        }
         let apply = || {
             let mut survey = Survey::default();
             let module = module.map(&mut survey);
@@ -188,7 +204,7 @@ impl Init {
             let rule = places.iter().find_map(|&place| Some((self.rule(place)?, place)));
             match rule {
                 Some((Initializer::Keep, _)) => {}
-                None if !first.awaits_burns_generator => {}
+                None if !first.is_unkeyed => {}
                 _ => drop(choices.insert(first.id, Choice::new(&places, rule)?)),
             }
         }

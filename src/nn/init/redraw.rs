@@ -47,7 +47,7 @@ impl Choice {
     fn apply<const D: usize>(self, param: Param<Tensor<D>>, key: Key) -> Result<Param<Tensor<D>>> {
         let Self { first, rule } = self;
         let unknown = |cure| Error::invalid("parameter", &first.path, cure);
-        let traced = if first.awaits_burns_generator { trace(param) } else { Trace::Given(param) };
+        let traced = if first.is_unkeyed { trace(param) } else { Trace::Given(param) };
         let (param, method) = match (traced, rule) {
             (Trace::Failed, _) => return Err(unknown(UNTRACEABLE)),
             (

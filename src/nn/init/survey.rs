@@ -25,7 +25,7 @@ pub(crate) struct Parameter {
     pub shape: Shape,
     pub target: Result<Target>,
     /// Whether it is lazy, and has no key yet.
-    pub awaits_burns_generator: bool,
+    pub is_unkeyed: bool,
     /// Its values, if it is one of LoRA's factors.
     pub factor: Option<Tensor<1>>,
 }
@@ -102,7 +102,7 @@ impl ModuleMapper for Survey {
         let mut upwards = self.stack.iter().rev().cloned();
         let [(field, layer), holder] = [(); 2].map(|()| upwards.next().unwrap_or_default());
         let (id, shape, target) = (param.id, param.lazy_shape(), target_of(&param));
-        let awaits_burns_generator = !param.is_initialized() && !is_keyed(id);
+        let is_unkeyed = !param.is_initialized() && !is_keyed(id);
         let factor = (layer == "LoraAdapter").then(|| param.val().without_autodiff().reshape([-1]));
         let mut parameter = Parameter {
             id,
@@ -113,7 +113,7 @@ impl ModuleMapper for Survey {
             weight_shape: None,
             shape,
             target,
-            awaits_burns_generator,
+            is_unkeyed,
             factor,
         };
         match parameter.field.as_str() {

@@ -18,8 +18,8 @@ impl<M: Module> Seeded<M> {
     /// An empty entry at each path where a checkpoint of this model may have one: the wrapper's, and that of
     /// each `KeyStream` from before the model was wrapped.
     fn entries(&self) -> Beside<M> {
-        let roles = relink::roles(&self.model).into_iter();
-        let streams = roles.filter(|(_, role)| matches!(role, Role::Stream { .. }));
+        let links = relink::links(&self.model).into_iter();
+        let streams = links.filter(|(_, link)| matches!(link.role, Role::Stream { .. }));
         let mut fields = Fields::default();
         self.model.visit(&mut fields);
         let dropped = (!fields.has_usual_stream).then_some(USUAL_STREAM);

@@ -132,8 +132,8 @@ impl Module for PositionWiseFeedForward {
 }
 
 impl ModuleDisplayDefault for PositionWiseFeedForward {
-    // Burn's reads a weight here, which would draw it from Burn's generator before the model is seeded.
     fn content(&self, content: Content) -> Option<Content> {
+        self.dropout.keys.history.read();
         let [d_model, d_ff] = self.linear_inner.weight.lazy_shape().dims();
         content
             .add("d_model", &d_model)
