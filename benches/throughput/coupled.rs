@@ -68,7 +68,7 @@ pub fn orthogonal(bench: &Bench) {
     let side = 2048;
     if let Some(case) = bench.case(format!("orthogonal/f32/{side}x{side}"), side * side) {
         let (initializer, fans) =
-            (Initializer::OrthogonalOnDevice { gain: 1.0 }, Fans { fan_in: side, fan_out: side });
+            (Initializer::Orthogonal { gain: 1.0 }, Fans { fan_in: side, fan_out: side });
         case.op("ours", || {
             initializer.draw::<2>([side, side], fans, bench.key(), &bench.device).unwrap()
         })

@@ -15,7 +15,7 @@ pub(super) fn give_row_keys(job: &mut Job, states: &[u8]) {
         bytemuck::cast_slice(states).into();
 }
 
-pub(crate) fn generate(job: &Job, inputs: &[HostInput<'_>]) -> TensorData {
+pub(super) fn generate(job: &Job, inputs: &[HostInput<'_>]) -> TensorData {
     let bytes = match job.target.dtype.size() {
         1 => generate_as::<u8>(job, inputs),
         2 => generate_as::<u16>(job, inputs),

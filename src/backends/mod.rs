@@ -13,7 +13,7 @@ mod upload;
 
 pub(crate) use autodiff::{Derivative, Op, adopt, differentiate, joiner};
 pub use fusion::enable_fusion;
-pub(crate) use {host::generate, upload::upload};
+pub(crate) use upload::upload;
 
 use crate::{
     device::Backend,

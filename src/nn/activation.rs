@@ -9,16 +9,16 @@ use burn::{
 };
 
 config! {
-    RReluConfig(burn::nn::activation::RReluConfig) for RRelu;
+    RReluConfig in activation for RRelu;
     new();
-    with_lower(f64),
-    with_upper(f64),
+    with_lower(lower: f64),
+    with_upper(upper: f64),
 }
 
 impl RReluConfig {
     /// Makes the layer, which has no keys until its model is seeded.
     pub fn init(&self) -> RRelu {
-        self.0.init().into()
+        theirs::RReluConfig::from(self.clone()).init().into()
     }
 }
 

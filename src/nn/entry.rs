@@ -1,9 +1,9 @@
 //! A position as an entry of Burn's records and stores.
 
-use super::position::Tally;
+use super::{delegate::delegate, position::Tally};
 use crate::{Error, Key, Result, device::host_or, error::require, keys::engine_numbered};
 use burn::{
-    module::{Devices, Module, ModuleMapper, ModuleVisitor, Param, ParamId},
+    module::{Module, ModuleMapper, ModuleVisitor, Param, ParamId},
     tensor::{DType, Device, Int, Tensor},
 };
 
@@ -78,29 +78,7 @@ impl<M: Module> Beside<M> {
 }
 
 impl<M: Module> Module for Beside<M> {
-    fn collect_devices(&self, devices: Devices) -> Devices {
-        self.model.collect_devices(devices)
-    }
-
-    fn fork(self, device: &Device) -> Self {
-        Self { model: self.model.fork(device), ..self }
-    }
-
-    fn to_device(self, device: &Device) -> Self {
-        Self { model: self.model.to_device(device), ..self }
-    }
-
-    fn materialize(self) -> Self {
-        Self { model: self.model.materialize(), ..self }
-    }
-
-    fn train(self) -> Self {
-        Self { model: self.model.train(), ..self }
-    }
-
-    fn valid(&self) -> Self {
-        Self { model: self.model.valid(), entries: self.entries.clone() }
-    }
+    delegate!(with modes to [model]);
 
     fn visit<V: ModuleVisitor>(&self, visitor: &mut V) {
         self.model.visit(visitor);

@@ -1,20 +1,19 @@
 //! Burn's own transformer modules, run with keyed dropout that keeps no mask.
 //!
 //! Their weights and checkpoints are untouched, and each dropout follows its layer's own probability
-//! and training flag.
+//! and training flag. A call runs our counterpart, which shares the weights.
 
 use super::{
-    AttentionMasks,
-    heads::{check_arithmetic, heads_of},
+    AttentionMasks, Dropout, attention, counterpart::check_arithmetic, layers::DropoutKeys,
+    transformer,
 };
 use crate::{
-    Error, KeySource, RandomNoise, Result,
+    Error, KeySource, Result,
     error::or_panic,
     keys::{Need, Origin, Placement, Source, Window},
 };
 use burn::{
     nn::{
-        Dropout,
         attention::{MhaOutput, MultiHeadAttention},
         transformer::{PositionWiseFeedForward, TransformerEncoder, TransformerEncoderLayer},
     },
@@ -83,15 +82,6 @@ pub trait KeyedEncoder {
     ) -> Tensor<3>;
 }
 
-fn is_training(flag: &burn::module::Param<burn::module::Flag>, device: &Device) -> bool {
-    flag.is_enabled() && device.is_autodiff()
-}
-
-#[track_caller]
-fn drop_out<const D: usize>(layer: &Dropout, x: Tensor<D>, source: impl KeySource) -> Tensor<D> {
-    if is_training(&layer.training, &x.device()) { x.random_dropout(layer.prob, source) } else { x }
-}
-
 impl KeyedAttention for MultiHeadAttention {
     fn forward_keyed(
         &self,
@@ -101,29 +91,17 @@ impl KeyedAttention for MultiHeadAttention {
         masks: &AttentionMasks,
         source: impl KeySource,
     ) -> MhaOutput {
-        heads_of!(self).attend([query, key, value], masks, |x| drop_out(&self.dropout, x, source))
+        let ours = attention::MultiHeadAttention::from(self.clone());
+        ours.attend([query, key, value], masks, |weights| {
+            ours.dropout.forward_with(weights, source)
+        })
     }
-}
-
-/// The context of self-attention, which is cheaper than with the weights.
-fn attend(
-    mha: &MultiHeadAttention,
-    x: Tensor<3>,
-    masks: &AttentionMasks,
-    source: impl KeySource,
-) -> Tensor<3> {
-    let (heads, p) = (heads_of!(mha), mha.dropout.prob);
-    if p > 0.0 && is_training(&mha.dropout.training, &x.device()) && heads.can_divide_late(&x) {
-        return heads.dropped_context(x.clone(), x, masks, p, source);
-    }
-    mha.forward_keyed(x.clone(), x.clone(), x, masks, source).context
 }
 
 impl KeyedFeedForward for PositionWiseFeedForward {
     fn forward_keyed<const D: usize>(&self, input: Tensor<D>, source: impl KeySource) -> Tensor<D> {
-        check_arithmetic(&input);
-        let hidden = self.activation.forward(self.linear_inner.forward(input));
-        self.linear_outer.forward(drop_out(&self.dropout, hidden, source))
+        let ours = transformer::PositionWiseFeedForward::from(self.clone());
+        ours.feed(input, |hidden| ours.dropout.forward_with(hidden, source))
     }
 }
 
@@ -151,27 +129,14 @@ impl KeyedEncoder for TransformerEncoder {
 
 fn encode(
     layers: &[TransformerEncoderLayer],
-    mut x: Tensor<3>,
+    x: Tensor<3>,
     masks: &AttentionMasks,
     source: impl KeySource,
 ) -> Tensor<3> {
     check_arithmetic(&x);
     let mut words = or_panic(Allotment::new(layers, &x, source));
-    for layer in layers {
-        // Burn's layer gives `norm_2` to attention when norms come first, and `norm_1` otherwise.
-        let input = if layer.norm_first { layer.norm_2.forward(x.clone()) } else { x.clone() };
-        let attended = attend(&layer.mha, input, masks, &mut words);
-        x = x + drop_out(&layer.dropout, attended, &mut words);
-
-        let normed = layer.norm_1.forward(x.clone());
-        let fed = drop_out(
-            &layer.dropout,
-            layer.pwff.forward_keyed(normed.clone(), &mut words),
-            &mut words,
-        );
-        x = if layer.norm_first { x + fed } else { layer.norm_2.forward(normed + fed) };
-    }
-    x
+    let ours = layers.iter().cloned().map(transformer::TransformerEncoderLayer::from);
+    ours.fold(x, |x, layer| layer.encode(x, masks, &mut words))
 }
 
 /// The words of all of an encoder's dropouts, reserved at once and handed out in turn.
@@ -220,6 +185,12 @@ impl Allotment {
         };
         let need = Need { words: layers.iter().map(words).sum(), group: BLOCK_WORDS as u64 };
         Ok(Self(Some(source.reserve(need, &x.device())?), window))
+    }
+}
+
+impl DropoutKeys for Allotment {
+    fn source(&mut self, _dropout: &Dropout) -> impl KeySource {
+        self
     }
 }
 

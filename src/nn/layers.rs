@@ -1,17 +1,15 @@
 //! Dropout and noise as modules.
 
-use super::link::{LayerKey, Link};
+use super::{counterpart::saved_as_config, link::Link};
 use crate::{
     KeySource, RandomNoise,
     error::{non_negative, or_panic, probability},
 };
 use burn::{
-    config::{Config, config_to_json},
     module::{Content, DisplaySettings, Flag, Module, ModuleDisplay, Param},
     tensor::{Device, Tensor},
 };
 use serde::{Deserialize, Serialize};
-use std::fmt;
 
 /// Shows a layer's mode only where it is not the ordinary one.
 fn with_mode(
@@ -30,30 +28,9 @@ fn with_mode(
     content.optional()
 }
 
-/// What `derive(Config)` gives. That would require every field, and so refuse the files of Burn's layers.
-macro_rules! config {
-    ($config:ident) => {
-        impl Config for $config {}
-
-        impl fmt::Display for $config {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(&config_to_json(self))
-            }
-        }
-
-        impl $config {
-            /// Sets [`always_on`](Self::always_on).
-            #[must_use]
-            pub fn with_always_on(mut self, always_on: bool) -> Self {
-                self.always_on = always_on;
-                self
-            }
-        }
-    };
-}
-
-config!(DropoutConfig);
-config!(GaussianNoiseConfig);
+// `derive(Config)` would require every field, and so refuse the files of Burn's layers.
+saved_as_config!(DropoutConfig);
+saved_as_config!(GaussianNoiseConfig);
 
 /// Configuration of a [`Dropout`] layer. It also loads what Burn's own saved.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,16 +58,18 @@ impl DropoutConfig {
         Self { shared_axes, ..self }
     }
 
+    /// Sets [`always_on`](Self::always_on).
+    #[must_use]
+    pub fn with_always_on(self, always_on: bool) -> Self {
+        Self { always_on, ..self }
+    }
+
     /// Makes the layer, which has no keys until its model is seeded. It panics on a bad `prob`.
     #[track_caller]
     pub fn init(&self) -> Dropout {
-        Dropout {
-            prob: or_panic(probability("prob", self.prob)),
-            shared_axes: self.shared_axes.clone(),
-            always_on: self.always_on,
-            training: Param::from_bool(true),
-            keys: Link::of_layer(1),
-        }
+        let theirs = burn::nn::Dropout { prob: self.prob, training: Param::from_bool(true) };
+        let layer = Dropout::of(theirs, Link::of_layer(1));
+        Dropout { shared_axes: self.shared_axes.clone(), always_on: self.always_on, ..layer }
     }
 }
 
@@ -124,11 +103,7 @@ impl Dropout {
     /// Applies the layer with its model's next key. It panics if it acts before the model is seeded.
     #[track_caller]
     pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
-        if self.acts_on(&input.device()) {
-            self.forward_with(input, self.next_key())
-        } else {
-            input
-        }
+        OwnKeys.drop_out(self, input)
     }
 
     /// Applies the layer with a key from elsewhere, such as the batch.
@@ -149,21 +124,43 @@ impl Dropout {
         self.always_on || self.keys.is_training(&self.training, device)
     }
 
-    #[track_caller]
-    pub(super) fn next_key(&self) -> LayerKey {
-        self.keys.next("Dropout", self.prob)
-    }
-
     /// As the one dropout of an attention or feed-forward layer, whose path it is keyed by.
     pub(super) fn within_layer(theirs: burn::nn::Dropout) -> Self {
-        Self { keys: Link::of_layer(2), ..theirs.into() }
+        Self::of(theirs, Link::of_layer(2))
+    }
+
+    #[track_caller]
+    fn of(burn::nn::Dropout { prob, training }: burn::nn::Dropout, keys: Link) -> Self {
+        let prob = or_panic(probability("prob", prob));
+        Self { prob, shared_axes: Vec::new(), always_on: false, training, keys }
+    }
+}
+
+/// Where the dropouts inside a larger layer take their keys from.
+pub(super) trait DropoutKeys {
+    /// The source of one call of `dropout` that acts.
+    fn source(&mut self, dropout: &Dropout) -> impl KeySource;
+
+    #[track_caller]
+    fn drop_out<const D: usize>(&mut self, dropout: &Dropout, x: Tensor<D>) -> Tensor<D> {
+        if dropout.acts_on(&x.device()) { dropout.forward_with(x, self.source(dropout)) } else { x }
+    }
+}
+
+/// Each dropout asks its model's position.
+pub(super) struct OwnKeys;
+
+impl DropoutKeys for OwnKeys {
+    #[track_caller]
+    fn source(&mut self, dropout: &Dropout) -> impl KeySource {
+        dropout.keys.next("Dropout", dropout.prob)
     }
 }
 
 /// Keeps the probability and whether it is frozen. It has no keys until its model is seeded.
 impl From<burn::nn::Dropout> for Dropout {
     fn from(theirs: burn::nn::Dropout) -> Self {
-        Self { training: theirs.training, ..DropoutConfig::new(theirs.prob).init() }
+        Self::of(theirs, Link::of_layer(1))
     }
 }
 
@@ -205,6 +202,12 @@ impl GaussianNoiseConfig {
     /// Noise in training only.
     pub fn new(std: f64) -> Self {
         Self { std, always_on: false }
+    }
+
+    /// Sets [`always_on`](Self::always_on).
+    #[must_use]
+    pub fn with_always_on(self, always_on: bool) -> Self {
+        Self { always_on, ..self }
     }
 
     /// Makes the layer, which has no keys until its model is seeded. It panics on a bad `std`.

@@ -1,14 +1,14 @@
 //! A layer's or a stream's tie to its model's position.
 
-use super::{history::History, position::Position, relink};
+use super::{delegate::delegate, history::History, position::Position, relink};
 use crate::{
     Key, KeySource, Result,
     keys::{Need, Origin, Placement, Source, Window},
 };
 use burn::{
     module::{
-        Content, Devices, Flag, Module, ModuleDisplay, ModuleDisplayDefault, ModuleMapper,
-        ModuleVisitor, Param,
+        Content, Flag, Module, ModuleDisplay, ModuleDisplayDefault, ModuleMapper, ModuleVisitor,
+        Param,
     },
     tensor::Device,
 };
@@ -74,21 +74,7 @@ impl Link {
 }
 
 impl Module for Link {
-    fn collect_devices(&self, devices: Devices) -> Devices {
-        devices
-    }
-
-    fn fork(self, _device: &Device) -> Self {
-        self
-    }
-
-    fn to_device(self, _device: &Device) -> Self {
-        self
-    }
-
-    fn materialize(self) -> Self {
-        self
-    }
+    delegate!(to []);
 
     fn train(self) -> Self {
         self.history.read();

@@ -25,10 +25,9 @@
 pub mod activation;
 pub mod attention;
 mod burns_generator;
-mod context;
 mod counterpart;
+mod delegate;
 mod entry;
-mod heads;
 mod history;
 mod init;
 mod key_stream;
@@ -41,8 +40,8 @@ mod relink;
 mod seeded;
 pub mod transformer;
 
+pub use attention::heads::AttentionMasks;
 pub use burns_generator::uses_burns_generator;
-pub use heads::AttentionMasks;
 pub use init::{Fans, Init, Initializer};
 pub(crate) use init::{Parameter, survey};
 pub use key_stream::KeyStream;

@@ -218,6 +218,11 @@ fn configs_and_displays_are_burns() {
     let ours: ours::TransformerDecoderConfig = serde_json::from_str(&theirs.to_string()).unwrap();
     assert_eq!((ours.layer_norm_eps, ours.to_string()), (0.5, theirs.to_string()));
     assert_eq!(serde_json::to_value(&ours).unwrap(), serde_json::to_value(&theirs).unwrap());
+    let mut attention = ours::MultiHeadAttentionConfig::new(8, 2);
+    attention.key_bias = false;
+    let expected = burns::MultiHeadAttentionConfig::new(8, 2).with_key_bias(false).to_string();
+    assert_eq!(attention.to_string(), expected);
+    assert_eq!(burns::MultiHeadAttentionConfig::from(attention).to_string(), expected);
     let device = &Device::flex();
     assert_eq!(
         ours::Model::new(0.1, false, device).to_string(),

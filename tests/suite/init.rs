@@ -208,19 +208,6 @@ fn orthogonal_matrices_have_orthonormal_rows_or_columns_and_no_favoured_sign() {
 }
 
 #[test]
-fn an_orthogonal_matrix_is_the_gram_schmidt_of_its_keys_normals() {
-    let (law, fans) = (Initializer::Orthogonal { gain: 1.0 }, Fans { fan_in: 1, fan_out: 1 });
-    let normals = Tensor::<2>::random_normal([2, 3], 0.0, 1.0, KEY, &Device::flex());
-    let unit = |row: Tensor<2>| row.clone() / row.square().sum_dim(1).sqrt();
-    let (first, second) = (unit(normals.clone().narrow(0, 0, 1)), normals.narrow(0, 1, 1));
-    let second = unit(second.clone() - first.clone() * (first.clone() * second).sum_dim(1));
-    let expected = [floats(first), floats(second)].concat();
-    let draw = |shape| law.draw::<2>(shape, fans, KEY, &Device::flex()).unwrap();
-    assert_close(&floats(draw([2, 3])), &expected, 1e-6, "wide");
-    assert_close(&floats(draw([3, 2]).transpose()), &expected, 1e-6, "tall");
-}
-
-#[test]
 fn a_law_that_the_dtype_cannot_hold_is_refused_before_a_lazy_parameter_is_used() {
     let init = Init::new(KEY).for_path("weight", Initializer::Normal { mean: 0.0, std: 1e38 });
     let lazy = LinearConfig::new(2, 2).init(&Device::flex());

@@ -125,6 +125,8 @@ fn initialisers_save_and_load_as_fields_of_a_config() {
     for text in [saved, &written] {
         assert_eq!(Choices::load_binary(text.as_bytes()).unwrap().all, all);
     }
+    let former_name = include_bytes!("data/orthogonal-on-device-v1.json");
+    assert_eq!(Choices::load_binary(former_name).unwrap().all, all[11..]);
     let later = saved.replace("\"version\": 1", "\"version\": 2");
     assert!(Choices::load_binary(later.as_bytes()).unwrap_err().to_string().contains("`version`"));
 }

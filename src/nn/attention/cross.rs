@@ -1,21 +1,19 @@
 //! Cross-attention with grouped keys and values. Burn's has private fields, so this cannot wrap it.
 
-use crate::nn::{Dropout, DropoutConfig, counterpart::config, heads::check_softmax};
+use super::heads::{AttentionMasks, check_softmax, join, softmax, split};
+use crate::nn::{Dropout, DropoutConfig, counterpart::config};
 use burn::{
     module::Module,
     nn::{Initializer, Linear, LinearConfig},
-    tensor::{
-        Bool, Device, Tensor,
-        activation::{quiet_softmax, softmax},
-    },
+    tensor::{Bool, Device, Tensor},
 };
 
 config! {
-    CrossAttentionConfig(burn::nn::attention::CrossAttentionConfig) for CrossAttention;
-    new(d_model: usize, d_context: usize, n_heads: usize, n_heads_kv: usize, d_head: usize);
-    with_dropout(f64),
-    with_min_float(f64),
-    with_quiet_softmax(bool),
+    CrossAttentionConfig in attention for CrossAttention;
+    new(d_model, d_context, n_heads, n_heads_kv, d_head);
+    with_dropout(dropout: f64),
+    with_min_float(min_float: f64),
+    with_quiet_softmax(quiet_softmax: bool),
 }
 
 impl CrossAttentionConfig {
@@ -105,26 +103,16 @@ impl CrossAttention {
             contexts == batch,
             "`context` must have the query's batch of {batch}, but has {contexts}"
         );
-        let query = self.heads(self.query.forward(query), self.n_heads);
+        let query = split(self.query.forward(query), self.n_heads, self.d_head);
         let project =
-            |linear: &Linear| self.heads(linear.forward(context.clone()), self.n_heads_kv);
+            |to: &Linear| split(to.forward(context.clone()), self.n_heads_kv, self.d_head);
         let cached = cache.0.get_or_insert_with(|| [&self.key, &self.value].map(project));
         let [key, value] = cached.clone().map(|heads| self.ungrouped(heads));
 
         let scores = query.matmul(key.transpose()) * self.scale;
-        let scores = match mask {
-            Some(mask) => scores.mask_fill(mask.unsqueeze_dims::<4>(&[1, 2]), self.min_float),
-            None => scores,
-        };
-        let weights =
-            if self.quiet_softmax { quiet_softmax(scores, 3) } else { softmax(scores, 3) };
-        let attended = self.dropout.forward(weights).matmul(value);
-        self.output.forward(attended.swap_dims(1, 2).flatten(2, 3))
-    }
-
-    fn heads(&self, x: Tensor<3>, count: usize) -> Tensor<4> {
-        let [batch, len, _] = x.dims();
-        x.reshape([batch, len, count, self.d_head]).swap_dims(1, 2)
+        let scores = AttentionMasks { pad: mask, attn: None }.hide(scores, self.min_float);
+        let weights = self.dropout.forward(softmax(scores, self.quiet_softmax));
+        self.output.forward(join(weights.matmul(value)))
     }
 
     /// Repeats each key or value head for the query heads of its group.

@@ -1,9 +1,16 @@
 //! Multi-head attention.
 
-use crate::nn::{
-    AttentionMasks, Dropout,
-    counterpart::{assert_inference, config, same_fields},
-    heads::heads_of,
+use super::{
+    context::dropped_context,
+    heads::{AttentionMasks, check_softmax, join, mask_builders, softmax, split},
+};
+use crate::{
+    error::or_panic,
+    nn::{
+        Dropout,
+        counterpart::{assert_inference, config, same_fields},
+        layers::DropoutKeys,
+    },
 };
 use burn::{
     module::{DisplaySettings, Module, ModuleDisplay},
@@ -11,26 +18,26 @@ use burn::{
         Gelu, Initializer, Linear,
         attention::{self as theirs, MhaCache, MhaOutput},
     },
-    tensor::{Bool, Device, Tensor},
+    tensor::{DType, Device, Tensor, assert_shape},
 };
 
 config! {
-    MultiHeadAttentionConfig(burn::nn::attention::MultiHeadAttentionConfig) for MultiHeadAttention;
-    new(d_model: usize, n_heads: usize);
-    with_dropout(f64),
-    with_min_float(f64),
-    with_quiet_softmax(bool),
-    with_initializer(Initializer),
-    with_key_bias(bool),
-    with_value_bias(bool),
-    with_query_bias(bool),
-    with_output_bias(bool),
+    MultiHeadAttentionConfig in attention for MultiHeadAttention;
+    new(d_model, n_heads);
+    with_dropout(dropout: f64),
+    with_min_float(min_float: f64),
+    with_quiet_softmax(quiet_softmax: bool),
+    with_initializer(initializer: Initializer),
+    with_key_bias(key_bias: bool),
+    with_value_bias(value_bias: bool),
+    with_query_bias(query_bias: bool),
+    with_output_bias(output_bias: bool),
 }
 
 impl MultiHeadAttentionConfig {
     /// Makes the layer, which has no keys until its model is seeded.
     pub fn init(&self, device: &Device) -> MultiHeadAttention {
-        self.0.init(device).into()
+        theirs::MultiHeadAttentionConfig::from(self.clone()).init(device).into()
     }
 }
 
@@ -54,19 +61,7 @@ impl MhaInput {
         Self { query, key, value, masks: AttentionMasks::default() }
     }
 
-    /// Hides the keys that are true in `[batch, keys]`.
-    #[must_use]
-    pub fn mask_pad(mut self, mask_pad: Tensor<2, Bool>) -> Self {
-        self.masks.pad = Some(mask_pad);
-        self
-    }
-
-    /// Hides the pairs that are true in `[batch, queries, keys]`.
-    #[must_use]
-    pub fn mask_attn(mut self, mask_attn: Tensor<3, Bool>) -> Self {
-        self.masks.attn = Some(mask_attn);
-        self
-    }
+    mask_builders!(masks: mask_pad, mask_attn);
 }
 
 impl From<MhaInput> for theirs::MhaInput {
@@ -113,32 +108,74 @@ impl MultiHeadAttention {
     #[track_caller]
     pub fn forward(&self, input: MhaInput) -> MhaOutput {
         let MhaInput { query, key, value, masks } = input;
-        heads_of!(self).attend([query, key, value], &masks, |weights| self.dropout.forward(weights))
+        self.attend([query, key, value], &masks, |weights| self.dropout.forward(weights))
     }
 
     /// Attends with a cache, for inference. It panics if its dropout would act.
     #[track_caller]
     pub fn forward_cache(&self, input: MhaInput, cache: &mut MhaCache) -> MhaOutput {
-        assert_inference([&self.dropout], [input.query.device(), self.query.weight.lazy_device()]);
+        assert_inference(&[&self.dropout], [input.query.device(), self.query.weight.lazy_device()]);
         theirs::MultiHeadAttention::from(self.clone()).forward_cache(input.into(), cache)
     }
 
-    /// The context alone, which is cheaper than with the weights.
+    /// Attends from the query, the key and the value.
+    #[track_caller]
+    pub(in crate::nn) fn attend(
+        &self,
+        [query, key, value]: [Tensor<3>; 3],
+        masks: &AttentionMasks,
+        drop_out: impl FnOnce(Tensor<4>) -> Tensor<4>,
+    ) -> MhaOutput {
+        check_inputs(&query, &key, &value);
+        let (query, key) = (self.heads(&self.query, query), self.heads(&self.key, key));
+        let scores = masks.hide(self.scaled(query.matmul(key.transpose())), self.min_float);
+        let value = self.heads(&self.value, value);
+        let weights = drop_out(softmax(scores, self.quiet_softmax));
+        MhaOutput { context: self.output.forward(join(weights.clone().matmul(value))), weights }
+    }
+
+    /// The context alone. While the dropout acts, the two divisions move from the scores to the far smaller
+    /// queries and context, which pays for it.
     pub(in crate::nn) fn context(
         &self,
         query: Tensor<3>,
         memory: Tensor<3>,
         masks: &AttentionMasks,
+        keys: &mut impl DropoutKeys,
     ) -> Tensor<3> {
-        let (heads, dropout) = (heads_of!(self), &self.dropout);
-        let plain = dropout.prob > 0.0 && dropout.shared_axes.is_empty();
-        if plain && dropout.acts_on(&query.device()) && heads.can_divide_late(&query) {
-            return heads.dropped_context(query, memory, masks, dropout.prob, dropout.next_key());
+        let dropout = &self.dropout;
+        let drops = dropout.prob > 0.0
+            && dropout.shared_axes.is_empty()
+            && dropout.acts_on(&query.device());
+        // A late division could overflow in f16.
+        if !drops || self.quiet_softmax || query.dtype() == DType::F16 {
+            let inputs = [query, memory.clone(), memory];
+            return self.attend(inputs, masks, |weights| keys.drop_out(dropout, weights)).context;
         }
-        heads
-            .attend([query, memory.clone(), memory], masks, |weights| dropout.forward(weights))
-            .context
+        check_inputs(&query, &memory, &memory);
+        let query = self.scaled(self.heads(&self.query, query));
+        let scores = query.matmul(self.heads(&self.key, memory.clone()).transpose());
+        let (scores, value) = (masks.hide(scores, self.min_float), self.heads(&self.value, memory));
+        let context = dropped_context(scores, value, dropout.prob, keys.source(dropout));
+        self.output.forward(join(or_panic(context)))
     }
+
+    fn heads(&self, projection: &Linear, x: Tensor<3>) -> Tensor<4> {
+        split(projection.forward(x), self.n_heads, self.d_k)
+    }
+
+    fn scaled(&self, x: Tensor<4>) -> Tensor<4> {
+        x.div_scalar((self.d_k as f32).sqrt())
+    }
+}
+
+/// The products would silently broadcast a batch of 1.
+#[track_caller]
+fn check_inputs(query: &Tensor<3>, key: &Tensor<3>, value: &Tensor<3>) {
+    check_softmax(query);
+    let ([batch, _, features], [_, keys, _]) = (query.dims(), key.dims());
+    assert_shape!(key, [batch, _, features]);
+    assert_shape!(value, [batch, keys, features]);
 }
 
 impl ModuleDisplay for MultiHeadAttention {

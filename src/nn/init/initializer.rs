@@ -1,6 +1,6 @@
 //! Distributions for a parameter's first values.
 
-use super::{orthogonal::orthogonal, stored::StoredInitializer};
+use super::stored::StoredInitializer;
 use crate::{
     Key, RandomTensor, Result,
     distributions::{Normal, Orthogonal, TruncatedNormal, Uniform},
@@ -33,66 +33,42 @@ pub struct Fans {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "StoredInitializer", try_from = "StoredInitializer")]
-#[repr(u8)]
 #[non_exhaustive]
 #[allow(missing_docs)] // Each variant's line covers its fields.
 pub enum Initializer {
     /// Leaves the parameter as it is. It cannot be drawn.
-    Keep = 0,
+    Keep,
     /// Every element is `value`.
-    Constant { value: f64 } = 1,
+    Constant { value: f64 },
     /// Uniform on `[low, high)`.
-    Uniform { low: f64, high: f64 } = 2,
+    Uniform { low: f64, high: f64 },
     /// Normal with this `mean` and `std`.
-    Normal { mean: f64, std: f64 } = 3,
+    Normal { mean: f64, std: f64 },
     /// Normal with this `mean` and `std`, cut to the absolute bounds `[low, high]`.
-    TruncatedNormal { mean: f64, std: f64, low: f64, high: f64 } = 4,
+    TruncatedNormal { mean: f64, std: f64, low: f64, high: f64 },
     /// Variance `2 gain² / (fan_in + fan_out)`.
-    XavierUniform { gain: f64 } = 5,
+    XavierUniform { gain: f64 },
     /// Variance `2 gain² / (fan_in + fan_out)`.
-    XavierNormal { gain: f64 } = 6,
+    XavierNormal { gain: f64 },
     /// Variance `gain² / fan_in`, or `gain² / fan_out` if `fan_out_only`.
-    KaimingUniform { gain: f64, fan_out_only: bool } = 7,
+    KaimingUniform { gain: f64, fan_out_only: bool },
     /// Variance `gain² / fan_in`, or `gain² / fan_out` if `fan_out_only`.
-    KaimingNormal { gain: f64, fan_out_only: bool } = 8,
+    KaimingNormal { gain: f64, fan_out_only: bool },
     /// Variance `1 / fan_in`.
-    LecunUniform = 9,
+    LecunUniform,
     /// Variance `1 / fan_in`.
-    LecunNormal = 10,
+    LecunNormal,
     /// `gain` times a uniformly random matrix with orthonormal rows or columns, whichever are fewer.
-    /// Axes after the first count as one. It is orthogonalised on the host, which takes seconds for a large
-    /// layer: prefer [`OrthogonalOnDevice`](Self::OrthogonalOnDevice) unless you need these values.
-    Orthogonal { gain: f64 } = 11,
-    /// The same distribution as [`Orthogonal`](Self::Orthogonal), with other values, made on the device.
-    OrthogonalOnDevice { gain: f64 } = 12,
+    /// Axes after the first count as one, and neither side may be longer than 2^22.
+    Orthogonal { gain: f64 },
 }
 
 /// An initialiser with its fans applied and its parameters checked.
-pub(super) enum Resolved {
-    Constant(f64),
+enum Resolved {
     Uniform(Uniform),
     Normal(Normal),
     TruncatedNormal(TruncatedNormal),
-    Orthogonal(f64),
-    OrthogonalOnDevice(Orthogonal),
-}
-
-impl Resolved {
-    /// Refuses values that the target cannot hold, without drawing any.
-    pub(super) fn check(&self, target: &Target) -> Result<()> {
-        let plan = match self {
-            Self::Constant(reach) | Self::Orthogonal(reach) => {
-                Normal::new(*reach, 0.0)?.plan(target)
-            }
-            Self::Uniform(distribution) => distribution.plan(target),
-            Self::Normal(distribution) => distribution.plan(target),
-            Self::TruncatedNormal(distribution) => distribution.plan(target),
-            Self::OrthogonalOnDevice(distribution) => {
-                distribution.plan(&Target { shape: matrix(&target.shape), ..target.clone() })
-            }
-        };
-        plan.map(drop)
-    }
+    Orthogonal(Orthogonal),
 }
 
 /// The axes after the first as one. A product that overflows is left for the draw to refuse.
@@ -102,6 +78,11 @@ fn matrix(shape: &Shape) -> Shape {
 
 impl Initializer {
     /// A tensor of these values.
+    ///
+    /// # Errors
+    ///
+    /// [`Keep`](Self::Keep), a field that its distribution refuses or whose values the dtype cannot hold, a shape
+    /// that is not of rank `D` or is too large, and an orthogonal tensor of a rank below 2.
     pub fn draw<const D: usize>(
         &self,
         shape: impl Into<Shape>,
@@ -109,63 +90,61 @@ impl Initializer {
         key: Key,
         options: impl Into<TensorCreationOptions>,
     ) -> Result<Tensor<D>> {
-        let (shape, options) = (shape.into(), options.into());
-        match self.resolve(shape.len(), fans)? {
-            // A normal of no width also checks that the dtype holds the value.
-            Resolved::Constant(value) => {
-                Tensor::try_random_with(shape, &Normal::new(value, 0.0)?, key, options)
+        let shape = shape.into();
+        require("shape", shape.as_slice(), shape.len() == D, format_args!("of rank {D}"))?;
+        match self.resolve(D, fans)? {
+            Resolved::Uniform(values) => Tensor::try_random_with(shape, &values, key, options),
+            Resolved::Normal(values) => Tensor::try_random_with(shape, &values, key, options),
+            Resolved::TruncatedNormal(values) => {
+                Tensor::try_random_with(shape, &values, key, options)
             }
-            Resolved::Uniform(distribution) => {
-                Tensor::try_random_with(shape, &distribution, key, options)
-            }
-            Resolved::Normal(distribution) => {
-                Tensor::try_random_with(shape, &distribution, key, options)
-            }
-            Resolved::TruncatedNormal(distribution) => {
-                Tensor::try_random_with(shape, &distribution, key, options)
-            }
-            Resolved::Orthogonal(gain) => orthogonal(shape, gain, key, options),
-            Resolved::OrthogonalOnDevice(distribution) => {
-                require("shape", shape.as_slice(), shape.len() == D, format_args!("of rank {D}"))?;
-                let drawn =
-                    Tensor::<2>::try_random_with(matrix(&shape), &distribution, key, options)?;
-                Ok(drawn.reshape(shape))
+            Resolved::Orthogonal(values) => {
+                Ok(Tensor::<2>::try_random_with(matrix(&shape), &values, key, options)?
+                    .reshape(shape))
             }
         }
     }
 
-    pub(super) fn resolve(&self, rank: usize, Fans { fan_in, fan_out }: Fans) -> Result<Resolved> {
-        let std =
-            |gain: f64, fan: f64| positive("gain", gain).map(|gain| gain / fan.max(1.0).sqrt());
+    /// Refuses what [`draw`](Self::draw) would, without drawing.
+    pub(super) fn check(&self, target: Target, fans: Fans) -> Result<()> {
+        let plan = match self.resolve(target.shape.len(), fans)? {
+            Resolved::Uniform(values) => values.plan(&target),
+            Resolved::Normal(values) => values.plan(&target),
+            Resolved::TruncatedNormal(values) => values.plan(&target),
+            Resolved::Orthogonal(values) => {
+                values.plan(&Target { shape: matrix(&target.shape), ..target })
+            }
+        };
+        plan.map(drop)
+    }
+
+    fn resolve(&self, rank: usize, Fans { fan_in, fan_out }: Fans) -> Result<Resolved> {
+        let std = |gain, fan: f64| positive("gain", gain).map(|gain| gain / fan.max(1.0).sqrt());
         let uniform =
             |std: f64| Uniform::new(-3f64.sqrt() * std, 3f64.sqrt() * std).map(Resolved::Uniform);
-        let normal = |std: f64| Normal::new(0.0, std).map(Resolved::Normal);
-        let kaiming_fan = |fan_out_only: bool| (if fan_out_only { fan_out } else { fan_in }) as f64;
-        let xavier_fan = (fan_in + fan_out) as f64 / 2.0;
+        let normal = |mean: f64, std: f64| Normal::new(mean, std).map(Resolved::Normal);
+        let fan = |fan_out_only: bool| (if fan_out_only { fan_out } else { fan_in }) as f64;
+        let mean_fan = (fan_in + fan_out) as f64 / 2.0;
         match *self {
             Self::Keep => Err(crate::Error::invalid("initializer", self, "one that draws values")),
-            Self::Constant { value } => finite("value", value).map(Resolved::Constant),
+            // A normal of no width also checks that the dtype holds the value.
+            Self::Constant { value } => normal(finite("value", value)?, 0.0),
             Self::Uniform { low, high } => Uniform::new(low, high).map(Resolved::Uniform),
-            Self::Normal { mean, std } => Normal::new(mean, std).map(Resolved::Normal),
+            Self::Normal { mean, std } => normal(mean, std),
             Self::TruncatedNormal { mean, std, low, high } => {
                 TruncatedNormal::new(mean, std, low, high).map(Resolved::TruncatedNormal)
             }
-            Self::XavierUniform { gain } => uniform(std(gain, xavier_fan)?),
-            Self::XavierNormal { gain } => normal(std(gain, xavier_fan)?),
-            Self::KaimingUniform { gain, fan_out_only } => {
-                uniform(std(gain, kaiming_fan(fan_out_only))?)
-            }
+            Self::XavierUniform { gain } => uniform(std(gain, mean_fan)?),
+            Self::XavierNormal { gain } => normal(0.0, std(gain, mean_fan)?),
+            Self::KaimingUniform { gain, fan_out_only } => uniform(std(gain, fan(fan_out_only))?),
             Self::KaimingNormal { gain, fan_out_only } => {
-                normal(std(gain, kaiming_fan(fan_out_only))?)
+                normal(0.0, std(gain, fan(fan_out_only))?)
             }
             Self::LecunUniform => uniform(std(1.0, fan_in as f64)?),
-            Self::LecunNormal => normal(std(1.0, fan_in as f64)?),
-            Self::Orthogonal { .. } | Self::OrthogonalOnDevice { .. } if rank < 2 => {
-                Err(crate::Error::invalid("rank", rank, "at least 2 for an orthogonal parameter"))
-            }
-            Self::Orthogonal { gain } => positive("gain", gain).map(Resolved::Orthogonal),
-            Self::OrthogonalOnDevice { gain } => {
-                Orthogonal::new(gain).map(Resolved::OrthogonalOnDevice)
+            Self::LecunNormal => normal(0.0, std(1.0, fan_in as f64)?),
+            Self::Orthogonal { gain } => {
+                require("rank", rank, rank >= 2, "at least 2 for an orthogonal parameter")?;
+                Orthogonal::new(gain).map(Resolved::Orthogonal)
             }
         }
     }

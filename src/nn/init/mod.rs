@@ -2,7 +2,6 @@
 
 mod initializer;
 mod lora;
-mod orthogonal;
 mod redraw;
 #[cfg(feature = "flex")]
 mod replay;

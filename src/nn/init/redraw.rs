@@ -63,9 +63,7 @@ impl Choice {
             }
         };
         if let Method::Rule(initializer, place) = &method {
-            initializer
-                .resolve(place.shape.len(), place.fans(&place.shape))?
-                .check(&first.target?)?;
+            initializer.check(first.target?, place.fans(&place.shape))?;
         }
 
         let draw = Arc::new(Draw { method, key: key.fold_in(&first.path), path: first.path });

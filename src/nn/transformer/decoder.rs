@@ -2,23 +2,25 @@
 
 use super::{
     PositionWiseFeedForward,
-    stack::{residual, stack},
+    stack::{Residual, stack},
 };
 use crate::nn::{
     AttentionMasks, Dropout,
-    attention::MultiHeadAttention,
+    attention::{MultiHeadAttention, heads::mask_builders},
     counterpart::{assert_inference, same_fields},
+    layers::OwnKeys,
 };
 use burn::{
     module::Module,
     nn::{LayerNorm, transformer as theirs},
-    tensor::{Bool, Device, Tensor},
+    tensor::{Device, Tensor},
 };
 
 stack!(
     TransformerDecoder,
     TransformerDecoderConfig,
     TransformerDecoderLayer,
+    TransformerDecoderInput,
     TransformerDecoderAutoregressiveCache
 );
 
@@ -37,33 +39,8 @@ impl TransformerDecoderInput {
         Self { target, target_masks: Default::default(), memory, memory_masks: Default::default() }
     }
 
-    /// Hides the memory's positions that are true in `[batch, memory length]`.
-    #[must_use]
-    pub fn memory_mask_pad(mut self, mask_pad: Tensor<2, Bool>) -> Self {
-        self.memory_masks.pad = Some(mask_pad);
-        self
-    }
-
-    /// Hides the pairs that are true in `[batch, target length, memory length]`.
-    #[must_use]
-    pub fn memory_mask_attn(mut self, mask_attn: Tensor<3, Bool>) -> Self {
-        self.memory_masks.attn = Some(mask_attn);
-        self
-    }
-
-    /// Hides the target's positions that are true in `[batch, target length]`.
-    #[must_use]
-    pub fn target_mask_pad(mut self, mask_pad: Tensor<2, Bool>) -> Self {
-        self.target_masks.pad = Some(mask_pad);
-        self
-    }
-
-    /// Hides the pairs that are true in `[batch, target length, target length]`.
-    #[must_use]
-    pub fn target_mask_attn(mut self, mask_attn: Tensor<3, Bool>) -> Self {
-        self.target_masks.attn = Some(mask_attn);
-        self
-    }
+    mask_builders!(memory_masks: memory_mask_pad, memory_mask_attn);
+    mask_builders!(target_masks: target_mask_pad, target_mask_attn);
 }
 
 impl From<TransformerDecoderInput> for theirs::TransformerDecoderInput {
@@ -78,19 +55,6 @@ impl TransformerDecoder {
     /// Runs the layers. It panics if a dropout acts before the model is seeded.
     pub fn forward(&self, input: TransformerDecoderInput) -> Tensor<3> {
         self.layers.iter().fold(input, |input, layer| layer.forward(input)).target
-    }
-
-    /// Runs the layers with a cache, for inference. It panics if a dropout would act.
-    #[track_caller]
-    pub fn forward_autoregressive_inference(
-        &self,
-        input: TransformerDecoderInput,
-        cache: &mut theirs::TransformerDecoderAutoregressiveCache,
-    ) -> Tensor<3> {
-        for layer in &self.layers {
-            layer.assert_infers(&input.target);
-        }
-        self.theirs().forward_autoregressive_inference(input.into(), cache)
     }
 }
 
@@ -120,15 +84,15 @@ same_fields!(TransformerDecoderLayer in transformer: cross_attn, self_attn, pwff
 impl TransformerDecoderLayer {
     /// Gives the next layer's input. It panics if a dropout acts before the model is seeded.
     pub fn forward(&self, input: TransformerDecoderInput) -> TransformerDecoderInput {
-        let Self { cross_attn, self_attn, pwff, norm_1, norm_2, norm_3, dropout, norm_first } =
-            self;
-        let x = residual(input.target, (*norm_first, norm_3, norm_1), dropout, |x| {
-            self_attn.context(x.clone(), x, &input.target_masks)
+        let Self { cross_attn, self_attn, pwff, norm_1, norm_2, norm_3, dropout, .. } = self;
+        let mut residual = Residual { norm_first: self.norm_first, dropout, keys: &mut OwnKeys };
+        let x = residual.add(input.target, [norm_3, norm_1], |x, keys| {
+            self_attn.context(x.clone(), x, &input.target_masks, keys)
         });
-        let x = residual(x, (*norm_first, norm_1, norm_2), dropout, |x| {
-            cross_attn.context(x, input.memory.clone(), &input.memory_masks)
+        let x = residual.add(x, [norm_1, norm_2], |x, keys| {
+            cross_attn.context(x, input.memory.clone(), &input.memory_masks, keys)
         });
-        let target = residual(x, (*norm_first, norm_2, norm_3), dropout, |x| pwff.forward(x));
+        let target = residual.add(x, [norm_2, norm_3], |x, _| pwff.forward(x));
         TransformerDecoderInput { target, ..input }
     }
 
@@ -152,6 +116,6 @@ impl TransformerDecoderLayer {
     fn assert_infers(&self, x: &Tensor<3>) {
         let dropouts =
             [&self.dropout, &self.self_attn.dropout, &self.cross_attn.dropout, &self.pwff.dropout];
-        assert_inference(dropouts, [x.device(), self.self_attn.query.weight.lazy_device()]);
+        assert_inference(&dropouts, [x.device(), self.self_attn.query.weight.lazy_device()]);
     }
 }

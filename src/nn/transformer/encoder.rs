@@ -2,12 +2,13 @@
 
 use super::{
     PositionWiseFeedForward,
-    stack::{residual, stack},
+    stack::{Residual, stack},
 };
 use crate::nn::{
     AttentionMasks, Dropout,
-    attention::MultiHeadAttention,
+    attention::{MultiHeadAttention, heads::mask_builders},
     counterpart::{assert_inference, same_fields},
+    layers::{DropoutKeys, OwnKeys},
 };
 use burn::{
     module::Module,
@@ -19,63 +20,38 @@ stack!(
     TransformerEncoder,
     TransformerEncoderConfig,
     TransformerEncoderLayer,
+    TransformerEncoderInput,
     TransformerEncoderAutoregressiveCache
 );
 
 /// The input of [`TransformerEncoder::forward`].
 #[derive(Clone, Debug)]
 pub struct TransformerEncoderInput {
-    tensor: Tensor<3>,
+    target: Tensor<3>,
     masks: AttentionMasks,
 }
 
 impl TransformerEncoderInput {
     /// `[batch, length, d_model]`, with no mask.
     pub fn new(tensor: Tensor<3>) -> Self {
-        Self { tensor, masks: AttentionMasks::default() }
+        Self { target: tensor, masks: AttentionMasks::default() }
     }
 
-    /// Hides the positions that are true in `[batch, length]`.
-    #[must_use]
-    pub fn mask_pad(mut self, mask_pad: Tensor<2, Bool>) -> Self {
-        self.masks.pad = Some(mask_pad);
-        self
-    }
-
-    /// Hides the pairs that are true in `[batch, length, length]`.
-    #[must_use]
-    pub fn mask_attn(mut self, mask_attn: Tensor<3, Bool>) -> Self {
-        self.masks.attn = Some(mask_attn);
-        self
-    }
+    mask_builders!(masks: mask_pad, mask_attn);
 }
 
 impl From<TransformerEncoderInput> for theirs::TransformerEncoderInput {
     fn from(input: TransformerEncoderInput) -> Self {
-        input.masks.onto(Self::new(input.tensor), Self::mask_pad, Self::mask_attn)
+        input.masks.onto(Self::new(input.target), Self::mask_pad, Self::mask_attn)
     }
 }
 
 impl TransformerEncoder {
     /// Runs the layers. It panics if a dropout acts before the model is seeded.
     pub fn forward(&self, input: TransformerEncoderInput) -> Tensor<3> {
-        let AttentionMasks { pad, attn } = input.masks;
         self.layers
             .iter()
-            .fold(input.tensor, |x, layer| layer.forward(x, pad.clone(), attn.clone()))
-    }
-
-    /// Runs the layers with a cache, for inference. It panics if a dropout would act.
-    #[track_caller]
-    pub fn forward_autoregressive_inference(
-        &self,
-        input: TransformerEncoderInput,
-        cache: &mut theirs::TransformerEncoderAutoregressiveCache,
-    ) -> Tensor<3> {
-        for layer in &self.layers {
-            layer.assert_infers(&input.tensor);
-        }
-        self.theirs().forward_autoregressive_inference(input.into(), cache)
+            .fold(input.target, |x, layer| layer.encode(x, &input.masks, &mut OwnKeys))
     }
 }
 
@@ -106,12 +82,21 @@ impl TransformerEncoderLayer {
         mask_pad: Option<Tensor<2, Bool>>,
         mask_attn: Option<Tensor<3, Bool>>,
     ) -> Tensor<3> {
-        let Self { mha, pwff, norm_1, norm_2, dropout, norm_first } = self;
-        let masks = &AttentionMasks { pad: mask_pad, attn: mask_attn };
-        let x = residual(input, (*norm_first, norm_2, norm_1), dropout, |x| {
-            mha.context(x.clone(), x, masks)
-        });
-        residual(x, (*norm_first, norm_1, norm_2), dropout, |x| pwff.forward(x))
+        self.encode(input, &AttentionMasks { pad: mask_pad, attn: mask_attn }, &mut OwnKeys)
+    }
+
+    pub(in crate::nn) fn encode(
+        &self,
+        x: Tensor<3>,
+        masks: &AttentionMasks,
+        keys: &mut impl DropoutKeys,
+    ) -> Tensor<3> {
+        let Self { mha, pwff, norm_1, norm_2, dropout, .. } = self;
+        let mut residual = Residual { norm_first: self.norm_first, dropout, keys };
+        let x = residual.add(x, [norm_2, norm_1], |x, keys| mha.context(x.clone(), x, masks, keys));
+        residual.add(x, [norm_1, norm_2], |x, keys| {
+            pwff.feed(x, |hidden| keys.drop_out(&pwff.dropout, hidden))
+        })
     }
 
     /// Runs the layer with a cache, for inference. It panics if a dropout would act.
@@ -131,6 +116,6 @@ impl TransformerEncoderLayer {
     #[track_caller]
     fn assert_infers(&self, x: &Tensor<3>) {
         let dropouts = [&self.dropout, &self.mha.dropout, &self.pwff.dropout];
-        assert_inference(dropouts, [x.device(), self.mha.query.weight.lazy_device()]);
+        assert_inference(&dropouts, [x.device(), self.mha.query.weight.lazy_device()]);
     }
 }

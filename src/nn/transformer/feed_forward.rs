@@ -2,35 +2,36 @@
 
 use crate::nn::{
     Dropout,
-    counterpart::{config, same_fields},
-    heads::check_arithmetic,
+    counterpart::{check_arithmetic, config, same_fields},
+    delegate::delegate,
     init::is_initialising,
 };
 use burn::{
     module::{
-        Content, Devices, DisplaySettings, Module, ModuleDisplay, ModuleDisplayDefault,
-        ModuleMapper, ModuleVisitor,
+        Content, DisplaySettings, Module, ModuleDisplay, ModuleDisplayDefault, ModuleMapper,
+        ModuleVisitor,
     },
     nn::{
         Initializer, Linear,
         activation::{Activation, ActivationConfig},
+        transformer as theirs,
     },
     tensor::{Device, Tensor},
 };
 use std::fmt;
 
 config! {
-    PositionWiseFeedForwardConfig(burn::nn::transformer::PositionWiseFeedForwardConfig) for PositionWiseFeedForward;
-    new(d_model: usize, d_ff: usize);
-    with_dropout(f64),
-    with_initializer(Initializer),
-    with_activation(ActivationConfig),
+    PositionWiseFeedForwardConfig in transformer for PositionWiseFeedForward;
+    new(d_model, d_ff);
+    with_dropout(dropout: f64),
+    with_initializer(initializer: Initializer),
+    with_activation(activation: ActivationConfig),
 }
 
 impl PositionWiseFeedForwardConfig {
     /// Makes the layer, which has no keys until its model is seeded.
     pub fn init(&self, device: &Device) -> PositionWiseFeedForward {
-        self.0.init(device).into()
+        theirs::PositionWiseFeedForwardConfig::from(self.clone()).init(device).into()
     }
 }
 
@@ -55,51 +56,26 @@ impl PositionWiseFeedForward {
     /// Maps `[..., d_model]` to the same shape. It panics if its dropout acts before the model is seeded.
     #[track_caller]
     pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
+        self.feed(input, |hidden| self.dropout.forward(hidden))
+    }
+
+    #[track_caller]
+    pub(in crate::nn) fn feed<const D: usize>(
+        &self,
+        input: Tensor<D>,
+        drop_out: impl FnOnce(Tensor<D>) -> Tensor<D>,
+    ) -> Tensor<D> {
         check_arithmetic(&input);
         let hidden = self.activation.forward(self.linear_inner.forward(input));
-        self.linear_outer.forward(self.dropout.forward(hidden))
+        self.linear_outer.forward(drop_out(hidden))
     }
 }
 
 const CONTAINER: &str = "Struct:PositionWiseFeedForward";
 
-/// The layer with `call` applied to each field that records hold.
-macro_rules! each {
-    ($layer:ident.$call:ident($($argument:ident)?), $activation:expr) => {
-        Self {
-            linear_inner: $layer.linear_inner.$call($($argument)?),
-            linear_outer: $layer.linear_outer.$call($($argument)?),
-            dropout: $layer.dropout.$call($($argument)?),
-            activation: $activation,
-        }
-    };
-}
-
 // Not derived, since the activation is skipped by every pass but one: a `SwiGlu` has weights to draw.
 impl Module for PositionWiseFeedForward {
-    fn collect_devices(&self, devices: Devices) -> Devices {
-        self.linear_outer.collect_devices(self.linear_inner.collect_devices(devices))
-    }
-
-    fn fork(self, device: &Device) -> Self {
-        each!(self.fork(device), self.activation)
-    }
-
-    fn to_device(self, device: &Device) -> Self {
-        each!(self.to_device(device), self.activation)
-    }
-
-    fn materialize(self) -> Self {
-        each!(self.materialize(), self.activation)
-    }
-
-    fn train(self) -> Self {
-        each!(self.train(), self.activation)
-    }
-
-    fn valid(&self) -> Self {
-        each!(self.valid(), self.activation.clone())
-    }
+    delegate!(with modes to [linear_inner, linear_outer, dropout]);
 
     fn visit<V: ModuleVisitor>(&self, visitor: &mut V) {
         fn field(name: &str, module: &impl Module, visitor: &mut impl ModuleVisitor) {

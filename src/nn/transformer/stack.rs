@@ -1,45 +1,54 @@
 //! What the encoder and the decoder share: a config, a list of layers, and a residual connection.
 
-use crate::nn::Dropout;
+use crate::nn::{Dropout, layers::DropoutKeys};
 use burn::{nn::LayerNorm, tensor::Tensor};
 
-/// `x + dropout(branch(x))`, with the first norm before the branch or the second after the sum.
-pub(super) fn residual(
-    x: Tensor<3>,
-    (norm_first, before, after): (bool, &LayerNorm, &LayerNorm),
-    dropout: &Dropout,
-    branch: impl FnOnce(Tensor<3>) -> Tensor<3>,
-) -> Tensor<3> {
-    match norm_first {
-        true => x.clone() + dropout.forward(branch(before.forward(x))),
-        false => after.forward(x.clone() + dropout.forward(branch(x))),
+/// What joins each branch of a layer to its input.
+pub(super) struct Residual<'a, K> {
+    pub norm_first: bool,
+    pub dropout: &'a Dropout,
+    pub keys: &'a mut K,
+}
+
+impl<K: DropoutKeys> Residual<'_, K> {
+    /// `x + dropout(branch(x))`, with the first norm before the branch or the second after the sum.
+    pub(super) fn add(
+        &mut self,
+        x: Tensor<3>,
+        [before, after]: [&LayerNorm; 2],
+        branch: impl FnOnce(Tensor<3>, &mut K) -> Tensor<3>,
+    ) -> Tensor<3> {
+        let input = if self.norm_first { before.forward(x.clone()) } else { x.clone() };
+        let output = branch(input, self.keys);
+        let sum = x + self.keys.drop_out(self.dropout, output);
+        if self.norm_first { sum } else { after.forward(sum) }
     }
 }
 
 macro_rules! stack {
-    ($name:ident, $config:ident, $layer:ident, $cache:ident) => {
+    ($name:ident, $config:ident, $layer:ident, $input:ident, $cache:ident) => {
         $crate::nn::counterpart::config! {
-            $config(burn::nn::transformer::$config) for $name;
-            new(d_model: usize, d_ff: usize, n_heads: usize, n_layers: usize);
-            with_dropout(f64),
-            with_norm_first(bool),
-            with_quiet_softmax(bool),
-            with_initializer(burn::nn::Initializer),
-            with_activation(burn::nn::activation::ActivationConfig),
-            with_layer_norm_eps(f64),
+            $config in transformer for $name;
+            new(d_model, d_ff, n_heads, n_layers);
+            with_dropout(dropout: f64),
+            with_norm_first(norm_first: bool),
+            with_quiet_softmax(quiet_softmax: bool),
+            with_initializer(initializer: burn::nn::Initializer),
+            with_activation(activation: burn::nn::activation::ActivationConfig),
+            with_layer_norm_eps(layer_norm_eps: f64),
         }
 
         impl $config {
             /// Makes the layers, which have no keys until their model is seeded.
             pub fn init(&self, device: &Device) -> $name {
-                self.0.init(device).into()
+                theirs::$config::from(self.clone()).init(device).into()
             }
         }
 
         impl $layer {
             /// One layer, which has no keys until its model is seeded.
             pub fn new(config: &$config, device: &Device) -> Self {
-                theirs::$layer::new(config, device).into()
+                theirs::$layer::new(&config.clone().into(), device).into()
             }
         }
 
@@ -65,13 +74,23 @@ macro_rules! stack {
             pub quiet_softmax: bool,
         }
 
-        $crate::nn::transformer::stack::stack!(@convert theirs::$name => $name);
-        $crate::nn::transformer::stack::stack!(@convert $name => theirs::$name);
+        same_fields!(
+            $name in transformer: d_model, d_ff, n_heads, n_layers, dropout, norm_first, quiet_softmax; each layers
+        );
 
         impl $name {
             /// An empty cache for [`forward_autoregressive_inference`](Self::forward_autoregressive_inference).
             pub fn new_autoregressive_cache(&self) -> theirs::$cache {
                 self.theirs().new_autoregressive_cache()
+            }
+
+            /// Runs the layers with a cache, for inference. It panics if a dropout would act.
+            #[track_caller]
+            pub fn forward_autoregressive_inference(&self, input: $input, cache: &mut theirs::$cache) -> Tensor<3> {
+                for layer in &self.layers {
+                    layer.assert_infers(&input.target);
+                }
+                self.theirs().forward_autoregressive_inference(input.into(), cache)
             }
 
             /// It shares the weights.
@@ -83,23 +102,6 @@ macro_rules! stack {
         impl burn::module::ModuleDisplay for $name {
             fn format(&self, settings: burn::module::DisplaySettings) -> String {
                 self.theirs().format(settings)
-            }
-        }
-    };
-    (@convert $from:ty => $to:ty) => {
-        /// Keeps the weights, and no keys.
-        impl From<$from> for $to {
-            fn from(stack: $from) -> Self {
-                Self {
-                    layers: stack.layers.into_iter().map(Into::into).collect(),
-                    d_model: stack.d_model,
-                    d_ff: stack.d_ff,
-                    n_heads: stack.n_heads,
-                    n_layers: stack.n_layers,
-                    dropout: stack.dropout,
-                    norm_first: stack.norm_first,
-                    quiet_softmax: stack.quiet_softmax,
-                }
             }
         }
     };

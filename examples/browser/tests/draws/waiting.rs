@@ -8,7 +8,7 @@ use burn::{
 };
 use burn_rng::{
     graph::{DeviceGenerator, capture},
-    nn::{Fans, Initializer, KeyStream},
+    nn::KeyStream,
     prelude::*,
     torch::CpuGenerator,
 };
@@ -28,16 +28,6 @@ async fn a_key_stream_saves_and_loads() {
     let root =
         Key::new(u64::MAX - 1).with_engine(Engine::Mrg32k3a).with_stream(1 << 40).with_offset(12);
     assert_eq!([KeyStream::new(root, &gpu)].load_record(record)[0].next_key(), root.fold_in(3));
-}
-
-#[wasm_bindgen_test]
-async fn the_orthogonal_initialiser_gives_the_hosts_matrix() {
-    let draw = |device: &Device| {
-        let fans = Fans { fan_in: 20, fan_out: 30 };
-        let orthogonal = Initializer::Orthogonal { gain: 1.0 };
-        pending(orthogonal.draw::<2>([20, 30], fans, Key::new(1), device).unwrap())
-    };
-    assert_eq!(draw(&webgpu().await).await, draw(&Device::flex()).await);
 }
 
 #[wasm_bindgen_test]
