@@ -98,7 +98,10 @@ type MakeBatch<I, B> = dyn Fn(Vec<I>, Key, usize, &Device) -> B + Send + Sync;
 /// The copies of `slice` and `to_device` count with the loader, each for its own places. Passes on a device
 /// without autodiff are counted apart, so that validating on the same data does not move training.
 pub struct KeyedDataLoader<I, B> {
-    source: Source<I, B>,
+    dataset: Arc<dyn Dataset<I>>,
+    make_batch: Arc<MakeBatch<I, B>>,
+    order: Order,
+    device: Device,
     batch_size: usize,
     key: Key,
     drop_last: bool,
@@ -106,35 +109,6 @@ pub struct KeyedDataLoader<I, B> {
     shard: Range<usize>,
     passes: Arc<Passes>,
     workers: Arc<Workers>,
-}
-
-/// All that making a batch takes.
-struct Source<I, B> {
-    dataset: Arc<dyn Dataset<I>>,
-    make_batch: Arc<MakeBatch<I, B>>,
-    order: Order,
-    device: Device,
-}
-
-impl<I, B> Source<I, B> {
-    fn to_device(&self, device: &Device) -> Self {
-        Self {
-            dataset: self.dataset.clone(),
-            make_batch: self.make_batch.clone(),
-            order: self.order.clone(),
-            device: device.clone(),
-        }
-    }
-
-    /// The batch at `places` of the epoch whose key is `epoch`.
-    fn batch(&self, epoch: Key, places: Range<usize>) -> Result<Keyed<B>, DatasetError> {
-        let indices =
-            self.order.indices(epoch.fold_in("order"), self.dataset.len(), places.clone());
-        let batch =
-            (self.make_batch)(self.dataset.get_many(indices)?, epoch, places.start, &self.device);
-        // A batch's first place in the epoch names both its shard and its number there.
-        Ok(Keyed { batch, key: epoch.fold_in(places.start) })
-    }
 }
 
 impl<I, B> KeyedDataLoader<I, B> {
@@ -162,12 +136,10 @@ impl<I, B> KeyedDataLoader<I, B> {
                 batcher.batch(items.into_iter().zip(first..).map(item).collect(), device)
             });
         Ok(Self {
-            source: Source {
-                dataset: Arc::new(dataset),
-                make_batch,
-                order: Order::Given,
-                device: device.clone(),
-            },
+            dataset: Arc::new(dataset),
+            make_batch,
+            order: Order::Given,
+            device: device.clone(),
             batch_size,
             key,
             drop_last: false,
@@ -181,8 +153,8 @@ impl<I, B> KeyedDataLoader<I, B> {
     #[must_use]
     pub fn shuffled(mut self) -> Self {
         // Weighted draws are in a random order already.
-        if matches!(self.source.order, Order::Given) {
-            self.source.order = Order::Shuffled;
+        if matches!(self.order, Order::Given) {
+            self.order = Order::Shuffled;
         }
         self
     }
@@ -193,7 +165,7 @@ impl<I, B> KeyedDataLoader<I, B> {
     ///
     /// Unless there is a weight for each item, all are finite and at least 0, and one is above 0.
     pub fn weighted(mut self, weights: &[f64]) -> Result<Self> {
-        self.source.order = Order::weighted(weights, self.source.dataset.len())?;
+        self.order = Order::weighted(weights, self.dataset.len())?;
         Ok(self)
     }
 
@@ -216,9 +188,29 @@ impl<I, B> KeyedDataLoader<I, B> {
         self.shard.start..self.shard.end - dropped
     }
 
-    fn copy(&self, device: &Device, shard: Range<usize>) -> Arc<Self> {
-        let (passes, workers) = (self.passes.clone(), self.workers.clone());
-        Arc::new(Self { source: self.source.to_device(device), shard, passes, workers, ..*self })
+    /// Batch `number` of `epoch`.
+    fn batch(&self, epoch: usize, number: usize) -> Result<Keyed<B>, DatasetError> {
+        let (epoch, Range { start, end }) = (self.key.fold_in(epoch), self.places());
+        let first = start + number * self.batch_size;
+        let places = first..end.min(first.saturating_add(self.batch_size));
+        let indices = self.order.indices(epoch.fold_in("order"), self.dataset.len(), places);
+        let batch = (self.make_batch)(self.dataset.get_many(indices)?, epoch, first, &self.device);
+        // A batch's first place in the epoch names both its shard and its number there.
+        Ok(Keyed { batch, key: epoch.fold_in(first) })
+    }
+
+    /// It counts epochs with this loader.
+    fn copy(&self) -> Self {
+        Self {
+            dataset: self.dataset.clone(),
+            make_batch: self.make_batch.clone(),
+            order: self.order.clone(),
+            device: self.device.clone(),
+            shard: self.shard.clone(),
+            passes: self.passes.clone(),
+            workers: self.workers.clone(),
+            ..*self
+        }
     }
 }
 
@@ -231,7 +223,7 @@ impl<I: 'static, B: Send + 'static> KeyedDataLoader<I, B> {
 
 impl<I: 'static, B: Send + 'static> DataLoader<Keyed<B>> for KeyedDataLoader<I, B> {
     fn iter<'a>(&'a self) -> Box<dyn DataLoaderIterator<Keyed<B>> + 'a> {
-        Box::new(Epoch::new(self, self.passes.spent(&self.source.device, self.places()) + 1, true))
+        Box::new(Epoch::new(self, self.passes.spent(&self.device, self.places()) + 1, true))
     }
 
     fn num_items(&self) -> usize {
@@ -239,11 +231,11 @@ impl<I: 'static, B: Send + 'static> DataLoader<Keyed<B>> for KeyedDataLoader<I, 
     }
 
     fn to_device(&self, device: &Device) -> Arc<dyn DataLoader<Keyed<B>>> {
-        self.copy(device, self.shard.clone())
+        Arc::new(Self { device: device.clone(), ..self.copy() })
     }
 
     fn slice(&self, start: usize, end: usize) -> Arc<dyn DataLoader<Keyed<B>>> {
         let [start, end] = [start, end].map(|at| self.shard.start + at.min(self.shard.len()));
-        self.copy(&self.source.device, start..end.max(start))
+        Arc::new(Self { shard: start..end.max(start), ..self.copy() })
     }
 }

@@ -26,7 +26,7 @@ const UNLIKE: [&str; 2] = ["GateController", "MultiHeadAttention"];
 pub(super) fn reset<G: TorchGenerator, M: Module>(generator: &mut G, module: &M) -> Result<M> {
     let (module, parameters) = survey(module.clone());
     let mut seen = HashSet::new();
-    for Parameter { id, path, holder: (_, holder), .. } in &parameters {
+    for Parameter { id, path, holder, .. } in &parameters {
         if !seen.insert(id) {
             return Err(Error::invalid("parameter", path, "held once; tie weights afterwards"));
         }

@@ -18,8 +18,8 @@ pub(crate) struct Parameter {
     pub field: String,
     /// The name of the type that holds it.
     pub layer: String,
-    /// The field that holds that layer, and the name of the type that has the field.
-    pub holder: (String, String),
+    /// The name of the type that holds that layer.
+    pub holder: String,
     /// For a `bias`, the shape of the `weight` beside it.
     pub weight_shape: Option<Vec<usize>>,
     pub shape: Shape,
@@ -100,7 +100,7 @@ impl ModuleMapper for Survey {
     fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
         let path = path_of(&self.stack);
         let mut upwards = self.stack.iter().rev().cloned();
-        let [(field, layer), holder] = [(); 2].map(|()| upwards.next().unwrap_or_default());
+        let [(field, layer), (_, holder)] = [(); 2].map(|()| upwards.next().unwrap_or_default());
         let (id, shape, target) = (param.id, param.lazy_shape(), target_of(&param));
         let is_unkeyed = !param.is_initialized() && !is_keyed(id);
         let factor = (layer == "LoraAdapter").then(|| param.val().without_autodiff().reshape([-1]));

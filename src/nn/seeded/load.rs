@@ -45,6 +45,10 @@ impl<M: Module> Seeded<M> {
 
     /// burn-store's `load_from`, for a store with or without a position. It stands in for the trait's method,
     /// which would insist on one.
+    ///
+    /// # Errors
+    ///
+    /// The store's own, such as a missing weight, and a position from a later release.
     #[cfg(not(target_family = "wasm"))]
     pub fn load_from<S: burn::store::ModuleStore>(
         &mut self,
