@@ -34,14 +34,14 @@ impl<I: 'static, B: Send + 'static> Iterator for Epoch<I, B> {
     type Item = Batch<B>;
 
     fn next(&mut self) -> Option<Batch<B>> {
-        let KeyedDataLoader { device, shard, passes, workers, .. } = &*self.loader;
+        let KeyedDataLoader { device, shard, spent_epochs, workers, .. } = &*self.loader;
         for batch in self.batches.clone().take(AHEAD * workers.count).skip(self.queued.len()) {
             let (loader, epoch) = (self.loader.clone(), self.number);
             self.queued.push_back(workers.run(move || loader.batch(epoch, batch)));
         }
         let batch = self.batches.next();
         if self.spends && (self.batches.start > 1 || self.batches.is_empty()) {
-            passes.spend(device, shard.clone(), self.number);
+            spent_epochs.spend(device, shard.clone(), self.number);
             self.spends = false;
         }
         let batch = batch?;

@@ -33,7 +33,7 @@
 
 mod epoch;
 mod order;
-mod passes;
+mod spent_epochs;
 mod workers;
 
 use crate::{Key, Result, error::require};
@@ -46,7 +46,7 @@ use burn::{
 };
 use epoch::Epoch;
 use order::Order;
-use passes::Passes;
+use spent_epochs::SpentEpochs;
 use std::{ops::Range, sync::Arc};
 use workers::Workers;
 
@@ -107,7 +107,7 @@ pub struct KeyedDataLoader<I, B> {
     drop_last: bool,
     /// Places in an epoch's order.
     shard: Range<usize>,
-    passes: Arc<Passes>,
+    spent_epochs: Arc<SpentEpochs>,
     workers: Arc<Workers>,
 }
 
@@ -144,7 +144,7 @@ impl<I, B> KeyedDataLoader<I, B> {
             key,
             drop_last: false,
             shard: 0..len,
-            passes: Arc::new(Passes::after(epochs_done)),
+            spent_epochs: Arc::new(SpentEpochs::after(epochs_done)),
             workers: Arc::default(),
         })
     }
@@ -207,7 +207,7 @@ impl<I, B> KeyedDataLoader<I, B> {
             order: self.order.clone(),
             device: self.device.clone(),
             shard: self.shard.clone(),
-            passes: self.passes.clone(),
+            spent_epochs: self.spent_epochs.clone(),
             workers: self.workers.clone(),
             ..*self
         }
@@ -223,7 +223,7 @@ impl<I: 'static, B: Send + 'static> KeyedDataLoader<I, B> {
 
 impl<I: 'static, B: Send + 'static> DataLoader<Keyed<B>> for KeyedDataLoader<I, B> {
     fn iter<'a>(&'a self) -> Box<dyn DataLoaderIterator<Keyed<B>> + 'a> {
-        Box::new(Epoch::new(self, self.passes.spent(&self.device, self.places()) + 1, true))
+        Box::new(Epoch::new(self, self.spent_epochs.spent(&self.device, self.places()) + 1, true))
     }
 
     fn num_items(&self) -> usize {

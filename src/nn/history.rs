@@ -62,7 +62,7 @@ impl History {
 pub(super) fn check_no_position_lost(model: &impl Module) -> Result<()> {
     let links = relink::links(model);
     let by_store = links.iter().all(|(_, link)| {
-        link.position.is_none() && link.history.weights == Some(WeightsFrom::Store)
+        link.history.weights == Some(WeightsFrom::Store) && link.saved_position().is_none()
     });
     if links.is_empty()
         || !by_store

@@ -3,7 +3,7 @@
 use super::{
     entry::{self, Entry},
     link::{Link, Role},
-    position::{Position, Tally},
+    position::{Position, Snapshot},
 };
 use crate::{
     Key, KeySource, Result,
@@ -43,7 +43,7 @@ pub struct KeyStream {
     pub(super) link: Link,
     /// What was loaded under `valid()`. It waits for `train()`, so that evaluating a checkpoint in a copy
     /// does not move training.
-    waiting: Option<Tally>,
+    waiting: Option<Snapshot>,
     id: ParamId,
     /// Where the entry goes in a build without Flex.
     pub(super) device: Option<Device>,
@@ -72,14 +72,13 @@ impl KeyStream {
     }
 
     pub(super) fn entry(&self) -> Option<Entry> {
-        let saved = matches!(self.link.role, Role::Stream { saved: true });
-        let tally = self.link.position.as_ref().filter(|_| saved)?.tally();
-        let waiting = self.waiting.filter(|waiting| waiting.root == tally.root);
-        Some(entry::of(waiting.unwrap_or(tally), self.id, self.device.as_ref()))
+        let snapshot = self.link.saved_position()?.snapshot();
+        let waiting = self.waiting.filter(|waiting| waiting.root == snapshot.root);
+        Some(entry::of(waiting.unwrap_or(snapshot), self.id, self.device.as_ref()))
     }
 
     /// Maps the stream, and returns what `mapper` has loaded without going there.
-    pub(super) fn mapped<M: ModuleMapper>(mut self, mapper: &mut M) -> (Self, Option<Tally>) {
+    pub(super) fn mapped<M: ModuleMapper>(mut self, mapper: &mut M) -> (Self, Option<Snapshot>) {
         self.link = self.link.map(mapper);
         let Some(entry) = self.entry().map(|entry| mapper.map_int(entry)) else {
             return (self, None);
@@ -92,13 +91,13 @@ impl KeyStream {
         (self, loaded)
     }
 
-    fn load(mut self, tally: Option<Tally>) -> Self {
-        if let (Some(position), Some(tally)) = (&self.link.position, tally) {
-            let now = position.tally();
-            let moves = tally.root == now.root && tally != now;
-            self.waiting = (moves && self.link.validating).then_some(tally);
+    fn load(mut self, snapshot: Option<Snapshot>) -> Self {
+        if let (Some(position), Some(snapshot)) = (&self.link.position, snapshot) {
+            let now = position.snapshot();
+            let moves = snapshot.root == now.root && snapshot != now;
+            self.waiting = (moves && self.link.validating).then_some(snapshot);
             if self.waiting.is_none() {
-                position.load(tally);
+                position.load(snapshot);
             }
         }
         self
@@ -162,7 +161,7 @@ impl Module for KeyStream {
 impl ModuleDisplayDefault for KeyStream {
     fn content(&self, content: Content) -> Option<Content> {
         self.link.history.read();
-        let count = self.link.position.as_ref().map_or(0, |position| position.tally().count);
+        let count = self.link.position.as_ref().map_or(0, |position| position.snapshot().count);
         content.add_formatted(&format_args!("KeyStream {{count: {count}}}")).optional()
     }
 }

@@ -134,16 +134,16 @@ fn encode(
     source: impl KeySource,
 ) -> Tensor<3> {
     check_arithmetic(&x);
-    let mut words = or_panic(Allotment::new(layers, &x, source));
+    let mut words = or_panic(ReservedWords::new(layers, &x, source));
     let ours = layers.iter().cloned().map(transformer::TransformerEncoderLayer::from);
     ours.fold(x, |x, layer| layer.encode(x, masks, &mut words))
 }
 
 /// The words of all of an encoder's dropouts, reserved at once and handed out in turn.
 /// There are none if no dropout acts.
-struct Allotment(Option<Origin>, Option<Window>);
+struct ReservedWords(Option<Origin>, Option<Window>);
 
-impl Allotment {
+impl ReservedWords {
     fn new(
         layers: &[TransformerEncoderLayer],
         x: &Tensor<3>,
@@ -188,15 +188,15 @@ impl Allotment {
     }
 }
 
-impl DropoutKeys for Allotment {
+impl DropoutKeys for ReservedWords {
     fn source(&mut self, _dropout: &Dropout) -> impl KeySource {
         self
     }
 }
 
-impl KeySource for &mut Allotment {}
+impl KeySource for &mut ReservedWords {}
 
-impl Source for &mut Allotment {
+impl Source for &mut ReservedWords {
     fn placement(&self) -> Result<Placement> {
         Ok(Placement { window: self.1.clone(), ..Placement::default() })
     }

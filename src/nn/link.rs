@@ -23,7 +23,6 @@ pub(super) struct Link {
     pub validating: bool,
     /// The rows that this copy of the model is given, if it is a micro-batch's.
     pub window: Option<Window>,
-    /// It counts only while there is no position.
     pub history: History,
 }
 
@@ -42,6 +41,11 @@ impl Link {
 
     pub(super) fn of_layer(depth: usize) -> Self {
         Self::new(Role::Layer { path: Arc::default(), depth })
+    }
+
+    /// The position, if this link has the entry for it.
+    pub(super) fn saved_position(&self) -> Option<&Position> {
+        self.position.as_ref().filter(|_| matches!(self.role, Role::Stream { saved: true }))
     }
 
     /// Whether a layer with this training flag draws on `device`, by Burn's rule for its own.

@@ -1,6 +1,7 @@
 //! Passes over a model that change its links: seeding, moving, forking and sharding.
 
 use super::{
+    history::History,
     link::{Link, Role},
     position::Position,
 };
@@ -59,8 +60,10 @@ pub(super) fn seed<M: Module>(module: M, key: Key) -> M {
     let position = Position::starting_at(key);
     relink(module, move |link, place| {
         let old = link.position.replace(position.clone());
-        if let Some(tally) = old.and_then(|old| old.loaded()).filter(|tally| tally.root == key) {
-            position.load(tally);
+        if let Some(snapshot) =
+            old.and_then(|old| old.loaded()).filter(|snapshot| snapshot.root == key)
+        {
+            position.load(snapshot);
         }
         if let Role::Layer { path, depth } = &mut link.role {
             *path = place[..place.len().saturating_sub(*depth)].join(".").into();
@@ -70,7 +73,7 @@ pub(super) fn seed<M: Module>(module: M, key: Key) -> M {
 }
 
 /// Leaves the module's streams out of its records.
-pub(super) fn unsave<M: Module>(module: M) -> M {
+pub(super) fn hide_streams<M: Module>(module: M) -> M {
     relink(module, |link, _| {
         if let Role::Stream { saved } = &mut link.role {
             *saved = false;
@@ -83,6 +86,7 @@ pub(super) fn move_to<M: Module>(module: M, position: Position) -> M {
     relink(module, move |link, _| {
         if let Some(old) = &mut link.position {
             *old = position.clone();
+            link.history = History::default();
         }
     })
 }

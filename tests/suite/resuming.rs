@@ -148,7 +148,9 @@ fn seeding_after_a_load_goes_on_or_is_refused() {
 fn seeding_after_a_stores_load_is_refused_with_the_cure() {
     let (saved, cure) = (after(1, 3), ["`model.seeded(key)` and then `load_from`"]);
     let mut burnpack = BurnpackStore::from_bytes(saved.clone().into_record().into_bytes().ok());
-    let mut loaded = [(); 3].map(|()| unseeded(&training()));
+    let mut loaded = [(); 4].map(|()| unseeded(&training()));
+    loaded[3] = after(2, 0).into_inner();
+    loaded[3].load_from(&mut store_of(&saved)).unwrap();
     loaded[0].load_from(&mut burnpack).unwrap();
     loaded[1].load_from(&mut store_of(&saved)).unwrap();
     loaded[2].load_from(&mut store_of(&saved).allow_partial(true)).unwrap();

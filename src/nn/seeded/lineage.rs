@@ -4,7 +4,7 @@
 //! devices, and fork each clone on a thread of its own. So a clone gets a ticket with its number, and a fork on
 //! another thread redeems it. Nothing in a ticket depends on when that happens.
 
-use crate::nn::position::{Position, Tally, lock};
+use crate::nn::position::{Position, Snapshot, lock};
 use std::{
     sync::{Arc, Mutex},
     thread::{self, ThreadId},
@@ -21,13 +21,13 @@ pub(super) struct Lineage {
 struct Clones {
     count: usize,
     /// Where the first was made. By the second, the first may already have moved the position.
-    start: Option<Tally>,
+    start: Option<Snapshot>,
 }
 
 #[derive(Debug)]
 struct Ticket {
     rank: usize,
-    start: Tally,
+    start: Snapshot,
     made_on: ThreadId,
     siblings: Arc<Mutex<Clones>>,
 }
@@ -54,7 +54,7 @@ impl Lineage {
         // A DDP worker clones its model once more before it forks. The ticket moves, so no two can redeem it.
         let ticket = self.take_travelled().unwrap_or_else(|| {
             let mut clones = lock(&self.clones);
-            let (rank, start) = (clones.count, *clones.start.get_or_insert(position.tally()));
+            let (rank, start) = (clones.count, *clones.start.get_or_insert(position.snapshot()));
             clones.count += 1;
             Ticket { rank, start, made_on: thread::current().id(), siblings: self.clones.clone() }
         });
@@ -62,7 +62,7 @@ impl Lineage {
     }
 
     /// The start and the rank of a clone that was made on another thread.
-    pub(super) fn place_as_replica(&self) -> Option<(Tally, usize)> {
+    pub(super) fn place_as_replica(&self) -> Option<(Snapshot, usize)> {
         self.take_travelled().map(|ticket| (ticket.start, ticket.rank))
     }
 
@@ -72,7 +72,7 @@ impl Lineage {
 
     /// The learner resumes by loading into a clone, which then stands in for the original. So its own clones
     /// get the numbers that the original's would have.
-    pub(super) fn loaded(self, start: Tally) -> Self {
+    pub(super) fn loaded(self, start: Snapshot) -> Self {
         if let Some(ticket) = &mut *lock(&self.ticket) {
             ticket.start = start;
             *lock(&self.clones) = Clones { count: ticket.rank, start: None };

@@ -2,7 +2,7 @@
 
 use super::{ENTRY, Seeded};
 use crate::nn::{
-    entry::{self, Beside},
+    entry::{self, WithEntries},
     link::Role,
     relink,
 };
@@ -17,7 +17,7 @@ const USUAL_STREAM: &str = "keys";
 impl<M: Module> Seeded<M> {
     /// An empty entry at each path where a checkpoint of this model may have one: the wrapper's, and that of
     /// each `KeyStream` from before the model was wrapped.
-    fn entries(&self) -> Beside<M> {
+    fn entries(&self) -> WithEntries<M> {
         let links = relink::links(&self.model).into_iter();
         let streams = links.filter(|(_, link)| matches!(link.role, Role::Stream { .. }));
         let mut fields = Fields::default();
@@ -27,8 +27,8 @@ impl<M: Module> Seeded<M> {
             .map(|(path, _)| path)
             .chain(dropped.into_iter().chain([ENTRY]).map(str::to_owned));
         let entry =
-            || entry::of(self.position().tally(), ParamId::new(), self.keys.device.as_ref());
-        Beside { model: None, entries: paths.map(|path| (path, entry())).collect() }
+            || entry::of(self.position().snapshot(), ParamId::new(), self.keys.device.as_ref());
+        WithEntries { model: None, entries: paths.map(|path| (path, entry())).collect() }
     }
 
     pub(super) fn load(self, record: ModuleRecord) -> Result<Self, RecordError> {
@@ -36,11 +36,11 @@ impl<M: Module> Seeded<M> {
         // record's own strictness.
         let lenient = record.clone().allow_partial(true).allow_unused(true).validate(false);
         let mut found = self.entries().try_load_record(lenient)?;
-        let tallies =
-            found.tallies().map_err(|error| RecordError::Validation(error.to_string()))?;
+        let snapshots =
+            found.snapshots().map_err(|error| RecordError::Validation(error.to_string()))?;
         found.entries.retain(|(_, entry)| entry.is_initialized());
-        let model = Beside { model: Some(self.model), ..found }.try_load_record(record)?.model;
-        Ok(Self { model: model.expect("a load keeps the model"), ..self }.loaded(tallies))
+        let model = WithEntries { model: Some(self.model), ..found }.try_load_record(record)?.model;
+        Ok(Self { model: model.expect("a load keeps the model"), ..self }.loaded(snapshots))
     }
 
     /// burn-store's `load_from`, for a store with or without a position. It stands in for the trait's method,
@@ -59,15 +59,15 @@ impl<M: Module> Seeded<M> {
             .entries
             .retain(|(path, _)| stored.get(path).is_some_and(|entry| !entry.dtype.is_float()));
         let entries = store.apply_to(&mut found)?;
-        let tallies = match found.tallies() {
-            Ok(tallies) => tallies,
+        let snapshots = match found.snapshots() {
+            Ok(snapshots) => snapshots,
             Err(cause) => {
                 // Only the store can make its errors. A missing entry names the cause, and an entry of the
                 // wrong shape fails a partial load too.
-                let misfit = || entry::misfit(self.keys.device.as_ref());
-                let named = vec![(format!("<{cause}>"), misfit())];
-                store.apply_to(&mut Beside::<M> { model: None, entries: named })?;
-                found.entries.iter_mut().for_each(|(_, entry)| *entry = misfit());
+                let of_wrong_shape = || entry::of_wrong_shape(self.keys.device.as_ref());
+                let named = vec![(format!("<{cause}>"), of_wrong_shape())];
+                store.apply_to(&mut WithEntries::<M> { model: None, entries: named })?;
+                found.entries.iter_mut().for_each(|(_, entry)| *entry = of_wrong_shape());
                 return store.apply_to(&mut found);
             }
         };
@@ -78,7 +78,7 @@ impl<M: Module> Seeded<M> {
         result.errors.extend(entries.errors);
 
         let (model, keys) = (self.model.clone(), self.keys.clone());
-        *self = Self { model, keys, lineage: std::mem::take(&mut self.lineage) }.loaded(tallies);
+        *self = Self { model, keys, lineage: std::mem::take(&mut self.lineage) }.loaded(snapshots);
         Ok(result)
     }
 }

@@ -7,7 +7,7 @@ mod load;
 
 use super::{
     Init, KeyStream,
-    position::{Position, Tally},
+    position::{Position, Snapshot},
     relink,
 };
 use crate::{Result, error::or_panic};
@@ -58,7 +58,7 @@ pub struct Seeded<M> {
 
 impl<M: Module> Seeded<M> {
     pub(super) fn new(model: M, init: &Init) -> Result<Self> {
-        let model = relink::unsave(init.apply_to_seeded(model)?);
+        let model = relink::hide_streams(init.apply_to_seeded(model)?);
         let mut keys = KeyStream::default();
         keys.device = model.devices().pop();
         Ok(relink::seed(Self::of(model, keys), init.key()))
@@ -89,11 +89,12 @@ impl<M: Module> Seeded<M> {
     /// assert_ne!(masks[0], masks[1]);
     /// ```
     pub fn replicas(&self) -> impl Iterator<Item = Self> + use<M> {
-        let (model, keys, start) = (self.model.clone(), self.keys.clone(), self.position().tally());
+        let (model, keys, start) =
+            (self.model.clone(), self.keys.clone(), self.position().snapshot());
         (0..).map(move |rank| Self::of(model.clone(), keys.clone()).replica(start, rank))
     }
 
-    fn replica(self, start: Tally, rank: usize) -> Self {
+    fn replica(self, start: Snapshot, rank: usize) -> Self {
         let position = self.position().replica(start, rank);
         relink::move_to(self, position)
     }
@@ -102,18 +103,18 @@ impl<M: Module> Seeded<M> {
         self.keys.link.position.as_ref().expect("`new` seeds the stream")
     }
 
-    /// This copy after a load: at a position of its own, which is the one of `tallies` that has its key.
-    fn loaded(mut self, tallies: impl IntoIterator<Item = Tally>) -> Self {
+    /// This copy after a load: at a position of its own, which is the one of `snapshots` that has its key.
+    fn loaded(mut self, snapshots: impl IntoIterator<Item = Snapshot>) -> Self {
         let position = self.position().forked();
-        tallies.into_iter().for_each(|tally| position.load(tally));
-        let lineage = std::mem::take(&mut self.lineage).loaded(position.tally());
+        snapshots.into_iter().for_each(|snapshot| position.load(snapshot));
+        let lineage = std::mem::take(&mut self.lineage).loaded(position.snapshot());
         Self { lineage, ..relink::move_to(self, position) }
     }
 
     /// Runs `adapt`, and draws the LoRA factors that it adds from the key.
     #[track_caller]
     fn adapted(self, std: Option<f64>, adapt: impl FnOnce(M) -> M) -> Self {
-        let init = Init::new(self.position().tally().root);
+        let init = Init::new(self.position().snapshot().root);
         Self { model: or_panic(init.apply_to_new_adapters(self.model, std, adapt)), ..self }
     }
 }
@@ -167,7 +168,7 @@ impl<M: Module> Module for Seeded<M> {
         let (keys, loaded) = self.keys.mapped(mapper);
         mapper.exit_module(ENTRY, CONTAINER);
         match loaded {
-            Some(tally) => Self { model, keys, lineage: self.lineage }.loaded([tally]),
+            Some(snapshot) => Self { model, keys, lineage: self.lineage }.loaded([snapshot]),
             // An optimiser has stepped, so the ranks of clones start again.
             None => Self::of(model, keys),
         }

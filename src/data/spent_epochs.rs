@@ -11,13 +11,13 @@ use std::{
 type Spent = HashMap<Range<usize>, usize>;
 
 /// Shared by a loader and its copies. It counts by place, so a shard that is ahead does not move a late one.
-pub(super) struct Passes {
+pub(super) struct SpentEpochs {
     before: usize,
     /// Without autodiff, and with it.
     spent: [Mutex<Spent>; 2],
 }
 
-impl Passes {
+impl SpentEpochs {
     pub(super) fn after(epochs: usize) -> Self {
         Self { before: epochs, spent: Default::default() }
     }
