@@ -149,6 +149,16 @@ pub(crate) fn probability(name: &'static str, value: f64) -> Result<f64> {
     require(name, value, (0.0..=1.0).contains(&value), "in [0, 1]")
 }
 
+/// Refuses a serialised form that this release cannot read.
+pub(crate) fn check_version(stored: u32, readable: u32) -> Result<u32> {
+    require(
+        "version",
+        stored,
+        stored == readable,
+        format_args!("{readable} for this release of burn-rng"),
+    )
+}
+
 /// How a shorthand fails: as Burn's tensor methods do, at the caller's line.
 #[track_caller]
 pub(crate) fn or_panic<T>(result: Result<T>) -> T {

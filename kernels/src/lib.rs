@@ -50,8 +50,8 @@ pub mod __private {
         formula::routine::{Applied, Grid, MAX_PARAMETERS},
         inline::{Inline, InlineDraw, InlineDrawLaunch},
         launch::{
-            Axis, Blueprint, Buffers, Cache, CursorUpdate, FoldIds, HostInput, Keyed, Layout,
-            Nothing, Part, Routine, Storage, Tables, state_at, stored,
+            Axis, Blueprint, Buffers, Cache, CursorUpdate, FoldIds, HostInput, Keyed, Layout, Part,
+            Routine, Storage, Tables, state_at, stored,
         },
         math::{Precision, Value, hold_to_avx2, product_in_halves},
         rows::Orthogonal,

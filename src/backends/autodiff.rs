@@ -118,29 +118,22 @@ mod node {
             strategy::{BalancedCheckpointing, CheckpointStrategy, NoCheckpointing},
         },
         grads::Gradients,
-        ops::{Backward, Ops, binary, unary},
+        ops::{Backward, Ops},
     };
+    use std::iter::repeat_n;
 
-    /// The backward pass, or `None` for the identity.
-    struct Node(Option<Op>);
-
-    impl std::fmt::Debug for Node {
-        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-            f.write_str("RandomOp")
-        }
-    }
+    /// The backward pass to each input, or `None` for the identity.
+    #[derive(derive_more::Debug)]
+    #[debug("RandomOp")]
+    struct Node<const N: usize>([Option<Op>; N]);
 
     /// Runs the op again when a backward pass needs its output, under gradient checkpointing.
+    #[derive(derive_more::Debug)]
+    #[debug("RecomputeRandomOp")]
     struct Recompute<B> {
         op: Op,
         input: NodeId,
         backend: std::marker::PhantomData<B>,
-    }
-
-    impl<B> std::fmt::Debug for Recompute<B> {
-        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-            f.write_str("RecomputeRandomOp")
-        }
     }
 
     impl<B: Backend> RetroForward for Recompute<B>
@@ -161,48 +154,24 @@ mod node {
         DispatchTensor::try_into_backend(output).expect("an op stays on its backend").float()
     }
 
-    impl<B: Backend> Backward<B, 1> for Node
+    impl<B: Backend, const N: usize> Backward<B, N> for Node<N>
     where
         DispatchTensor: DispatchKindConversion<B>,
     {
         type State = ();
 
-        fn backward(
-            self,
-            ops: Ops<(), 1>,
-            gradients: &mut Gradients,
-            _checkpointer: &mut Checkpointer,
-        ) {
-            unary::<B, _>(ops.parents, ops.node, gradients, |gradient| match &self.0 {
-                Some(op) => apply::<B>(op, gradient),
-                None => gradient,
-            });
-        }
-    }
-
-    /// The backward passes to two inputs.
-    struct Fork([Op; 2]);
-
-    impl std::fmt::Debug for Fork {
-        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-            f.write_str("RandomBinaryOp")
-        }
-    }
-
-    impl<B: Backend> Backward<B, 2> for Fork
-    where
-        DispatchTensor: DispatchKindConversion<B>,
-    {
-        type State = ();
-
-        fn backward(
-            self,
-            ops: Ops<(), 2>,
-            gradients: &mut Gradients,
-            _checkpointer: &mut Checkpointer,
-        ) {
-            let [left, right] = self.0.map(|op| move |gradient| apply::<B>(&op, gradient));
-            binary::<B, _, _>(ops.parents, ops.node, gradients, left, right);
+        fn backward(self, ops: Ops<(), N>, gradients: &mut Gradients, _: &mut Checkpointer) {
+            // The last input gets the gradient itself, so that its op can work in place.
+            let copies =
+                repeat_n(gradients.consume::<B>(&ops.node), ops.parents.iter().flatten().count());
+            let tracked =
+                ops.parents.into_iter().zip(self.0).filter_map(|(input, op)| Some((input?, op)));
+            for ((input, op), gradient) in tracked.zip(copies) {
+                gradients.register::<B>(
+                    input.id,
+                    op.iter().fold(gradient, |gradient, op| apply::<B>(op, gradient)),
+                );
+            }
         }
     }
 
@@ -222,7 +191,7 @@ mod node {
             inputs.map(|x| x.try_into_primitive::<Autodiff<B>>().expect("matched on its device"));
         let output = output.try_into_primitive::<B>().expect("an op stays on its backend");
         let nodes = inputs.each_ref().map(|x| x.node());
-        let step = Backward::<B, 2>::prepare::<NoCheckpointing>(Fork(backward), nodes);
+        let step = Backward::<B, 2>::prepare::<NoCheckpointing>(Node(backward.map(Some)), nodes);
         Tensor::from_primitive::<Autodiff<B>>(step.compute_bound().stateless(output))
     }
 
@@ -253,7 +222,7 @@ mod node {
         DispatchTensor: DispatchKindConversion<B> + DispatchKindConversion<Autodiff<B, C>>,
     {
         let x = x.try_into_primitive::<Autodiff<B, C>>().expect("matched on its device");
-        let node = Node((derivative == Derivative::Itself).then(|| op.clone()));
+        let node = Node([(derivative == Derivative::Itself).then(|| op.clone())]);
         let recompute =
             Recompute::<B> { op: op.clone(), input: x.id(), backend: Default::default() };
         let step = Backward::<B, 1>::prepare::<C>(node, [x.node()])

@@ -57,7 +57,12 @@ enum Cursor {
 }
 
 impl DeviceGenerator {
-    /// The key's offset must be a multiple of 4, as a generator's is after a draw, and at most 2^62.
+    /// A generator at `key`, for draws on `device`.
+    ///
+    /// # Errors
+    ///
+    /// If the key's offset is no multiple of 4, as a generator's is after a draw, or is above 2^62; if the engine
+    /// refuses its seed; or if the device cannot draw.
     pub fn new(key: Key, device: &Device) -> Result<Self> {
         let offset = key.check(0)?.offset();
         let usable = offset.is_multiple_of(BLOCK_WORDS as u64) && offset <= MAX_WORDS;

@@ -114,25 +114,18 @@ impl Target {
             let bytes = self.bytes().saturating_add(on_host);
             return if self.backend.is_remote() { Ok(()) } else { self.check_host_memory(bytes) };
         };
-        match client.properties().memory.max_page_size {
-            limit if on_device <= limit => Ok(()),
-            limit => {
-                let device = self.device.clone().without_autodiff();
-                Err(self.too_large(
-                    on_device,
-                    format!("the {limit} bytes of {device:?}'s largest buffer"),
-                ))
-            }
+        let limit = client.properties().memory.max_page_size;
+        if on_device <= limit {
+            return Ok(());
         }
+        let device = self.device.clone().without_autodiff();
+        let limit = format!("the {limit} bytes of {device:?}'s largest buffer");
+        Err(Error::TooLarge { shape: self.shape.to_vec(), bytes: on_device.into(), limit })
     }
 
     /// Checks for memory that the draw needs on this machine, whatever its device.
     pub(crate) fn check_host_memory(&self, bytes: u64) -> Result<()> {
         check_host_memory(&self.shape, bytes)
-    }
-
-    fn too_large(&self, bytes: u64, limit: String) -> Error {
-        Error::TooLarge { shape: self.shape.to_vec(), bytes: bytes.into(), limit }
     }
 }
 

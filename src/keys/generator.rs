@@ -26,26 +26,16 @@ use serde::{Deserialize, Serialize};
 /// let again = Tensor::<1>::random_normal([10], 0.0, 1.0, &mut rng, &device);
 /// assert_eq!(first.into_data(), again.into_data());
 /// ```
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(
+    Clone, Serialize, Deserialize, derive_more::Debug, derive_more::PartialEq, derive_more::Eq,
+)]
+#[debug("Generator({next:?})")]
 #[serde(transparent)]
 pub struct Generator {
     next: Key,
     #[serde(skip)]
+    #[partial_eq(skip)]
     pub(super) buffer: Option<Buffer>,
-}
-
-impl PartialEq for Generator {
-    fn eq(&self, other: &Self) -> bool {
-        self.next == other.next
-    }
-}
-
-impl Eq for Generator {}
-
-impl std::fmt::Debug for Generator {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Generator").field(&self.next).finish()
-    }
 }
 
 impl Generator {
@@ -56,6 +46,10 @@ impl Generator {
 
     /// A generator with a seed from the operating system. Log its [`state`](Self::state) to be able
     /// to repeat the run.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Entropy`] if the system gives no seed.
     pub fn from_os() -> Result<Self> {
         getrandom::u64().map(Self::new).map_err(|error| Error::Entropy(error.to_string()))
     }
@@ -86,6 +80,10 @@ impl Generator {
     }
 
     /// Moves on by exactly `words` 32-bit words.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OffsetOverflow`] past the end of the stream.
     pub fn skip(&mut self, words: u64) -> Result<()> {
         let offset = self.offset().checked_add(words);
         self.set_offset(offset.ok_or_else(|| self.next.overflow(words.into()))?);

@@ -1,7 +1,7 @@
 //! The serialised form of keys and generators.
 
 use super::Key;
-use crate::{Engine, Error, Result, error::require};
+use crate::{Engine, Error, Result, error::check_version};
 use serde::{Deserialize, Serialize};
 
 const VERSION: u32 = 1;
@@ -40,8 +40,7 @@ impl TryFrom<StoredKey> for Key {
     type Error = Error;
 
     fn try_from(stored: StoredKey) -> Result<Self> {
-        let readable = format_args!("{VERSION} for this release of burn-rng");
-        require("version", stored.version, stored.version == VERSION, readable)?;
+        check_version(stored.version, VERSION)?;
         let engine = Engine::from_name(&stored.engine).ok_or_else(|| {
             let names: Vec<_> = Engine::ALL.iter().map(|engine| engine.name()).collect();
             Error::invalid("engine", &stored.engine, format_args!("one of {}", names.join(", ")))

@@ -38,7 +38,11 @@ pub struct BrownianMotion {
 }
 
 impl BrownianMotion {
-    /// From 1 to 2^22 increasing `times`, of which the first may be 0.
+    /// The first of the `times` may be 0.
+    ///
+    /// # Errors
+    ///
+    /// Unless there are 1 to 2^22 times, which are finite, at least 0 and increasing.
     pub fn new(times: impl IntoIterator<Item = f64>) -> Result<Self> {
         let times: Arc<[f64]> = times.into_iter().take(MAX_TIMES + 1).collect();
         let counted = (1..=MAX_TIMES).contains(&times.len());

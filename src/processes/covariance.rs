@@ -5,7 +5,7 @@ use crate::{
     error::{positive, require},
 };
 use burn_rng_kernels::__private::gaussian::Mixture;
-use std::{f64::consts::LN_2, fmt, sync::Arc};
+use std::{f64::consts::LN_2, sync::Arc};
 
 /// `e^-x` counts for nothing beside 1 beyond this.
 const NEGLIGIBLE: f64 = 42.0;
@@ -25,7 +25,8 @@ const CLOSE: f64 = 1e-100;
 /// assert!((covariance.at(10.0) - 4.0 * (1.0 + x) * (-x).exp()).abs() < 1e-14);
 /// # Ok::<(), burn_rng::Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Covariance {{ variance: {variance:?}, named: {named:?} }}")]
 pub struct Covariance {
     correlation: Arc<dyn Fn(f64) -> f64 + Send + Sync>,
     /// What the correlation measures distance in: a power of two near a named one's length. Dividing by it is exact,
@@ -46,17 +47,29 @@ enum Family {
 
 impl Covariance {
     /// `exp(-d / length)`: rough, like Brownian motion.
+    ///
+    /// # Errors
+    ///
+    /// If `length` is not finite and above 0.
     pub fn exponential(length: f64) -> Result<Self> {
         Self::named(Family::Exponential, length, 0.0, |x| (-x).exp())
     }
 
     /// `exp(-d² / 2 length²)`: smooth to every order.
+    ///
+    /// # Errors
+    ///
+    /// If `length` is not finite and above 0.
     pub fn squared_exponential(length: f64) -> Result<Self> {
         Self::named(Family::SquaredExponential, length, 0.0, |x| (-0.5 * x * x).exp())
     }
 
-    /// Matérn's covariance, for a `smoothness` ν in `[0.01, 1000]`. It is the exponential at 1/2, and nears the
-    /// squared exponential as ν grows.
+    /// Matérn's covariance of `smoothness` ν. It is the exponential at 1/2, and nears the squared exponential as ν
+    /// grows.
+    ///
+    /// # Errors
+    ///
+    /// If `smoothness` is outside `[0.01, 1000]`, or `length` is not finite and above 0.
     pub fn matern(smoothness: f64, length: f64) -> Result<Self> {
         require(
             "smoothness",
@@ -67,14 +80,22 @@ impl Covariance {
         Self::named(Family::Matern, length, smoothness, matern(smoothness))
     }
 
-    /// `covariance(d)` must be finite, and above 0 at `d = 0`. A remote device cannot draw its fields.
+    /// Any function that is finite at every distance. A remote device cannot draw its fields.
+    ///
+    /// # Errors
+    ///
+    /// If `covariance(0)` is not finite and above 0.
     pub fn from_fn(covariance: impl Fn(f64) -> f64 + Send + Sync + 'static) -> Result<Self> {
         let variance = positive("covariance(0)", covariance(0.0))?;
         let correlation = Arc::new(move |d| covariance(d) / variance);
         Ok(Self { correlation, unit: 1.0, variance, named: None })
     }
 
-    /// The same correlation with this variance, which must be above 0.
+    /// The same correlation with this variance.
+    ///
+    /// # Errors
+    ///
+    /// If `variance` is not finite and above 0.
     pub fn with_variance(self, variance: f64) -> Result<Self> {
         Ok(Self { variance: positive("variance", variance)?, ..self })
     }
@@ -143,15 +164,6 @@ impl Covariance {
             _ => Err(Error::invalid("family", family, "0, 1 or 2")),
         };
         covariance?.with_variance(variance)
-    }
-}
-
-impl fmt::Debug for Covariance {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Covariance")
-            .field("variance", &self.variance)
-            .field("named", &self.named)
-            .finish()
     }
 }
 

@@ -50,7 +50,11 @@ enum Hurst {
 }
 
 impl Fgn {
-    /// Noise with unit steps, for a Hurst exponent strictly between 0 and 1.
+    /// Noise with unit steps.
+    ///
+    /// # Errors
+    ///
+    /// If `hurst` is not strictly between 0 and 1.
     pub fn new(hurst: f64) -> Result<Self> {
         Ok(Self {
             hurst: Hurst::Shared(paths::hurst(hurst)?, Embeddings::default()),
@@ -80,6 +84,10 @@ impl Fgn {
 
     /// This noise with a new exponent for each path. It keeps the horizon, and the tables that a
     /// [`per_path`](Self::per_path) plan has put on the device.
+    ///
+    /// # Errors
+    ///
+    /// If the horizon is outside `[1e-9, 1e12]`.
     pub fn with_exponents<const D: usize>(&self, hurst: Tensor<D>) -> Result<Self> {
         let tables = match &self.hurst {
             Hurst::PerPath(_, tables) => tables.clone(),
@@ -89,8 +97,11 @@ impl Fgn {
         self.horizon.into_iter().try_fold(Self { hurst, horizon: None }, Self::with_horizon)
     }
 
-    /// Spreads a path's steps over `[0, horizon]`. The horizon must be above 0, and in
-    /// `[1e-9, 1e12]` with an exponent for each path.
+    /// Spreads a path's steps over `[0, horizon]`.
+    ///
+    /// # Errors
+    ///
+    /// If `horizon` is not finite and above 0, or is outside `[1e-9, 1e12]` with an exponent for each path.
     pub fn with_horizon(self, horizon: f64) -> Result<Self> {
         positive("horizon", horizon)?;
         if matches!(self.hurst, Hurst::PerPath(..)) {
@@ -118,7 +129,7 @@ impl Fgn {
                     if summed { horizon.powf(*hurst) } else { scale },
                     target,
                 )?;
-                embeddings.plan(*hurst, scale, sum, target)
+                paths::plan_fractional(embeddings, *hurst, scale, sum, target)
             }
             Hurst::PerPath(hurst, tables) => {
                 let constant = "taken `without_autodiff()`, since no gradient reaches it";
@@ -133,7 +144,8 @@ impl Fgn {
                 // This view checks their shape before any work is spent on them.
                 let given = hurst.for_each_row(hurst.dtype(), target)?;
                 if paths::is_empty(target) {
-                    return Ok(paths::plan_nothing(half_size(steps), target).reading(vec![given]));
+                    return Ok(paths::plan_empty(move || 2 * half_size(steps), target)
+                        .reading(vec![given]));
                 }
                 let dtype = if target.dtype == DType::F64 { DType::F64 } else { DType::F32 };
                 let hurst = match (hurst.dtype(), dtype) {
@@ -178,7 +190,11 @@ impl Planner for Fgn {
 pub struct Fbm(Fgn);
 
 impl Fbm {
-    /// As [`Fgn::new`].
+    /// Motion with unit steps.
+    ///
+    /// # Errors
+    ///
+    /// If `hurst` is not strictly between 0 and 1.
     pub fn new(hurst: f64) -> Result<Self> {
         Fgn::new(hurst).map(Self)
     }
@@ -189,11 +205,19 @@ impl Fbm {
     }
 
     /// As [`Fgn::with_exponents`].
+    ///
+    /// # Errors
+    ///
+    /// If the horizon is outside `[1e-9, 1e12]`.
     pub fn with_exponents<const D: usize>(&self, hurst: Tensor<D>) -> Result<Self> {
         self.0.with_exponents(hurst).map(Self)
     }
 
-    /// As [`Fgn::with_horizon`].
+    /// Spreads a path's steps over `[0, horizon]`.
+    ///
+    /// # Errors
+    ///
+    /// If `horizon` is not finite and above 0, or is outside `[1e-9, 1e12]` with an exponent for each path.
     pub fn with_horizon(self, horizon: f64) -> Result<Self> {
         self.0.with_horizon(horizon).map(Self)
     }
@@ -213,18 +237,10 @@ impl Planner for Fbm {
 
 impl Gaussian for Fgn {
     const FROM_NORMALS: &[&str] = &["fgn_from_normals"];
-
-    fn normals(&self, steps: usize) -> Result<usize> {
-        paths::normals(steps)
-    }
 }
 
 impl Gaussian for Fbm {
     const FROM_NORMALS: &[&str] = &["fbm_from_normals"];
-
-    fn normals(&self, steps: usize) -> Result<usize> {
-        paths::normals(steps)
-    }
 }
 
 /// The scalars are the exponent, unless a tensor holds them, and then any horizon.

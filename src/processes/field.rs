@@ -2,7 +2,7 @@
 
 use super::{
     Covariance,
-    paths::{self, Kept, MAX_CORRELATION},
+    paths::{self, MAX_CORRELATION},
 };
 use crate::{
     Error, Result,
@@ -14,8 +14,9 @@ use crate::{
     error::{positive, require},
 };
 use burn::tensor::Float;
-use burn_rng_kernels::__private::gaussian::{
-    Factor, Field, FieldEmbedding, Waves, cholesky, half_size, unpivoted_cholesky,
+use burn_rng_kernels::__private::{
+    Cache,
+    gaussian::{Factor, Field, FieldEmbedding, Waves, cholesky, half_size, unpivoted_cholesky},
 };
 use std::sync::Arc;
 
@@ -52,13 +53,13 @@ pub struct GaussianField {
     covariance: Covariance,
     spacing: Vec<f64>,
     /// By their half sizes before padding. That there is none is kept too.
-    embeddings: Kept<Vec<usize>, Result<FieldEmbedding>>,
+    embeddings: Arc<Cache<Vec<usize>, Result<FieldEmbedding>>>,
     /// By their grids.
-    maps: Kept<Vec<usize>, Map>,
+    maps: Arc<Cache<Vec<usize>, Map>>,
 }
 
 /// What makes a field that has no embedding.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Map {
     Waves(Arc<Waves>),
     Factor(Arc<Factor>),
@@ -71,6 +72,10 @@ fn points(halves: &[usize]) -> u128 {
 impl GaussianField {
     /// `spacing` has the distance between neighbours along each of the grid's two or three axes. Unequal ones also
     /// stretch the field along an axis.
+    ///
+    /// # Errors
+    ///
+    /// Unless `spacing` has two or three entries, which are finite and above 0.
     pub fn new(covariance: &Covariance, spacing: impl Into<Vec<f64>>) -> Result<Self> {
         let spacing = spacing.into();
         let ranked = "given for two or three axes; `Stationary` takes one";
@@ -79,8 +84,8 @@ impl GaussianField {
         Ok(Self {
             covariance: covariance.clone(),
             spacing,
-            embeddings: Kept::default(),
-            maps: Kept::default(),
+            embeddings: Arc::default(),
+            maps: Arc::default(),
         })
     }
 
@@ -175,16 +180,17 @@ impl GaussianField {
     fn plan_grid(&self, target: &Target) -> Result<Plan> {
         let (grid, scale) = (self.grid(target)?, self.covariance.variance().sqrt());
         let halves: Vec<_> = grid.iter().copied().map(half_size).collect();
-        let refusal = match &*self.embeddings.get(halves.clone(), || self.embed(halves, target))? {
-            Ok(embedding) => {
+        let embedding = self.embeddings.try_get(halves.clone(), || self.embed(halves, target))?;
+        let refusal = match embedding {
+            Ok(found) => {
                 return Ok(
-                    with_real!(target.dtype, F => Plan::rows(Field::<F>::new(embedding, grid, scale))),
+                    with_real!(target.dtype, F => Plan::rows(Field::<F>::new(&found, grid, scale))),
                 );
             }
-            Err(refusal) => refusal.clone(),
+            Err(refusal) => refusal,
         };
-        let map = self.maps.get(grid.to_vec(), || self.map(grid, target)?.ok_or(refusal))?;
-        let (numbers, plan) = match &*map {
+        let map = self.maps.try_get(grid.to_vec(), || self.map(grid, target)?.ok_or(refusal))?;
+        let (numbers, plan) = match &map {
             Map::Waves(waves) => (waves.numbers(), paths::plan_map(waves.clone(), target)),
             Map::Factor(factor) => (factor.numbers(), paths::plan_map(factor.clone(), target)),
         };
@@ -212,13 +218,13 @@ impl Planner for GaussianField {
         require("shape", grid, points(&halves) <= MAX_POINTS, small)?;
 
         let plan = if grid.contains(&0) {
-            paths::plan_nothing(points(&halves) as usize / 2, target)
+            paths::plan_empty(move || points(&halves) as usize, target)
         } else if paths::is_empty(target) {
             // An empty shard counts the words of the others. Where they are refused, they take none.
             let (field, empty) = (self.clone(), target.clone());
-            let words =
-                move |events| field.plan_grid(&empty).map_or(0, |plan| plan.routine.words(events));
-            paths::plan_deferred(words, target)
+            let normals =
+                move || field.plan_grid(&empty).map_or(0, |plan| paths::normals_of(&plan));
+            paths::plan_empty(normals, target)
         } else {
             self.plan_grid(target)?
         };

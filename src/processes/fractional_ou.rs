@@ -43,7 +43,11 @@ pub struct FractionalOu {
 }
 
 impl FractionalOu {
-    /// Paths with unit steps and mean 0. `hurst` is strictly between 0 and 1, and the others are at least 0.
+    /// Paths with unit steps and mean 0.
+    ///
+    /// # Errors
+    ///
+    /// If `hurst` is not strictly between 0 and 1, or `rate` or `volatility` is not finite and at least 0.
     pub fn new(hurst: f64, rate: f64, volatility: f64) -> Result<Self> {
         Ok(Self {
             hurst: paths::hurst(hurst)?,
@@ -57,16 +61,28 @@ impl FractionalOu {
     }
 
     /// The level that paths return to.
+    ///
+    /// # Errors
+    ///
+    /// If `mean` is not finite.
     pub fn with_mean(self, mean: f64) -> Result<Self> {
         Ok(Self { mean: finite("mean", mean)?, ..self })
     }
 
     /// `X(0)`, which is the mean unless it is given.
+    ///
+    /// # Errors
+    ///
+    /// If `start` is not finite.
     pub fn with_start(self, start: f64) -> Result<Self> {
         Ok(Self { start: Some(finite("start", start)?), ..self })
     }
 
-    /// Spreads a path's steps over `[0, horizon]`, for a horizon above 0.
+    /// Spreads a path's steps over `[0, horizon]`.
+    ///
+    /// # Errors
+    ///
+    /// If `horizon` is not finite and above 0.
     pub fn with_horizon(self, horizon: f64) -> Result<Self> {
         Ok(Self { horizon: Some(positive("horizon", horizon)?), ..self })
     }
@@ -95,16 +111,13 @@ impl Planner for FractionalOu {
         let excess = within_float("start - mean", self.start() - self.mean, target.dtype)?;
         let rate = finite("rate * step", self.rate * step)?;
         let sum = Sum::Reverting(Reversion { rate, excess, mean: self.mean });
-        self.embeddings.plan(self.hurst, self.volatility * deviation(step), sum, target)
+        let scale = self.volatility * deviation(step);
+        paths::plan_fractional(&self.embeddings, self.hurst, scale, sum, target)
     }
 }
 
 impl Gaussian for FractionalOu {
     const FROM_NORMALS: &[&str] = &["fractional_ou_from_normals"];
-
-    fn normals(&self, steps: usize) -> Result<usize> {
-        paths::normals(steps)
-    }
 }
 
 /// The scalars are the exponent, the rate, the volatility, the mean, the start, and then any horizon.

@@ -1,6 +1,6 @@
 //! Gaussian rows together with the normals behind them.
 
-use super::{Gaussian, Given, Increments, RiemannLiouville};
+use super::{Gaussian, GivenNormals, Increments, RiemannLiouville};
 use crate::{
     KeySource, Result,
     backends::{self, adopt},
@@ -30,15 +30,21 @@ use burn::tensor::{Int, Tensor, TensorCreationOptions, kind::Kind};
 /// ```
 pub trait FromNormals: Gaussian {
     /// How many normals a row of `len` values takes.
+    ///
+    /// # Errors
+    ///
+    /// If the distribution has no row of this length, or its covariance has no embedding.
     fn normals_needed(&self, len: usize) -> Result<usize> {
         self.normals(len)
     }
 
-    /// Turns each row of [`normals_needed(len)`](Self::normals_needed) normals along the last axis into `len`
-    /// values, in their dtype and on their device.
+    /// Turns each row of [`normals_needed(len)`](Self::normals_needed) normals along the last axis into `len` values,
+    /// in their dtype and on their device. Gradients flow to the normals through the map's matrix.
     ///
-    /// Gradients flow to the normals through the map's matrix. So tracked normals are refused where a row has more
-    /// than 8,192 of them, or each path has its own exponent.
+    /// # Errors
+    ///
+    /// If the last axis has another length, or a draw of these rows would be refused. Tracked normals are refused where
+    /// a row has more than 8,192 of them, or each path has its own exponent.
     fn transform_normals<const D: usize>(
         &self,
         normals: Tensor<D>,
@@ -70,7 +76,7 @@ fn planned<const D: usize>(
         *last = len;
     }
     let target = Target::new(shape, normals.dtype(), normals.device())?;
-    let plan = Plan::of(&Given::new(map.clone(), normals), &target)?;
+    let plan = Plan::of(&GivenNormals::new(map.clone(), normals), &target)?;
     plan.checked_events(&target)?;
     Ok((target, plan))
 }
@@ -124,6 +130,10 @@ impl RiemannLiouville {
     /// assert!((paths - increments.cumsum(1)).abs().max().into_scalar::<f32>() < 1e-5);
     /// # Ok::<(), burn_rng::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`try_random_with`](crate::RandomTensor::try_random_with).
     pub fn draw_with_increments<const D: usize>(
         &self,
         shape: [usize; D],

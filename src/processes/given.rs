@@ -11,6 +11,7 @@ use crate::{
     error::require,
 };
 use burn::tensor::{DType, Tensor};
+use burn_rng_kernels::__private::gaussian::half_size;
 
 /// A distribution whose rows are a linear map of standard normals. Its routine reads them from a further input,
 /// if it gets one.
@@ -18,22 +19,24 @@ pub trait Gaussian: Planner + Clone {
     /// The name of that wire form.
     const FROM_NORMALS: &[&str];
 
-    /// The normals of a row of this length.
-    fn normals(&self, steps: usize) -> Result<usize>;
+    /// The normals of a row of this length: by default, those of an embedding that is not padded.
+    fn normals(&self, steps: usize) -> Result<usize> {
+        Ok(2 * half_size(paths::check_steps(steps, paths::MAX_STEPS)?))
+    }
 }
 
-pub(crate) struct Given<T> {
+pub(crate) struct GivenNormals<T> {
     rows: T,
     normals: TensorParameter,
 }
 
-impl<T: Gaussian> Given<T> {
+impl<T: Gaussian> GivenNormals<T> {
     pub(crate) fn new<const D: usize>(rows: T, normals: Tensor<D>) -> Self {
         Self { rows, normals: TensorParameter::constant("normals", normals) }
     }
 }
 
-impl<T: Gaussian> Planner for Given<T> {
+impl<T: Gaussian> Planner for GivenNormals<T> {
     fn plan(&self, target: &Target) -> Result<Plan> {
         let (len, given) = (target.row_len()?, self.normals.shape());
         if paths::is_empty(target) {
@@ -51,21 +54,21 @@ impl<T: Gaussian> Planner for Given<T> {
         let normals = self.normals.broadcast(&shape, dtype, target)?;
 
         let mut plan = self.rows.plan(target)?;
-        // Kernels check no bounds. A group of words makes two normals.
-        assert_eq!(plan.routine.words(2), size as u128 * u128::from(plan.routine.group_words()));
+        // Kernels check no bounds.
+        assert_eq!(paths::normals_of(&plan), size);
         plan.inputs.push(normals);
         Ok(plan)
     }
 }
 
 /// The form of the distribution, with the normals as its last tensor.
-impl<T: Gaussian> Encode for Given<T> {
+impl<T: Gaussian> Encode for GivenNormals<T> {
     fn wire_form(&self, target: &Target) -> WireForm {
         WireForm { name: T::FROM_NORMALS[0], ..self.rows.wire_form(target) }
     }
 }
 
-impl<T: Gaussian + Decode> Decode for Given<T> {
+impl<T: Gaussian + Decode> Decode for GivenNormals<T> {
     const NAMES: &[&str] = T::FROM_NORMALS;
 
     fn decode(received: &Received<'_>) -> Result<Self> {
@@ -76,5 +79,5 @@ impl<T: Gaussian + Decode> Decode for Given<T> {
 }
 
 pub(super) const fn decoder<T: Gaussian + Decode>() -> Decoder {
-    (Given::<T>::NAMES, Given::<T>::plan_received)
+    (GivenNormals::<T>::NAMES, GivenNormals::<T>::plan_received)
 }

@@ -18,7 +18,7 @@ pub use from_normals::FromNormals;
 
 use crate::{distributions::Decoder, draw::wire::Decode};
 use all::*;
-use given::{Gaussian, Given};
+use given::{Gaussian, GivenNormals};
 use riemann_liouville::Increments;
 
 /// What `distributions` and the prelude export.

@@ -51,6 +51,11 @@ impl MultivariateNormal {
     /// From a `covariance` that is symmetric and positive semi-definite but for rounding. That includes what a
     /// difference of larger matrices leaves, as in a Gaussian process's posterior. It may be singular. If it is not,
     /// `L` is its Cholesky factor.
+    ///
+    /// # Errors
+    ///
+    /// If the mean is no vector of 1 to 8,192 entries, the matrix has another size, an entry is not finite, or the
+    /// matrix is no covariance.
     pub fn new(mean: impl Into<TensorData>, covariance: impl Into<TensorData>) -> Result<Self> {
         let (mean, covariance) = (mean_of(mean.into())?, covariance.into());
         let (len, shape) = (mean.len(), covariance.shape().as_slice());
@@ -91,6 +96,11 @@ impl MultivariateNormal {
 
     /// From any `factor` with a row for each entry of the mean, whose covariance is `factor · factorᵀ`. Each vector
     /// takes a normal for each of its columns.
+    ///
+    /// # Errors
+    ///
+    /// If the mean is no vector of 1 to 8,192 entries, the factor lacks as many rows or 1 to 8,192 columns, or an entry
+    /// is not finite.
     pub fn from_factor(mean: impl Into<TensorData>, factor: impl Into<TensorData>) -> Result<Self> {
         let (mean, factor) = (mean_of(mean.into())?, factor.into());
         let columns = match *factor.shape().as_slice() {

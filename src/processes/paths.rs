@@ -10,15 +10,13 @@ use burn::tensor::DType;
 use burn_rng_kernels::__private::{
     Cache,
     gaussian::{
-        Deferred, Embedding, LinearMap, Mapped, NegativeEigenvalue, Paths, Spectrum, Sum, half_size,
+        Embedding, Empty, LinearMap, Mapped, NegativeEigenvalue, Paths, Spectrum, Sum, half_size,
     },
 };
-use std::{hash::Hash, sync::Arc};
+use std::sync::Arc;
 
 /// The longest path.
 pub(super) const MAX_STEPS: usize = (1 << 26) + 1;
-/// Embedding sizes that one process keeps.
-const KEPT_EMBEDDINGS: usize = 4;
 /// Far above 1, where a negative eigenvalue says more, yet too low for an embedding's sums to overflow.
 pub(super) const MAX_CORRELATION: f64 = 1e100;
 /// Standard deviations that the dtype must hold. A value beyond has probability 1e-15.
@@ -26,15 +24,15 @@ pub(super) const REACH: f64 = 8.0;
 
 /// The length of the target's paths.
 pub(super) fn steps(target: &Target) -> Result<usize> {
-    check_steps(target.row_len()?)
+    check_steps(target.row_len()?, MAX_STEPS)
 }
 
 pub(super) fn is_empty(target: &Target) -> bool {
     target.shape.num_elements() == 0
 }
 
-pub(super) fn check_steps(steps: usize) -> Result<usize> {
-    require("steps", steps, steps <= MAX_STEPS, format_args!("at most {MAX_STEPS}"))
+pub(super) fn check_steps(steps: usize, most: usize) -> Result<usize> {
+    require("steps", steps, steps <= most, format_args!("at most {most}"))
 }
 
 /// Refuses a parameter that gives values of standard deviation `std`, if the dtype cannot hold them.
@@ -60,72 +58,49 @@ pub(super) fn step_and_horizon(horizon: Option<f64>, steps: usize) -> (f64, f64)
     horizon.map_or((1.0, steps as f64), |horizon| (horizon / steps.max(1) as f64, horizon))
 }
 
-/// The normals of a path whose embedding is not padded.
-pub(super) fn normals(steps: usize) -> Result<usize> {
-    Ok(2 * half_size(check_steps(steps)?))
-}
-
 pub(super) fn plan(spectrum: Spectrum, steps: usize, sum: Sum, target: &Target) -> Plan {
     with_real!(target.dtype, F => Plan::rows(Paths::<F>::new(spectrum, steps, sum)))
 }
 
-/// For a target with no element, whose paths would have this half size.
-pub(super) fn plan_nothing(half: usize, target: &Target) -> Plan {
-    with_real!(target.dtype, F => Plan::rows(Paths::<F>::none(half)))
-}
-
-/// For a target with no element, where it is costly to count the `words` of some events.
-pub(super) fn plan_deferred(
-    words: impl Fn(u64) -> u128 + Send + Sync + 'static,
+/// For a target with no element. `normals` counts those that each event would have.
+pub(super) fn plan_empty(
+    normals: impl Fn() -> usize + Send + Sync + 'static,
     target: &Target,
 ) -> Plan {
-    with_real!(target.dtype, F => Plan::rows(Deferred::new::<F>(words)))
+    with_real!(target.dtype, F => Plan::rows(Empty::<F>::new(normals)))
+}
+
+/// The normals of each of a plan's events. A group of words makes two.
+pub(super) fn normals_of(plan: &Plan) -> usize {
+    (plan.routine.words(2) / u128::from(plan.routine.group_words())) as usize
 }
 
 pub(super) fn plan_map(map: Arc<impl LinearMap>, target: &Target) -> Plan {
     with_real!(target.dtype, F => Plan::rows(Mapped::<_, F>::new(map)))
 }
 
-/// What a process keeps for a few sizes. Its clones share it.
-#[derive(Debug)]
-pub(super) struct Kept<K, V>(Arc<Cache<K, Arc<V>>>);
-
-impl<K: Eq + Hash, V> Default for Kept<K, V> {
-    fn default() -> Self {
-        Self(Arc::new(Cache::new(KEPT_EMBEDDINGS)))
-    }
-}
-
-impl<K, V> Clone for Kept<K, V> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-impl<K: Eq + Hash, V> Kept<K, V> {
-    pub(super) fn get(&self, size: K, make: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
-        self.0.try_get(size, || make().map(Arc::new))
-    }
-}
-
 /// Those of the steps of fractional paths with one exponent, by their half size and the bits of their rate.
-pub(super) type Embeddings = Kept<(usize, u64), Embedding>;
+pub(super) type Embeddings = Arc<Cache<(usize, u64), Arc<Embedding>>>;
 
-impl Embeddings {
-    /// The steps are fGN unless their sum reverts.
-    pub(super) fn plan(&self, hurst: f64, scale: f64, sum: Sum, target: &Target) -> Result<Plan> {
-        let steps = steps(target)?;
-        let half = half_size(steps);
-        if is_empty(target) {
-            return Ok(plan_nothing(half, target));
-        }
-        let rate = if let Sum::Reverting(reversion) = sum { reversion.rate } else { 0.0 };
-        let embedding = self.get((half, rate.to_bits()), || {
-            target.check_host_memory(Embedding::host_bytes(half))?;
-            Ok(Embedding::reverting(hurst, rate, half))
-        })?;
-        Ok(plan(Spectrum::Shared { embedding, scale }, steps, sum, target))
+/// The steps are fGN unless their sum reverts.
+pub(super) fn plan_fractional(
+    embeddings: &Embeddings,
+    hurst: f64,
+    scale: f64,
+    sum: Sum,
+    target: &Target,
+) -> Result<Plan> {
+    let steps = steps(target)?;
+    let half = half_size(steps);
+    if is_empty(target) {
+        return Ok(plan_empty(move || 2 * half, target));
     }
+    let rate = if let Sum::Reverting(reversion) = sum { reversion.rate } else { 0.0 };
+    let embedding = embeddings.try_get((half, rate.to_bits()), || {
+        target.check_host_memory(Embedding::host_bytes(half))?;
+        Ok(Arc::new(Embedding::fractional(hurst, rate, half)))
+    })?;
+    Ok(plan(Spectrum::Shared { embedding, scale }, steps, sum, target))
 }
 
 /// Blames an embedding of `size` points for the eigenvalues of its correlation.

@@ -2,7 +2,7 @@
 
 use super::{
     Gaussian,
-    paths::{self, Kept},
+    paths::{self, check_steps},
 };
 use crate::{
     Result,
@@ -10,10 +10,13 @@ use crate::{
         Distribution, Plan, Planner, Target,
         wire::{Decode, Encode, Received, WireForm},
     },
-    error::{positive, require},
+    error::positive,
 };
 use burn::tensor::Float;
-use burn_rng_kernels::__private::gaussian::{self as kernels, Hybrid};
+use burn_rng_kernels::__private::{
+    Cache,
+    gaussian::{self as kernels, Hybrid},
+};
 use std::sync::Arc;
 
 const MAX_STEPS: usize = 1 << 22;
@@ -38,20 +41,24 @@ const MAX_STEPS: usize = 1 << 22;
 pub struct RiemannLiouville {
     hurst: f64,
     horizon: Option<f64>,
-    schemes: Kept<usize, Hybrid>,
-}
-
-fn check_steps(steps: usize) -> Result<usize> {
-    require("steps", steps, steps <= MAX_STEPS, format_args!("at most {MAX_STEPS}"))
+    schemes: Arc<Cache<usize, Arc<Hybrid>>>,
 }
 
 impl RiemannLiouville {
-    /// Paths with unit steps, for a Hurst exponent strictly between 0 and 1.
+    /// Paths with unit steps.
+    ///
+    /// # Errors
+    ///
+    /// If `hurst` is not strictly between 0 and 1.
     pub fn new(hurst: f64) -> Result<Self> {
-        Ok(Self { hurst: paths::hurst(hurst)?, horizon: None, schemes: Kept::default() })
+        Ok(Self { hurst: paths::hurst(hurst)?, horizon: None, schemes: Arc::default() })
     }
 
-    /// Spreads a path's steps over `[0, horizon]`, for a horizon above 0.
+    /// Spreads a path's steps over `[0, horizon]`.
+    ///
+    /// # Errors
+    ///
+    /// If `horizon` is not finite and above 0.
     pub fn with_horizon(self, horizon: f64) -> Result<Self> {
         Ok(Self { horizon: Some(positive("horizon", horizon)?), ..self })
     }
@@ -61,14 +68,14 @@ impl Distribution<Float> for RiemannLiouville {}
 
 impl Planner for RiemannLiouville {
     fn plan(&self, target: &Target) -> Result<Plan> {
-        let steps = check_steps(target.row_len()?)?;
+        let steps = check_steps(target.row_len()?, MAX_STEPS)?;
         let (step, horizon) = paths::step_and_horizon(self.horizon, steps);
         paths::check_reach("horizon", horizon, horizon.powf(self.hurst), target)?;
         let points = Hybrid::points(steps);
         if paths::is_empty(target) {
-            return Ok(paths::plan_nothing(points, target));
+            return Ok(paths::plan_empty(move || 2 * points, target));
         }
-        let scheme = self.schemes.get(points, || Ok(Hybrid::new(self.hurst, points)))?;
+        let scheme = self.schemes.get(points, || Arc::new(Hybrid::new(self.hurst, points)));
         Ok(paths::plan_map(
             Arc::new(kernels::RiemannLiouville::new(scheme, steps, step.powf(self.hurst))),
             target,
@@ -80,7 +87,7 @@ impl Gaussian for RiemannLiouville {
     const FROM_NORMALS: &[&str] = &["riemann_liouville_from_normals"];
 
     fn normals(&self, steps: usize) -> Result<usize> {
-        Ok(2 * Hybrid::points(check_steps(steps)?))
+        Ok(2 * Hybrid::points(check_steps(steps, MAX_STEPS)?))
     }
 }
 
@@ -105,7 +112,7 @@ pub(crate) struct Increments(pub RiemannLiouville);
 
 impl Planner for Increments {
     fn plan(&self, target: &Target) -> Result<Plan> {
-        let steps = check_steps(target.row_len()?)?;
+        let steps = check_steps(target.row_len()?, MAX_STEPS)?;
         let (step, horizon) = paths::step_and_horizon(self.0.horizon, steps);
         paths::check_reach("horizon", horizon, step.sqrt(), target)?;
         Ok(paths::plan_map(Arc::new(kernels::Increments { steps, deviation: step.sqrt() }), target))

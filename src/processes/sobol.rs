@@ -61,7 +61,11 @@ impl Sobol {
         Self { normal: true, ..self }
     }
 
-    /// The points from index `start` on, which is at most 2^63. With one key, chunks join exactly.
+    /// The points from index `start` on. With one key, chunks join exactly.
+    ///
+    /// # Errors
+    ///
+    /// If `start` is above 2^63.
     pub fn with_start(self, start: u64) -> Result<Self> {
         Ok(Self { start: require("start", start, start <= MAX_START, "at most 2^63")?, ..self })
     }
@@ -78,6 +82,10 @@ impl Sobol {
     /// assert_eq!(later.into_data(), draw(5, Sobol::new()).narrow(1, 3, 2).into_data());
     /// # Ok::<(), burn_rng::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If `first` is 21,201 or more.
     pub fn with_first_dimension(self, first: usize) -> Result<Self> {
         require("first", first, first < MAX_DIMENSIONS, format_args!("below {MAX_DIMENSIONS}"))?;
         Ok(Self { first_dimension: Some(first), ..self })

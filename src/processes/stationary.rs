@@ -2,7 +2,7 @@
 
 use super::{
     Covariance, Gaussian,
-    paths::{self, Kept, MAX_CORRELATION},
+    paths::{self, MAX_CORRELATION},
 };
 use crate::{
     Error, Result,
@@ -13,8 +13,11 @@ use crate::{
     error::{positive, require},
 };
 use burn::tensor::Float;
-use burn_rng_kernels::__private::gaussian::{Autoregression, Embedding, Spectrum, Sum, half_size};
-use std::{fmt, sync::Arc};
+use burn_rng_kernels::__private::{
+    Cache,
+    gaussian::{Autoregression, Embedding, Spectrum, Sum, half_size},
+};
+use std::sync::Arc;
 
 /// The last lag that padding reaches.
 const MOST_PADDED: usize = 1 << 22;
@@ -38,32 +41,41 @@ const MOST_PRODUCTS: usize = 1 << 31;
 /// assert_eq!(paths.dims(), [8, 500]);
 /// # Ok::<(), burn_rng::Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Stationary {{ variance: {variance:?}, .. }}")]
 pub struct Stationary {
     autocovariance: Arc<dyn Fn(usize) -> f64 + Send + Sync>,
     /// The lags that were given, if they were a table.
     table: Option<Arc<[f64]>>,
     variance: f64,
-    embeddings: Kept<usize, Embedding>,
+    embeddings: Arc<Cache<usize, Arc<Embedding>>>,
 }
 
 /// Gives lags `0..=last`.
 type Lags<'a> = Box<dyn Fn(usize) -> Vec<f64> + 'a>;
 
 impl Stationary {
-    /// `autocovariance(lag)` must be finite, and above 0 at lag 0. It must answer for any lag that padding
-    /// reaches: for a table, use [`from_lags`](Self::from_lags).
+    /// `autocovariance` must be finite at any lag that padding reaches: for a table, use
+    /// [`from_lags`](Self::from_lags).
+    ///
+    /// # Errors
+    ///
+    /// If `autocovariance(0)` is not finite and above 0.
     pub fn new(autocovariance: impl Fn(usize) -> f64 + Send + Sync + 'static) -> Result<Self> {
         let variance = positive("autocovariance(0)", autocovariance(0))?;
         Ok(Self {
             autocovariance: Arc::new(autocovariance),
             table: None,
             variance,
-            embeddings: Kept::default(),
+            embeddings: Arc::default(),
         })
     }
 
     /// The process of a [`Covariance`], at points that are `step` apart.
+    ///
+    /// # Errors
+    ///
+    /// If `step` is not finite and above 0.
     pub fn from_covariance(covariance: &Covariance, step: f64) -> Result<Self> {
         let (covariance, step) = (covariance.clone(), covariance.in_units(positive("step", step)?));
         Self::new(move |lag| covariance.variance() * covariance.correlation(lag as f64 * step))
@@ -74,6 +86,10 @@ impl Stationary {
     ///
     /// A shorter path, of up to 16,385 steps, needs only that the lags it spans are positive definite and that the
     /// autoregression which has them dies out.
+    ///
+    /// # Errors
+    ///
+    /// If the table is empty, lag 0 is not above 0, or a lag is not finite or is larger in size than lag 0.
     pub fn from_lags(lags: impl Into<Vec<f64>>) -> Result<Self> {
         let table: Arc<[f64]> = lags.into().into();
         require("lags", &table, !table.is_empty(), "at least the variance, at lag 0")?;
@@ -144,9 +160,9 @@ impl Stationary {
 
     fn embedding(&self, steps: usize, shape: &[usize]) -> Result<Arc<Embedding>> {
         let half = half_size(steps);
-        self.embeddings.get(if self.table.is_some() { steps } else { half }, || {
+        self.embeddings.try_get(if self.table.is_some() { steps } else { half }, || {
             check_host_memory(shape, Embedding::host_bytes(half))?;
-            Ok(self.fit(steps)?.0)
+            Ok(Arc::new(self.fit(steps)?.0))
         })
     }
 
@@ -168,12 +184,9 @@ impl Planner for Stationary {
         let steps = paths::steps(target)?;
         if paths::is_empty(target) {
             // An empty shard counts the words of the others, and is not refused where they are.
-            let (process, empty) = (self.clone(), target.clone());
-            let words = move |events| {
-                let half = process.padded_half(steps).unwrap_or(half_size(steps));
-                paths::plan_nothing(half, &empty).routine.words(events)
-            };
-            return Ok(paths::plan_deferred(words, target));
+            let process = self.clone();
+            let normals = move || process.normals(steps).unwrap_or(2 * half_size(steps));
+            return Ok(paths::plan_empty(normals, target));
         }
         let embedding = self.embedding(steps, &target.shape)?;
         Ok(paths::plan(Spectrum::Shared { embedding, scale }, steps, Sum::None, target))
@@ -184,13 +197,7 @@ impl Gaussian for Stationary {
     const FROM_NORMALS: &[&str] = &["stationary_from_normals"];
 
     fn normals(&self, steps: usize) -> Result<usize> {
-        Ok(2 * self.padded_half(paths::check_steps(steps)?)?)
-    }
-}
-
-impl fmt::Debug for Stationary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Stationary").field("variance", &self.variance).finish_non_exhaustive()
+        Ok(2 * self.padded_half(paths::check_steps(steps, paths::MAX_STEPS)?)?)
     }
 }
 

@@ -27,6 +27,11 @@ type Plans = Cache<(&'static str, Vec<u64>, DType, Vec<usize>, bool), Plan>;
 
 /// [`RemoteServer::new`] with this crate's operations registered, for Flex or CubeCL devices.
 /// [The manual](crate::manual::scale#remote-devices) has an example.
+///
+/// # Errors
+///
+/// If there is no device, or the first is neither Flex nor a CubeCL device, or a device lacks its feature of this
+/// crate.
 pub fn server(devices: impl IntoIterator<Item = Device>) -> Result<RemoteServer> {
     let devices: Vec<_> = devices.into_iter().map(Device::without_autodiff).collect();
     let backends: Vec<_> = devices.iter().map(Backend::of).collect::<Result<_>>()?;

@@ -1,13 +1,12 @@
 //! PyTorch's CPU generator.
 
-use super::{TorchGenerator, cpu_state::Stored, generator::Draw};
+use super::{TorchGenerator, call::Call, cpu_state::Stored, generator::Draw};
 use crate::{
     Error, Result,
     backends::{adopt, upload},
     distributions::with_real,
     draw::{Target, check_host_memory, storage},
     error::{positive, require},
-    torch::call::Call,
 };
 use burn::tensor::{
     DType, Element, Float, Int, Tensor, TensorCreationOptions, TensorData, kind::Autodiff,
@@ -37,19 +36,14 @@ const MOST_CLASSES: usize = 1 << 24;
 /// assert_eq!(CpuGenerator::from_bytes(&saved)?.rand([2], &Device::flex())?.into_data(), x);
 /// # Ok::<(), burn_rng::Error>(())
 /// ```
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize, derive_more::Debug)]
+#[debug("CpuGenerator {{ seed: {seed}, .. }}")]
 #[serde(into = "Stored", try_from = "Stored")]
 pub struct CpuGenerator {
     pub(super) seed: u64,
     pub(super) state: Box<State>,
     /// No call here reads it. It is kept for PyTorch, as its bytes.
     pub(super) spare_f32: u64,
-}
-
-impl std::fmt::Debug for CpuGenerator {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("CpuGenerator").field("seed", &self.seed).finish_non_exhaustive()
-    }
 }
 
 impl CpuGenerator {
@@ -59,7 +53,12 @@ impl CpuGenerator {
         Self { seed, state, spare_f32: 0 }
     }
 
-    /// `torch.randperm(len)`, for `len` below 214,748,364.
+    /// `torch.randperm(len)`.
+    ///
+    /// # Errors
+    ///
+    /// If `len` is 214,748,364 or more, or the dtype cannot hold the indices, or [as every
+    /// call](TorchGenerator#errors).
     pub fn randperm(
         &mut self,
         len: usize,
@@ -75,7 +74,10 @@ impl CpuGenerator {
 
     /// `torch.nn.init.trunc_normal_(torch.empty(shape), mean, std, low, high)`, from PyTorch 2.12 on.
     ///
-    /// It refuses an interval so long and so far in a tail that under 1 in 10,000 tries is accepted.
+    /// # Errors
+    ///
+    /// If `std` is not above 0, `low` is not below `high`, or under 1 in 10,000 tries is accepted, or [as every
+    /// call](TorchGenerator#errors).
     pub fn trunc_normal<const D: usize>(
         &mut self,
         shape: [usize; D],
@@ -100,9 +102,12 @@ impl CpuGenerator {
         Ok(drawn)
     }
 
-    /// `torch.multinomial(weights, samples, replacement)`, for f32 or f64 weights along the last axis.
+    /// `torch.multinomial(weights, samples, replacement)`, for weights along the last axis. It reads them back.
     ///
-    /// It reads the weights back. Without replacement, each row needs `samples` weights above 0.
+    /// # Errors
+    ///
+    /// If the weights are not f32 or f64, finite and at least 0; if `samples` is 0; or if a row has over 2^24 classes
+    /// or no weight above 0. Without replacement, a row needs `samples` such weights.
     pub fn multinomial<const D: usize>(
         &mut self,
         weights: Tensor<D>,

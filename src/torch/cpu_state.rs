@@ -1,7 +1,10 @@
 //! The CPU generator as the bytes of `torch.get_rng_state()`, which is a C struct of 64-bit slots.
 
-use super::{CpuGenerator, VERSION, check_version};
-use crate::{Error, Result, error::require};
+use super::{CpuGenerator, VERSION};
+use crate::{
+    Error, Result,
+    error::{check_version, require},
+};
 use burn_rng_kernels::__private::torch::cpu::{STATE_WORDS, State, Twister};
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +20,10 @@ const SLOTS: usize = WORDS.end + 5;
 
 impl CpuGenerator {
     /// Continues from the bytes of `torch.get_rng_state()`.
+    ///
+    /// # Errors
+    ///
+    /// If the bytes are no state of PyTorch's CPU generator.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let whole = format_args!("{}, the length of `torch.get_rng_state()`", 8 * SLOTS);
         require("bytes.len()", bytes.len(), bytes.len() == 8 * SLOTS, whole)?;
@@ -78,7 +85,7 @@ impl TryFrom<Stored> for CpuGenerator {
     type Error = Error;
 
     fn try_from(stored: Stored) -> Result<Self> {
-        check_version(stored.version)?;
+        check_version(stored.version, VERSION)?;
         Self::from_bytes(&stored.state)
     }
 }

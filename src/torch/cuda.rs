@@ -1,10 +1,13 @@
 //! PyTorch's CUDA generator.
 
-use super::{TorchGenerator, VERSION, check_version, generator::Draw};
+use super::{
+    TorchGenerator, VERSION,
+    call::{Call, CudaCall, check_threads},
+    generator::Draw,
+};
 use crate::{
     Error, Generator, Key, RandomTensor, Result,
-    error::require,
-    torch::call::{Call, CudaCall, check_threads},
+    error::{check_version, require},
 };
 use burn::tensor::{Tensor, TensorCreationOptions, kind::Autodiff};
 use serde::{Deserialize, Serialize};
@@ -40,6 +43,10 @@ impl Card {
 
     /// Any card. In Python, with `p = torch.cuda.get_device_properties(0)`, `threads` is
     /// `p.multi_processor_count * p.max_threads_per_multi_processor`.
+    ///
+    /// # Errors
+    ///
+    /// Unless `threads` is a multiple of 256, from that to 2^24.
     pub fn with_threads(threads: usize) -> Result<Self> {
         check_threads(threads).map(|threads| Self { threads })
     }
@@ -76,6 +83,10 @@ impl CudaGenerator {
     }
 
     /// Continues from the bytes of `torch.cuda.get_rng_state()`.
+    ///
+    /// # Errors
+    ///
+    /// If there are not 16 bytes, or their offset is no multiple of 4.
     pub fn from_bytes(bytes: &[u8], card: Card) -> Result<Self> {
         let (&[seed, offset], []) = bytes.as_chunks() else {
             let whole = "16, the length of `torch.cuda.get_rng_state()`";
@@ -94,13 +105,21 @@ impl CudaGenerator {
         self.next.offset()
     }
 
-    /// PyTorch's `set_offset(offset)`, which takes only multiples of 4.
+    /// PyTorch's `set_offset(offset)`.
+    ///
+    /// # Errors
+    ///
+    /// If `offset` is no multiple of 4.
     pub fn with_offset(self, offset: u64) -> Result<Self> {
         require("offset", offset, offset.is_multiple_of(4), "a multiple of 4, as PyTorch's is")?;
         Ok(Self { next: self.next.with_offset(offset), ..self })
     }
 
     /// `exponential_(rate)` from PyTorch 2.16 on, which makes other values from the same words, except in f64.
+    ///
+    /// # Errors
+    ///
+    /// As [`TorchGenerator::exponential`].
     pub fn exponential_since_2_16<const D: usize>(
         &mut self,
         shape: [usize; D],
@@ -147,7 +166,7 @@ impl TryFrom<Stored> for CudaGenerator {
     type Error = Error;
 
     fn try_from(stored: Stored) -> Result<Self> {
-        check_version(stored.version)?;
+        check_version(stored.version, VERSION)?;
         Self::new(stored.seed, Card::with_threads(stored.threads)?).with_offset(stored.offset)
     }
 }

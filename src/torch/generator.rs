@@ -1,6 +1,7 @@
 //! The calls that both generators have.
 
-use crate::{Result, draw::Target, error::probability, ops::noise::target_of, torch::call::Call};
+use super::call::Call;
+use crate::{Result, draw::Target, error::probability, ops::noise::target_of};
 use burn::tensor::{
     Bool, DType, Int, Tensor, TensorCreationOptions,
     kind::{Autodiff, Kind},
@@ -20,9 +21,18 @@ pub trait Draw: Clone {
 /// gives what the PyTorch call of that name gives for a contiguous tensor.
 ///
 /// `options` is `&device` or `(&device, dtype)`. Give the dtype that the PyTorch program has, since floats
-/// and coins depend on it. A call that returns an error leaves the generator where it was.
+/// and coins depend on it.
+///
+/// # Errors
+///
+/// Every call refuses a dtype that the device lacks, a tensor that it cannot hold, and a draw inside a captured graph.
+/// A [`CudaGenerator`](super::CudaGenerator) refuses over 2 GiB, except in dropout. A refused call moves no generator.
 pub trait TorchGenerator: Draw {
     /// `torch.rand(shape)`.
+    ///
+    /// # Errors
+    ///
+    /// [As every call](Self#errors).
     fn rand<const D: usize>(
         &mut self,
         shape: [usize; D],
@@ -32,6 +42,10 @@ pub trait TorchGenerator: Draw {
     }
 
     /// `torch.randn(shape)`.
+    ///
+    /// # Errors
+    ///
+    /// [As every call](Self#errors).
     fn randn<const D: usize>(
         &mut self,
         shape: [usize; D],
@@ -41,6 +55,10 @@ pub trait TorchGenerator: Draw {
     }
 
     /// `torch.empty(shape).uniform_(low, high)`.
+    ///
+    /// # Errors
+    ///
+    /// If `high` is below `low`, or the dtype cannot hold them or their distance, or [as every call](Self#errors).
     fn uniform<const D: usize>(
         &mut self,
         shape: [usize; D],
@@ -52,6 +70,10 @@ pub trait TorchGenerator: Draw {
     }
 
     /// `torch.empty(shape).normal_(mean, std)`.
+    ///
+    /// # Errors
+    ///
+    /// If `std` is negative, or the dtype cannot hold a parameter, or [as every call](Self#errors).
     fn normal<const D: usize>(
         &mut self,
         shape: [usize; D],
@@ -62,7 +84,11 @@ pub trait TorchGenerator: Draw {
         self.draw(Call::Normal { mean, std }, shape, options.into())
     }
 
-    /// `torch.randint(low, high, shape)`. The values are the same in every dtype that holds the range.
+    /// `torch.randint(low, high, shape)`, from PyTorch 2.7 on. The values are the same in every dtype.
+    ///
+    /// # Errors
+    ///
+    /// If the range is empty, or the dtype cannot hold it, or [as every call](Self#errors).
     fn randint<const D: usize>(
         &mut self,
         shape: [usize; D],
@@ -74,6 +100,10 @@ pub trait TorchGenerator: Draw {
     }
 
     /// `torch.empty(shape).bernoulli_(p)`, in a float, int or bool tensor.
+    ///
+    /// # Errors
+    ///
+    /// If `p` is outside `[0, 1]`, or [as every call](Self#errors).
     fn bernoulli<const D: usize, K: Autodiff>(
         &mut self,
         shape: [usize; D],
@@ -85,6 +115,10 @@ pub trait TorchGenerator: Draw {
 
     /// `torch.empty(shape).exponential_(rate)`. On CUDA that is PyTorch up to 2.15: see
     /// [`exponential_since_2_16`](super::CudaGenerator::exponential_since_2_16).
+    ///
+    /// # Errors
+    ///
+    /// If `rate` is not finite and above 0, or [as every call](Self#errors).
     fn exponential<const D: usize>(
         &mut self,
         shape: [usize; D],
@@ -95,6 +129,10 @@ pub trait TorchGenerator: Draw {
     }
 
     /// True for the elements that `F.dropout(x, p)` keeps. It reads only the shape, dtype and device of `x`.
+    ///
+    /// # Errors
+    ///
+    /// If `p` is outside `[0, 1]`, or [as every call](Self#errors).
     fn dropout_mask<const D: usize>(&mut self, x: &Tensor<D>, p: f64) -> Result<Tensor<D, Bool>> {
         let (shape, device) = (x.dims(), x.device());
         if probability("p", p)? == 0.0 || p == 1.0 {
@@ -105,6 +143,10 @@ pub trait TorchGenerator: Draw {
     }
 
     /// `F.dropout(x, p)`, with gradients. In half precision a kept value can differ in its last place.
+    ///
+    /// # Errors
+    ///
+    /// As [`dropout_mask`](Self::dropout_mask), or if the device cannot compute in the dtype of `x`.
     fn dropout<const D: usize>(&mut self, x: Tensor<D>, p: f64) -> Result<Tensor<D>> {
         // The scale can be beyond half precision where the product is not.
         let (dtype, wide) = (x.dtype(), target_of(&x)?.widened()?);
@@ -119,10 +161,12 @@ pub trait TorchGenerator: Draw {
         Ok((x.cast(wide.dtype).mask_fill(kept.bool_not(), 0.0) * scale).cast(dtype))
     }
 
-    /// A copy of `module` whose `Linear`, convolution and `Embedding` layers are as PyTorch's constructors
-    /// would make them, in the order of the module's fields. Other parameters are kept.
+    /// A copy of `module` whose `Linear`, convolution and `Embedding` layers are as PyTorch's constructors would make
+    /// them, in the order of the module's fields. Other parameters are kept.
     ///
-    /// It refuses tied weights, and Burn's recurrent and attention layers, which PyTorch draws differently.
+    /// # Errors
+    ///
+    /// If weights are tied, or belong to Burn's recurrent and attention layers, which PyTorch draws differently.
     #[cfg(feature = "nn")]
     fn reset_parameters<M: burn::module::Module>(&mut self, module: &M) -> Result<M> {
         super::layers::reset(self, module)

@@ -13,15 +13,10 @@ pub use cpu::CpuGenerator;
 pub use cuda::{Card, CudaGenerator};
 pub use generator::TorchGenerator;
 
-use crate::{Result, distributions::Decoder, draw::wire::Decode, error::require};
+use crate::{distributions::Decoder, draw::wire::Decode};
 use call::CudaCall;
 
 pub(crate) const DECODERS: &[Decoder] = &[(CudaCall::NAMES, CudaCall::plan_received)];
 
 /// Of both generators' serialised forms.
 const VERSION: u32 = 1;
-
-fn check_version(version: u32) -> Result<u32> {
-    let readable = format_args!("{VERSION} for this release of burn-rng");
-    require("version", version, version == VERSION, readable)
-}

@@ -2,7 +2,7 @@
 
 use super::{host, launch};
 use crate::{
-    launch::{Buffers, HostInput, Layout, Routine, Table, Tables, whole_buffer},
+    launch::{Buffers, HostInput, Layout, Routine, Tables},
     samplers::{Alias, AliasLaunch},
 };
 use cubecl::prelude::Client;
@@ -30,10 +30,8 @@ unsafe impl Routine for Tabulated {
 
     unsafe fn launch(&self, client: &Client, layout: &Layout, buffers: Buffers) {
         let (alias, tables) = &*self.0;
-        let entries =
-            tables.uploaded(Table::Alias(client.service_id()), client, || alias.entries.to_vec());
-        let arg =
-            || AliasLaunch::new(whole_buffer(&entries, size_of::<u32>()), alias.mask, alias.first);
+        let entries = || tables.on_device("alias", &[], client, || alias.entries.to_vec());
+        let arg = || AliasLaunch::new(entries(), alias.mask, alias.first);
         // SAFETY: the caller's promise is the one that this needs.
         unsafe { launch::<Alias>(&arg, client, layout, buffers, 0) };
     }

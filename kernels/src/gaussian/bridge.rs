@@ -1,13 +1,13 @@
 //! Brownian motion by a bridge: the first normal sets the end, and each later one the point that is then
 //! least certain.
 
-use super::{Batch, Held, LinearMap};
+use super::{Batch, LinearMap, StoredNormals};
 use crate::{
     launch::{Share, Tables, stored_scalar},
     math::{Real, constant, intrinsics::fma, vectorised},
 };
 use cubecl::prelude::*;
-use std::{cmp::Reverse, collections::BinaryHeap, fmt, ops::Range};
+use std::{cmp::Reverse, collections::BinaryHeap, ops::Range};
 
 /// What one normal sets.
 #[derive(Clone, Copy)]
@@ -22,6 +22,8 @@ struct Node {
     deviation: f64,
 }
 
+#[derive(derive_more::Debug)]
+#[debug("Bridge({})", nodes.len())]
 pub struct Bridge {
     nodes: Vec<Node>,
     tables: Tables,
@@ -65,12 +67,6 @@ impl Node {
     }
 }
 
-impl fmt::Debug for Bridge {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Bridge({})", self.nodes.len())
-    }
-}
-
 #[cube]
 #[inline(always)]
 fn between<F: Real>(before: F, after: F, weight: F, deviation: F, normal: F) -> F {
@@ -107,7 +103,7 @@ unsafe impl LinearMap for Bridge {
     }
 
     fn launch<F: Real>(&self, batch: &Batch<'_>) {
-        let (client, len) = (batch.feed.client, self.nodes.len());
+        let (client, len) = (batch.normals.client, self.nodes.len());
         let links =
             |node: &Node| [node.point, node.children[0], node.children[1]].map(|at| at as u32);
         let numbers = |node: &Node| [node.weight, node.deviation].map(F::rounded);
@@ -119,10 +115,13 @@ unsafe impl LinearMap for Bridge {
                 cubes,
                 dim,
                 batch.address_type,
-                batch.feed.held(&batch.rows, batch.capacity)(),
-                self.tables.buffer("links", client, || self.nodes.iter().flat_map(links).collect()),
-                self.tables
-                    .buffer("numbers", client, || self.nodes.iter().flat_map(numbers).collect()),
+                batch.normals.stored(&batch.rows, batch.capacity)(),
+                self.tables.on_device("links", &[], client, || {
+                    self.nodes.iter().flat_map(links).collect()
+                }),
+                self.tables.on_device("numbers", &[], client, || {
+                    self.nodes.iter().flat_map(numbers).collect()
+                }),
                 len,
                 batch.output.first_row * len,
                 share,
@@ -136,7 +135,7 @@ unsafe impl LinearMap for Bridge {
 /// Each value walks from the end point down to its own, so no unit waits for another.
 #[cube(launch_unchecked, address_type = "dynamic")]
 fn descend<F: Real, O: Numeric>(
-    normals: &Held<F>,
+    normals: &StoredNormals<F>,
     links: &[u32],
     numbers: &[F],
     len: usize,

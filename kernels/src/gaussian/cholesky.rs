@@ -20,6 +20,10 @@ pub struct Indefinite {
 ///
 /// It is Cholesky's lower triangle if the matrix is positive definite. Otherwise the greatest pivot goes
 /// first, and the columns beyond the rank are 0.
+///
+/// # Errors
+///
+/// If the matrix is not positive semi-definite.
 pub fn cholesky(
     matrix: impl Fn(usize, usize) -> f64 + Sync,
     len: usize,
@@ -49,6 +53,10 @@ pub fn unpivoted_cholesky(
 ///
 /// No entry of a true factor exceeds the greatest pivot's root. Holding them to that keeps a pivot that is mere
 /// noise from magnifying the rest.
+///
+/// # Errors
+///
+/// If no factor comes within 1 of every entry.
 pub fn cholesky_with_slack(
     matrix: impl Fn(usize, usize) -> f64 + Sync,
     len: usize,

@@ -1,17 +1,19 @@
 //! `mean + factor · normals`, summed in one order on every device. A matrix product of Burn's would
 //! round differently on each.
 
-use super::{Batch, Held, LinearMap};
+use super::{Batch, LinearMap, StoredNormals, rounded};
 use crate::{
-    launch::{Share, Table, Tables, stored_scalar},
+    launch::{Share, Tables, stored_scalar},
     math::{Real, constant, intrinsics::fma, vectorised},
 };
 use cubecl::prelude::*;
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 /// Rows that share each load of the factor.
 const ROWS: usize = 8;
 
+#[derive(derive_more::Debug)]
+#[debug("Factor({len} x {})", self.normals())]
 pub struct Factor {
     /// The mean, and then a column for each normal.
     numbers: Vec<f64>,
@@ -31,16 +33,6 @@ impl Factor {
     pub fn numbers(&self) -> &[f64] {
         &self.numbers
     }
-
-    fn rounded<F: Real>(&self) -> impl Iterator<Item = F> {
-        self.numbers.iter().map(|&x| F::rounded(x))
-    }
-}
-
-impl fmt::Debug for Factor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Factor({} x {})", self.len, self.normals())
-    }
 }
 
 // SAFETY: a launch has an item for each place in each group of the batch's rows.
@@ -55,8 +47,7 @@ unsafe impl LinearMap for Factor {
 
     fn apply<F: Real>(&self, normals: &[F], rows: &mut [F]) {
         let (len, size) = (self.len, self.normals());
-        let name = Table::OnHost("factor", F::elem_type_native());
-        let numbers: Arc<[F]> = self.tables.get(name, || self.rounded().collect());
+        let numbers: Arc<[F]> = self.tables.on_host("factor", &[], || rounded(&self.numbers));
         let (mean, columns) = numbers.split_at(len);
         rows.fill(F::rounded(0.0));
         vectorised(
@@ -81,7 +72,7 @@ unsafe impl LinearMap for Factor {
     }
 
     fn launch<F: Real>(&self, batch: &Batch<'_>) {
-        let (client, count) = (batch.feed.client, batch.rows.len());
+        let (client, count) = (batch.normals.client, batch.rows.len());
         let (cubes, dim, share) = Share::launch(client, count.div_ceil(ROWS) * self.len);
         // SAFETY: a row past the batch's last reads that one's normals, and is not written.
         unsafe {
@@ -90,8 +81,8 @@ unsafe impl LinearMap for Factor {
                 cubes,
                 dim,
                 batch.address_type,
-                batch.feed.held(&batch.rows, batch.capacity)(),
-                self.tables.buffer::<F>("factor", client, || self.rounded().collect()),
+                batch.normals.stored(&batch.rows, batch.capacity)(),
+                self.tables.on_device::<F>("factor", &[], client, || rounded(&self.numbers)),
                 SizesLaunch::new(batch.output.first_row, count, self.len, self.normals()),
                 share,
                 batch.output.buffer(),
@@ -111,7 +102,7 @@ struct Sizes {
 
 #[cube(launch_unchecked, address_type = "dynamic")]
 fn multiply<F: Real, O: Numeric>(
-    normals: &Held<F>,
+    normals: &StoredNormals<F>,
     numbers: &[F],
     sizes: &Sizes,
     share: &Share,

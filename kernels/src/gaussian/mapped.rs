@@ -1,10 +1,10 @@
 //! The routine of a [`LinearMap`].
 
-use super::{Feed, HostNormals};
+use super::{DeviceNormals, HostNormals, normal_words};
 use crate::{
     launch::{Buffers, HostInput, Layout, Routine, address_type, cpu_cores, store, whole_buffer},
     math::Real,
-    samplers::{Normal, Sampler},
+    samplers::Normal,
 };
 use cubecl::{prelude::*, server::Handle};
 use rayon::prelude::*;
@@ -47,6 +47,11 @@ pub unsafe trait LinearMap: Debug + Send + Sync + 'static {
     fn launch<F: Real>(&self, batch: &Batch<'_>);
 }
 
+/// `exact` in the precision of a draw.
+pub(crate) fn rounded<F: Real, C: FromIterator<F>>(exact: &[f64]) -> C {
+    exact.iter().map(|&x| F::rounded(x)).collect()
+}
+
 /// A buffer that takes rows.
 #[derive(Clone)]
 pub(crate) struct RowBuffer {
@@ -79,7 +84,7 @@ impl RowBuffer {
 
 /// Some of a launch's rows. Only [`Mapped`] makes one, and its buffers hold them.
 pub struct Batch<'a> {
-    pub(crate) feed: &'a Feed<'a>,
+    pub(crate) normals: &'a DeviceNormals<'a>,
     pub(crate) rows: Range<usize>,
     /// The rows that scratch memory is sized for.
     pub(crate) capacity: usize,
@@ -110,11 +115,11 @@ impl<M: LinearMap, F: Real> Mapped<M, F> {
 // SAFETY: the tasks and the batches each cover the layout's rows, which the map writes whole.
 unsafe impl<M: LinearMap, F: Real + FftNum> Routine for Mapped<M, F> {
     fn words(&self, rows: u64) -> u128 {
-        (u128::from(rows) * (self.0.normals() * Normal::<F>::WORDS) as u128).div_ceil(2)
+        normal_words::<F>(rows, self.0.normals())
     }
 
     fn group_words(&self) -> u64 {
-        Normal::<F>::WORDS as u64
+        normal_words::<F>(1, 2) as u64
     }
 
     fn scratch_bytes(&self, _rows: u64) -> u64 {
@@ -157,14 +162,20 @@ unsafe impl<M: LinearMap, F: Real + FftNum> Routine for Mapped<M, F> {
         if count * len == 0 {
             return;
         }
-        let feed = &Feed { client, layout, buffers: &buffers, given: buffers.inputs.first(), size };
-        let inline = feed.can_draw_inline() && self.0.draws_inline::<F>(client, layout);
+        let normals = &DeviceNormals {
+            client,
+            layout,
+            buffers: &buffers,
+            given: buffers.inputs.first(),
+            size,
+        };
+        let inline = normals.can_draw_inline() && self.0.draws_inline::<F>(client, layout);
         let scratch = self.0.scratch_len();
         let capacity =
             if inline { count } else { (BATCH_BYTES / (scratch * size_of::<F>())).clamp(1, count) };
         for first in (0..count).step_by(capacity) {
             self.0.launch::<F>(&Batch {
-                feed,
+                normals,
                 rows: first..(first + capacity).min(count),
                 capacity,
                 inline,

@@ -2,7 +2,7 @@
 
 mod bridge;
 mod cholesky;
-mod deferred;
+mod empty;
 mod factor;
 mod mapped;
 mod normals;
@@ -10,7 +10,7 @@ mod paths;
 
 pub use bridge::Bridge;
 pub use cholesky::{Indefinite, cholesky, cholesky_with_slack, unpivoted_cholesky};
-pub use deferred::Deferred;
+pub use empty::Empty;
 pub use factor::Factor;
 pub use mapped::{Batch, LinearMap, Mapped};
 pub use paths::*;

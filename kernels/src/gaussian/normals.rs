@@ -14,6 +14,11 @@ use cubecl::{
 };
 use std::ops::Range;
 
+/// The words of `events` events that have `normals` normals each. Normals are made in pairs.
+pub(crate) fn normal_words<F: Real>(events: u64, normals: usize) -> u128 {
+    (u128::from(events) * (normals * Normal::<F>::WORDS) as u128).div_ceil(2)
+}
+
 /// One thread's reader on the host.
 pub(crate) struct HostNormals<'a, F: Real> {
     tiles: Tiles<'a, Normal<F>>,
@@ -51,7 +56,7 @@ impl<'a, F: Real> HostNormals<'a, F> {
 }
 
 /// Makes the kernel arguments that stand for a batch's normals.
-pub(crate) struct Feed<'a> {
+pub(crate) struct DeviceNormals<'a> {
     pub client: &'a Client,
     pub layout: &'a Layout,
     pub buffers: &'a Buffers,
@@ -60,17 +65,17 @@ pub(crate) struct Feed<'a> {
     pub size: usize,
 }
 
-impl Feed<'_> {
+impl DeviceNormals<'_> {
     pub(crate) fn can_draw_inline(&self) -> bool {
         self.given.is_none() && EventWords::suits(self.layout)
     }
 
     /// Scratch memory is sized for `capacity` events, in a short last batch too, so that it is reused.
-    pub(crate) fn held<F: Real>(
+    pub(crate) fn stored<F: Real>(
         &self,
         batch: &Range<usize>,
         capacity: usize,
-    ) -> impl Fn() -> HeldLaunch<F> + use<F> {
+    ) -> impl Fn() -> StoredNormalsLaunch<F> + use<F> {
         let (tensor, first) = match self.given {
             Some(given) => (given.clone(), batch.start * self.size),
             None => {
@@ -89,7 +94,7 @@ impl Feed<'_> {
                 (flat::<F>(normals), 0)
             }
         };
-        move || HeldLaunch::new(linear_view(tensor.clone()), first)
+        move || StoredNormalsLaunch::new(linear_view(tensor.clone()), first)
     }
 
     /// To be drawn `inline`, an event's size must be a power of two and at least 4.
@@ -103,7 +108,7 @@ impl Feed<'_> {
             let blocks = self.size / block_values::<Normal<F>>();
             NormalsArgs::Drawn(EventWords::arg(self.layout, blocks, self.buffers.cursor.as_ref()))
         } else {
-            NormalsArgs::Held(self.held(batch, capacity)())
+            NormalsArgs::Stored(self.stored(batch, capacity)())
         }
     }
 }
@@ -117,13 +122,13 @@ pub(crate) fn flat<F>(values: Handle) -> TensorBinding {
 
 /// A batch's normals in memory.
 #[derive(CubeType, CubeLaunch)]
-pub(crate) struct Held<F: Real> {
+pub(crate) struct StoredNormals<F: Real> {
     values: LinearView<'static, F>,
     first: usize,
 }
 
 #[cube]
-impl<F: Real> Held<F> {
+impl<F: Real> StoredNormals<F> {
     pub(crate) fn get(&self, index: usize) -> F {
         self.values.read_unchecked(self.first + index)
     }
@@ -133,7 +138,7 @@ impl<F: Real> Held<F> {
 #[derive(CubeType, CubeLaunch)]
 pub(crate) enum Normals<F: Real> {
     Drawn(EventWords),
-    Held(Held<F>),
+    Stored(StoredNormals<F>),
 }
 
 /// Four consecutive values.
@@ -159,13 +164,13 @@ impl<F: Real> Normals<F> {
         let (near, far) = deviations;
         match self {
             Normals::Drawn(drawn) => drawn_quad::<F>(drawn, first + event, k, near, far, size),
-            Normals::Held(held) => {
+            Normals::Stored(stored) => {
                 let at = event * size + 4 * k;
                 Quad::<F> {
-                    a: held.get(at) * near,
-                    b: held.get(at + 1) * near,
-                    c: held.get(at + 2) * far,
-                    d: held.get(at + 3) * far,
+                    a: stored.get(at) * near,
+                    b: stored.get(at + 1) * near,
+                    c: stored.get(at + 2) * far,
+                    d: stored.get(at + 3) * far,
                 }
             }
         }

@@ -1,20 +1,24 @@
 //! What is kept between draws, because it is costly to compute or to upload.
 
+use super::whole_buffer;
 use crate::math::Value;
-use cubecl::{prelude::*, server::Handle};
+use bytemuck::cast_slice;
+use cubecl::prelude::*;
 use cubecl_common::device::ServiceId;
 use std::{
-    any::Any,
+    any::{Any, TypeId},
     convert::Infallible,
-    fmt,
     hash::Hash,
     sync::{Arc, Mutex, MutexGuard},
 };
 
 /// Tables that a distribution keeps, across devices and precisions.
 const KEPT_TABLES: usize = 48;
+const KEPT_SIZES: usize = 4;
 
 /// Holds at most a fixed number of values, and drops the least used first.
+#[derive(derive_more::Debug)]
+#[debug("Cache")]
 pub struct Cache<K, V>(Mutex<quick_cache::unsync::Cache<K, V>>);
 
 impl<K: Eq + Hash, V: Clone> Cache<K, V> {
@@ -30,7 +34,11 @@ impl<K: Eq + Hash, V: Clone> Cache<K, V> {
         self.lock().get(key).cloned()
     }
 
-    /// The kept value, or else the one that `make` gives. An error is not kept.
+    /// The kept value, or else the one that `make` gives.
+    ///
+    /// # Errors
+    ///
+    /// That of `make`, which is not kept.
     pub fn try_get<E>(&self, key: K, make: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
         if let Some(value) = self.find(&key) {
             return Ok(value);
@@ -47,27 +55,19 @@ impl<K: Eq + Hash, V: Clone> Cache<K, V> {
     }
 }
 
-impl<K, V> fmt::Debug for Cache<K, V> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Cache")
+/// For what a distribution keeps of each size that it has drawn.
+impl<K: Eq + Hash, V: Clone> Default for Cache<K, V> {
+    fn default() -> Self {
+        Self::new(KEPT_SIZES)
     }
 }
 
-/// Names a table.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Table {
-    Alias(ServiceId),
-    HostTransform(ElemType, usize),
-    HostAmplitudes(ElemType),
-    Amplitudes(ServiceId, ElemType, usize),
-    Twiddles(ServiceId, ElemType, Vec<usize>, bool),
-    OnHost(&'static str, ElemType),
-    OnDevice(&'static str, ServiceId, ElemType),
-}
+/// A table's name, the sizes that it depends on, its type, and its device unless that is the host.
+type TableKey = (&'static str, Vec<usize>, TypeId, Option<ServiceId>);
 
 /// A distribution's tables.
 #[derive(Debug)]
-pub struct Tables(Cache<Table, Arc<dyn Any + Send + Sync>>);
+pub struct Tables(Cache<TableKey, Arc<dyn Any + Send + Sync>>);
 
 impl Default for Tables {
     fn default() -> Self {
@@ -76,36 +76,26 @@ impl Default for Tables {
 }
 
 impl Tables {
-    pub(crate) fn get<T: Any + Clone + Send + Sync>(
-        &self,
-        name: Table,
-        make: impl FnOnce() -> T,
-    ) -> T {
-        let table = self.0.get(name, || Arc::new(make()));
-        table.downcast_ref::<T>().expect("a name has one type").clone()
-    }
-
-    pub(crate) fn uploaded<F: bytemuck::Pod>(
-        &self,
-        name: Table,
-        client: &Client,
-        values: impl FnOnce() -> Vec<F>,
-    ) -> Handle {
-        self.get(name, || client.create_from_slice(bytemuck::cast_slice(&values())))
-    }
-
-    /// An uploaded table that depends on nothing but its type.
-    pub(crate) fn buffer<V: Value>(
+    pub(crate) fn on_host<T: Any + Clone + Send + Sync>(
         &self,
         name: &'static str,
+        sizes: &[usize],
+        make: impl FnOnce() -> T,
+    ) -> T {
+        let table = self.0.get((name, sizes.into(), TypeId::of::<T>(), None), || Arc::new(make()));
+        table.downcast_ref::<T>().expect("the type is in the key").clone()
+    }
+
+    pub(crate) fn on_device<V: Value>(
+        &self,
+        name: &'static str,
+        sizes: &[usize],
         client: &Client,
         values: impl FnOnce() -> Vec<V>,
     ) -> BufferArg {
-        let name = Table::OnDevice(name, client.service_id(), V::elem_type_native());
-        let handle = self.uploaded(name, client, values);
-        let len = handle.size_in_used() as usize / size_of::<V>();
-        // SAFETY: the length is the handle's own.
-        unsafe { BufferArg::from_raw_parts(handle, len) }
+        let key = (name, sizes.into(), TypeId::of::<V>(), Some(client.service_id()));
+        let table = self.0.get(key, || Arc::new(client.create_from_slice(cast_slice(&values()))));
+        whole_buffer(table.downcast_ref().expect("a device's table is a handle"), size_of::<V>())
     }
 }
 

@@ -15,12 +15,10 @@ pub use cache::{Cache, Tables};
 pub use cursor::CursorUpdate;
 pub use device_storage::stored;
 pub use part::{Axis, Part};
-pub use routine::{Buffers, Nothing, Routine};
+pub use routine::{Buffers, Routine};
 pub use row_keys::{FoldIds, state_at};
 pub use storage::{HostInput, Storage};
-pub(crate) use {
-    cache::Table, device_storage::stored_scalar, grid::*, host_storage::*, part::*, start::*,
-};
+pub(crate) use {device_storage::stored_scalar, grid::*, host_storage::*, part::*, start::*};
 
 use crate::engines::Position;
 use cubecl::prelude::Client;

@@ -69,27 +69,3 @@ impl Buffers {
         self.input_storages.get(number).copied().unwrap_or(Storage::F32)
     }
 }
-
-/// Stands for a costly routine where there is no element to fill. A shard's words are still counted.
-#[derive(Clone, Copy, Debug)]
-pub struct Nothing {
-    pub event_words: u64,
-    pub group_words: u64,
-}
-
-// SAFETY: it accepts only an empty output on the host, and is planned only for one on a device.
-unsafe impl Routine for Nothing {
-    fn words(&self, events: u64) -> u128 {
-        u128::from(events) * u128::from(self.event_words)
-    }
-
-    fn group_words(&self) -> u64 {
-        self.group_words
-    }
-
-    fn run(&self, _layout: &Layout, _inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
-        assert!(output.is_empty());
-    }
-
-    unsafe fn launch(&self, _client: &Client, _layout: &Layout, _buffers: Buffers) {}
-}

@@ -4,8 +4,8 @@ use super::{
     Paths, Spectrum, Sum, density, launcher::Launcher, route::Route, sink::Stored, source::*,
 };
 use crate::{
-    gaussian::{BATCH_BYTES, Feed, RowBuffer, addresses},
-    launch::{Blueprint, Buffers, Layout, Table},
+    gaussian::{BATCH_BYTES, DeviceNormals, RowBuffer, addresses},
+    launch::{Blueprint, Buffers, Layout},
     math::Real,
 };
 use cubecl::{prelude::*, std::tensor::layout::linear::linear_view};
@@ -25,12 +25,12 @@ pub(super) fn launch<F: Real>(
         return;
     }
     let route = Route::new::<F>(client, Blueprint::of(layout, client), half);
-    let feed =
-        Feed { client, layout, buffers, given: paths.given(&buffers.inputs), size: 2 * half };
+    let given = paths.given(&buffers.inputs);
+    let normals = DeviceNormals { client, layout, buffers, given, size: 2 * half };
     // A CPU vectorises the normals better on their own.
-    let draws_inline = matches!(route, Route::Shared(_)) && feed.can_draw_inline();
+    let draws_inline = matches!(route, Route::Shared(_)) && normals.can_draw_inline();
     let plain =
-        (draws_inline || feed.given.is_some()) && matches!(paths.spectrum, Spectrum::Shared { .. });
+        (draws_inline || given.is_some()) && matches!(paths.spectrum, Spectrum::Shared { .. });
     let budget = match &route {
         Route::Shared(passes) if plain && passes.len() == 1 => usize::MAX,
         // These have one scratch buffer.
@@ -40,7 +40,7 @@ pub(super) fn launch<F: Real>(
         _ => BATCH_BYTES,
     };
     let capacity = (budget / (2 * half * size_of::<F>())).clamp(1, count);
-    let read = if feed.given.is_some() { wanted.end } else { 1 } * 2 * half;
+    let read = if given.is_some() { wanted.end } else { 1 } * 2 * half;
     let launcher = Launcher {
         client,
         tables: paths.tables(),
@@ -54,7 +54,7 @@ pub(super) fn launch<F: Real>(
         reversion: paths.sum.reversion(),
         precision: PhantomData,
     };
-    let batches = Batches { paths, launcher, feed, draws_inline };
+    let batches = Batches { paths, launcher, normals, draws_inline };
     for first in wanted.clone().step_by(capacity) {
         batches
             .launch(first..(first + capacity).min(wanted.end), &output.after(first - wanted.start));
@@ -67,7 +67,7 @@ pub(super) fn launch<F: Real>(
 struct Batches<'a, F> {
     paths: &'a Paths<F>,
     launcher: Launcher<'a, F>,
-    feed: Feed<'a>,
+    normals: DeviceNormals<'a>,
     draws_inline: bool,
 }
 
@@ -93,23 +93,23 @@ impl<F: Real> Batches<'_, F> {
         let (amplitudes, stride, scale, columns) = match &self.paths.spectrum {
             Spectrum::Shared { embedding, scale } => {
                 let columns = launcher.route.first_width();
-                let name = Table::Amplitudes(client.service_id(), F::elem_type_native(), columns);
                 let order =
                     (0..columns).flat_map(|column| (column..half).step_by(columns)).chain([half]);
                 let rounded = || {
-                    let rows = embedding.amplitudes().chunks_exact(half + 1);
+                    let rows = embedding.amplitudes.chunks_exact(half + 1);
                     rows.flat_map(|row| order.clone().map(|k| F::rounded(row[k]))).collect()
                 };
-                if let rows @ [_, _, ..] = embedding.turns() {
-                    let table = tables.buffer("turns", client, || rows.to_vec());
-                    turns = Some(TurnsLaunch::new(table, rows.len() - 1));
+                if let rows @ [_, _, ..] = &embedding.turns[..] {
+                    let table = tables.on_device("turns", &[], client, || rows.to_vec());
+                    turns = Some(RowOrderLaunch::new(table, rows.len() - 1));
                 }
                 let stride = if turns.is_some() { half + 1 } else { 0 };
-                (tables.uploaded::<F>(name, client, rounded), stride, *scale, columns)
+                let table = tables.on_device::<F>("amplitudes", &[columns], client, rounded);
+                (table, stride, *scale, columns)
             }
             Spectrum::HurstPerPath { step, .. } => {
                 let amplitudes = launcher.scratch_rows(launcher.capacity * (half + 1));
-                let hurst = &self.feed.buffers.inputs[0];
+                let hurst = &self.normals.buffers.inputs[0];
                 if size_of::<F>() == 4 && half >= density::LEAST_HALF {
                     launcher.amplitudes_by_density(hurst, *step, batch, &amplitudes.handle);
                 } else {
@@ -124,12 +124,12 @@ impl<F: Real> Batches<'_, F> {
                         &amplitudes,
                     );
                 }
-                (amplitudes.handle, half + 1, 1.0, 1)
+                (amplitudes.buffer(), half + 1, 1.0, 1)
             }
         };
         let noise = NoiseLaunch::new(
-            self.feed.quads(batch, launcher.capacity, self.draws_inline),
-            launcher.buffer(&amplitudes),
+            self.normals.quads(batch, launcher.capacity, self.draws_inline),
+            amplitudes,
             stride,
             turns.into(),
             F::rounded(scale),

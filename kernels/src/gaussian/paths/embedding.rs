@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{launch::Tables, math::vectorised};
 use realfft::{RealFftPlanner, RealToComplex};
-use std::{fmt, ops::Range};
+use std::ops::Range;
 
 /// How far below 0 rounding can take an eigenvalue, as a share of the absolute sum of the circulant's row.
 pub(super) const ROUNDING: f64 = 64.0 * f64::EPSILON;
@@ -26,17 +26,23 @@ pub struct NegativeEigenvalue {
 }
 
 /// The square roots of a circulant's eigenvalues.
+#[derive(derive_more::Debug)]
+#[debug("Embedding({})", 2 * half)]
 pub struct Embedding {
     /// `sqrt(λ_k / 2M)` for `k` in `0..=N`. A field has many such rows.
-    amplitudes: Vec<f64>,
+    pub(super) amplitudes: Vec<f64>,
     half: usize,
     /// The row that each path takes, in turn.
-    turns: Vec<u32>,
+    pub(super) turns: Vec<u32>,
     pub(super) tables: Tables,
 }
 
 impl Embedding {
     /// Embeds the autocovariance at lags `0..=N`, for a power of two `N >= 2`. Their sum must be finite.
+    ///
+    /// # Errors
+    ///
+    /// If an eigenvalue is below 0 by more than rounding.
     pub fn new(autocovariance: Vec<f64>) -> Result<Self, NegativeEigenvalue> {
         let half = autocovariance.len() - 1;
         Ok(Self::of_rows(amplitudes(autocovariance, &mut RealFftPlanner::new())?, half, vec![0]))
@@ -51,19 +57,16 @@ impl Embedding {
         (3 * half_size * size_of::<f64>()) as u64
     }
 
-    /// Fractional Gaussian noise with unit steps, for `hurst` in (0, 1).
-    pub fn fgn(hurst: f64, half_size: usize) -> Self {
-        Self::new(fgn_lags(hurst, half_size)).expect("fGN's circulant is positive semi-definite")
-    }
-
-    /// What each unit step adds to a fractional Ornstein-Uhlenbeck path, in units of `min(1, 1 / rate)^H`.
-    pub fn reverting(hurst: f64, rate: f64, half_size: usize) -> Self {
-        if rate < f64::EPSILON {
-            return Self::fgn(hurst, half_size);
-        }
-        // As fGN's, the lags are negative below an exponent of 1/2, and convex above it.
-        Self::new(reverting_lags(hurst, rate, half_size))
-            .expect("its circulant is positive semi-definite")
+    /// What each unit step adds to a fractional Ornstein-Uhlenbeck path, in units of `min(1, 1 / rate)^H`, for
+    /// `hurst` in (0, 1). At a rate of 0 that is fractional Gaussian noise.
+    pub fn fractional(hurst: f64, rate: f64, half: usize) -> Self {
+        let lags = if rate < f64::EPSILON {
+            fgn_lags(hurst, half)
+        } else {
+            reverting_lags(hurst, rate, half)
+        };
+        // The lags are negative below an exponent of 1/2, and convex above it.
+        Self::new(lags).expect("its circulant is positive semi-definite")
     }
 
     /// `N`.
@@ -71,28 +74,14 @@ impl Embedding {
         self.half
     }
 
-    pub(super) fn turns(&self) -> &[u32] {
-        &self.turns
-    }
-
     /// Where a path's row lies among the amplitudes.
     pub(super) fn row(&self, path: usize) -> Range<usize> {
         let start = self.turns[path % self.turns.len()] as usize * (self.half + 1);
         start..start + self.half + 1
     }
-
-    pub(super) fn amplitudes(&self) -> &[f64] {
-        &self.amplitudes
-    }
 }
 
-impl fmt::Debug for Embedding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Embedding({})", 2 * self.half_size())
-    }
-}
-
-/// Turns an autocovariance into its amplitudes, in the same memory.
+/// RowOrder an autocovariance into its amplitudes, in the same memory.
 pub(super) fn amplitudes(
     mut values: Vec<f64>,
     planner: &mut RealFftPlanner<f64>,
@@ -117,7 +106,7 @@ pub(super) fn amplitudes(
     roots(values, bound, 0.25 / half as f64)
 }
 
-/// Turns lags `0..=N` into eigenvalues `0..=N`, by a transform of size `2N`.
+/// RowOrder lags `0..=N` into eigenvalues `0..=N`, by a transform of size `2N`.
 pub(super) fn cosine_transform(values: &mut [f64], transform: &dyn RealToComplex<f64>) {
     let (mut row, mut spectrum) =
         (Vec::with_capacity(transform.len()), transform.make_output_vec());

@@ -7,8 +7,8 @@ use super::{
     long::{LONG, Steps},
 };
 use crate::{
-    gaussian::{HOST_SCRATCH_BYTES, HostNormals, TASK_NORMALS},
-    launch::{HostInput, Layout, Table, load, store},
+    gaussian::{HOST_SCRATCH_BYTES, HostNormals, TASK_NORMALS, rounded},
+    launch::{HostInput, Layout, load, store},
     math::{Real, intrinsics::convert, vectorised},
     samplers::Normal,
 };
@@ -32,14 +32,13 @@ pub(super) fn run<F: Real + FftNum>(
         return run_long(paths, layout, inputs, first, output);
     }
     let size = 2 * paths.half_size();
-    let inverse = paths.tables().get(Table::HostTransform(F::elem_type_native(), size), || {
-        RealFftPlanner::<F>::new().plan_fft_inverse(size)
-    });
-    let rounded = |exact: &[f64]| exact.iter().map(|&x| F::rounded(x)).collect::<Arc<[F]>>();
+    let inverse = paths
+        .tables()
+        .on_host("transform", &[size], || RealFftPlanner::<F>::new().plan_fft_inverse(size));
     let shared = match &paths.spectrum {
         Spectrum::Shared { embedding, scale } => {
-            let name = Table::HostAmplitudes(F::elem_type_native());
-            Some((embedding, paths.tables().get(name, || rounded(embedding.amplitudes())), *scale))
+            let make = || rounded::<F, Arc<[F]>>(&embedding.amplitudes);
+            Some((embedding, paths.tables().on_host("amplitudes", &[], make), *scale))
         }
         Spectrum::HurstPerPath { .. } => None,
     };
@@ -69,7 +68,7 @@ pub(super) fn run<F: Real + FftNum>(
                 );
             } else {
                 let (exact, scale) = exact_amplitudes(paths, inputs, path, planner);
-                shape_spectrum(values, &rounded(&exact), F::rounded(scale), spectrum);
+                shape_spectrum(values, &rounded::<F, Vec<F>>(&exact), F::rounded(scale), spectrum);
             }
             // Only a NaN in the spectrum fails this, and the path is then NaN, as it should be.
             let _ = inverse.process_with_scratch(spectrum, values, scratch);
@@ -135,7 +134,7 @@ fn exact_amplitudes<'a, F: Real>(
 ) -> (Cow<'a, [f64]>, f64) {
     match &paths.spectrum {
         Spectrum::Shared { embedding, scale } => {
-            (embedding.amplitudes()[embedding.row(path)].into(), *scale)
+            (embedding.amplitudes[embedding.row(path)].into(), *scale)
         }
         Spectrum::HurstPerPath { step, .. } => {
             let mut hurst = [0f64];

@@ -2,8 +2,8 @@
 
 use super::{
     butterfly::{MAX_RADIX, twiddle_table},
+    fading::{Fading, Reversion},
     lanes,
-    memory::{Memory, Reversion},
     route::{Pass, Route, radices},
     shared,
     sink::{RowsLaunch, Stored},
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     gaussian::RowBuffer,
-    launch::{Share, Table, Tables, cpu_cores, whole_buffer},
+    launch::{Share, Tables, cpu_cores, whole_buffer},
     math::Real,
 };
 use cubecl::{calculate_cube_count_elemwise, prelude::*, server::Handle};
@@ -80,7 +80,7 @@ impl<F: Real> Launcher<'_, F> {
                     store_size,
                     source,
                     twiddles,
-                    Memory::arg(self.reversion),
+                    Fading::arg(self.reversion),
                     rows,
                     target.buffer(),
                     first,
@@ -170,15 +170,8 @@ impl<F: Real> Launcher<'_, F> {
     }
 
     fn twiddles(&self, radices: &[usize], paired: bool) -> BufferArg {
-        let name = Table::Twiddles(
-            self.client.service_id(),
-            F::elem_type_native(),
-            radices.to_vec(),
-            paired,
-        );
-        self.buffer(
-            &self.tables.uploaded(name, self.client, || twiddle_table::<F>(radices, paired)),
-        )
+        let name = if paired { "paired twiddles" } else { "twiddles" };
+        self.tables.on_device(name, radices, self.client, || twiddle_table::<F>(radices, paired))
     }
 
     pub(super) fn scratch(&self, values: usize) -> Handle {

@@ -10,6 +10,7 @@ mod covariance;
 mod density;
 mod device;
 mod embedding;
+mod fading;
 mod field;
 mod host;
 mod hybrid;
@@ -17,7 +18,6 @@ mod invalid;
 mod lanes;
 mod launcher;
 mod long;
-mod memory;
 mod reverting;
 mod route;
 mod running_sum;
@@ -28,15 +28,14 @@ mod source;
 pub use continuation::Autoregression;
 pub use covariance::fgn_autocovariance;
 pub use embedding::{Embedding, NegativeEigenvalue, half_size};
+pub use fading::Reversion;
 pub use field::{Field, FieldEmbedding, Mixture, Waves};
 pub use hybrid::{Hybrid, Increments, RiemannLiouville};
-pub use memory::Reversion;
 
-use super::RowBuffer;
+use super::{RowBuffer, normal_words};
 use crate::{
-    launch::{Buffers, HostInput, Layout, Nothing, Routine, Tables},
+    launch::{Buffers, HostInput, Layout, Routine, Tables},
     math::Real,
-    samplers::{Normal, Sampler},
 };
 use cubecl::prelude::Client;
 use std::{marker::PhantomData, mem::MaybeUninit, sync::Arc};
@@ -82,12 +81,6 @@ impl<F: Real> Paths<F> {
         Self { spectrum, steps, sum, precision: PhantomData }
     }
 
-    /// Counts the words of paths of this half size, for an output with no element.
-    pub fn none(half: usize) -> Nothing {
-        let group_words = Normal::<F>::WORDS as u64;
-        Nothing { event_words: half as u64 * group_words, group_words }
-    }
-
     fn tables(&self) -> &Tables {
         match &self.spectrum {
             Spectrum::Shared { embedding, .. } => &embedding.tables,
@@ -102,14 +95,6 @@ impl<F: Real> Paths<F> {
         }
     }
 
-    /// The amplitudes that all paths share.
-    fn amplitudes(&self) -> usize {
-        match &self.spectrum {
-            Spectrum::Shared { embedding, .. } => embedding.amplitudes().len(),
-            Spectrum::HurstPerPath { .. } => 0,
-        }
-    }
-
     fn given<'a, T>(&self, inputs: &'a [T]) -> Option<&'a T> {
         inputs.get(usize::from(matches!(self.spectrum, Spectrum::HurstPerPath { .. })))
     }
@@ -118,11 +103,11 @@ impl<F: Real> Paths<F> {
 // SAFETY: every path is written whole, and each kernel states why it stays inside its buffers.
 unsafe impl<F: Real + realfft::FftNum> Routine for Paths<F> {
     fn words(&self, paths: u64) -> u128 {
-        u128::from(paths) * (self.half_size() * Normal::<F>::WORDS) as u128
+        normal_words::<F>(paths, 2 * self.half_size())
     }
 
     fn group_words(&self) -> u64 {
-        Normal::<F>::WORDS as u64
+        normal_words::<F>(1, 2) as u64
     }
 
     fn scratch_bytes(&self, _paths: u64) -> u64 {

@@ -4,8 +4,8 @@
 //! the logarithm of the length.
 
 use super::{
+    fading::{Fading, Reversion},
     launcher::Launcher,
-    memory::{Memory, Reversion},
 };
 use crate::{
     gaussian::RowBuffer,
@@ -39,7 +39,7 @@ impl<F: Real> Launcher<'_, F> {
                     self.address_type,
                     self.buffer(values),
                     len,
-                    Memory::arg(reversion),
+                    Fading::arg(reversion),
                     share,
                     self.buffer(&totals),
                 );
@@ -61,7 +61,7 @@ impl<F: Real> Launcher<'_, F> {
                 carries.into(),
                 len,
                 output.first_row * len,
-                Memory::arg(reversion),
+                Fading::arg(reversion),
                 share,
                 output.buffer(),
                 output.elem,
@@ -74,7 +74,7 @@ impl<F: Real> Launcher<'_, F> {
 fn total_stretches<F: Real>(
     values: &[F],
     len: usize,
-    memory: &Memory<F>,
+    fading: &Fading<F>,
     share: &Share,
     totals: &mut [F],
 ) {
@@ -83,7 +83,7 @@ fn total_stretches<F: Real>(
         let first = item % stretches * STRETCH;
         let mut total = constant::<F>(0.0);
         for step in first..min(first + STRETCH, len) {
-            total = memory.faded(total) + values[item / stretches * len + step];
+            total = fading.faded(total) + values[item / stretches * len + step];
         }
         totals[item] = total;
     }
@@ -95,7 +95,7 @@ fn sum_stretches<F: Real, O: Numeric>(
     carries: ComptimeOption<&[F]>,
     len: usize,
     first_index: usize,
-    memory: &Memory<F>,
+    fading: &Fading<F>,
     share: &Share,
     output: &mut [O],
     #[define(O)] _stored: ElemType,
@@ -108,13 +108,13 @@ fn sum_stretches<F: Real, O: Numeric>(
         if let ComptimeOption::Some(carries) = &carries {
             before = select(first > 0, carries[max(item, 1) - 1], before);
         }
-        before = memory.with_start(before, first);
+        before = fading.with_start(before, first);
         let mut sum = constant::<F>(0.0);
         for step in first..min(first + STRETCH, len) {
             let at = item / stretches * len + step;
-            before = memory.faded(before);
-            sum = memory.faded(sum) + values[at];
-            output[first_index + at] = stored_scalar::<F, O>(memory.with_mean(before + sum));
+            before = fading.faded(before);
+            sum = fading.faded(sum) + values[at];
+            output[first_index + at] = stored_scalar::<F, O>(fading.with_mean(before + sum));
         }
     }
 }

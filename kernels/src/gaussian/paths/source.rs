@@ -9,7 +9,7 @@ use super::{
     covariance::fgn_autocovariance,
 };
 use crate::{
-    gaussian::{Held, Normals, Quad},
+    gaussian::{Normals, Quad, StoredNormals},
     math::{Real, constant, cos_pi, exp, intrinsics::convert, sin_pi},
 };
 use cubecl::{prelude::*, std::tensor::layout::linear::LinearView};
@@ -22,7 +22,7 @@ pub(super) struct Noise<F: Real> {
     amplitudes: Box<[F]>,
     /// From one path's amplitudes to the next's: 0 where they are shared.
     amplitude_stride: usize,
-    turns: ComptimeOption<Turns>,
+    turns: ComptimeOption<RowOrder>,
     scale: F,
     /// The amplitudes below `N` are stored as this many columns, one after another, so that a long
     /// transform's first pass reads them in order.
@@ -46,7 +46,7 @@ pub(super) struct Filtered<F: Real> {
 
 /// The rows of amplitudes that a field's lines take in turn. Their number is a power of two.
 #[derive(CubeType, CubeLaunch)]
-pub(super) struct Turns {
+pub(super) struct RowOrder {
     rows: Box<[u32]>,
     last: usize,
 }
@@ -57,7 +57,7 @@ pub(super) enum Entries<F: Real> {
     Noise(Noise<F>),
     Covariance(Covariance<F>),
     /// For the first transform of a [convolution](super::hybrid).
-    Twisted(Held<F>),
+    Twisted(StoredNormals<F>),
     /// For its second.
     Filtered(Filtered<F>),
 }
@@ -131,7 +131,12 @@ fn packed<F: Real>(quad: Quad<F>, k: usize, root: Point<F>) -> Mirrored<F> {
 }
 
 #[cube]
-fn twisted<F: Real>(normals: &Held<F>, path: usize, j: usize, #[comptime] half: usize) -> Point<F> {
+fn twisted<F: Real>(
+    normals: &StoredNormals<F>,
+    path: usize,
+    j: usize,
+    #[comptime] half: usize,
+) -> Point<F> {
     root_of_unity::<F>(j, comptime!(4 * half)).scaled(normals.get(path * 2 * half + j))
 }
 

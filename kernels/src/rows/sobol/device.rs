@@ -58,7 +58,7 @@ pub(super) fn launch<F: Real>(
     let items = points.runs() * tiles * spread * groups;
     let (cubes, dim, share) = Share::launch(client, items);
     let table = |name, word: usize| {
-        directions.tables.buffer(name, client, || directions.words[word].clone())
+        directions.tables.on_device(name, &[], client, || directions.words[word].clone())
     };
     // SAFETY: the items are the runs' tiles, each point is checked against its run, the vectors divide a point,
     // the directions have a row for each bit of an index, and the quantiles a piece for each word.
@@ -77,7 +77,7 @@ pub(super) fn launch<F: Real>(
             table("coarse", 0),
             // `f32` does not read it.
             if size_of::<F>() == 4 { table("coarse", 0) } else { table("fine", 1) },
-            directions.tables.buffer("quantiles", client, || TABLE.to_vec()),
+            directions.tables.on_device("quantiles", &[], client, || TABLE.to_vec()),
             share,
             whole_buffer(&buffers.output, size_of::<F>()),
             sobol.coordinates,

@@ -3,7 +3,6 @@
 use crate::launch::{Cache, Tables};
 use sobol::{ParamDimension, Sobol, SobolParams, params::JoeKuoD6};
 use std::{
-    fmt,
     ops::Range,
     sync::{Arc, LazyLock},
 };
@@ -13,6 +12,8 @@ const BITS: usize = u64::BITS as usize;
 /// Ranges of dimensions whose tables are kept.
 const KEPT: usize = 8;
 
+#[derive(derive_more::Debug)]
+#[debug("Directions({dimensions})")]
 pub(super) struct Directions {
     pub first: usize,
     pub dimensions: usize,
@@ -74,11 +75,5 @@ impl SobolParams<u32> for Later<'_> {
 
     fn max_dims(&self) -> usize {
         self.list.max_dims() - self.skipped
-    }
-}
-
-impl fmt::Debug for Directions {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Directions({})", self.dimensions)
     }
 }

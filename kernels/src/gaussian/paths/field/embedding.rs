@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use realfft::RealFftPlanner;
 use std::sync::Arc;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct FieldEmbedding {
     pub(super) axes: Vec<Arc<Embedding>>,
 }
@@ -43,6 +43,10 @@ impl FieldEmbedding {
     }
 
     /// Embeds such [`lags`](Self::lags), whose sum must be finite.
+    ///
+    /// # Errors
+    ///
+    /// If an eigenvalue is below 0 by more than rounding.
     pub fn new(halves: &[usize], mut values: Vec<f64>) -> Result<Self, NegativeEigenvalue> {
         let bound = absolute_sum(&values) * f64::from(1 << halves.len());
         for &half in halves {
@@ -71,7 +75,7 @@ impl FieldEmbedding {
     }
 }
 
-/// The spectrum's entry that a line's normal feeds, as [`source`](crate::paths::source) lays them out.
+/// The spectrum's entry that a line's normal feeds, as [`source`](super::super::source) lays them out.
 fn frequency(normal: usize, half: usize) -> usize {
     match normal / 4 {
         0 => [0, half, half / 2, half / 2][normal],

@@ -40,6 +40,10 @@ impl Mixture {
 
     /// Tries the eigenvalues that lie along an axis of the embedding, which is cheap. They are as a rule the first
     /// to be negative, since the lags are cut off on the faces.
+    ///
+    /// # Errors
+    ///
+    /// If one of them is below 0 by more than rounding.
     pub fn screen(&self, halves: &[usize]) -> Result<(), NegativeEigenvalue> {
         let mut lines: Vec<_> = halves.iter().map(|&half| vec![0.0; half + 1]).collect();
         let mut bound = 0.0;

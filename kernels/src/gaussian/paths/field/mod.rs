@@ -38,6 +38,8 @@ pub struct Field<F> {
     passes: Vec<Pass<F>>,
     /// The values of a field.
     len: usize,
+    /// The length of the first pass's table.
+    amplitudes: usize,
 }
 
 impl<F: Real> Field<F> {
@@ -52,7 +54,8 @@ impl<F: Real> Field<F> {
             let paths = Paths::new(Spectrum::Shared { embedding, scale }, grid[axis], Sum::None);
             Pass { paths, lines: height * grid[..axis].iter().product::<usize>(), height }
         };
-        Self { passes: (0..grid.len()).map(pass).collect(), len: grid.iter().product() }
+        let (len, amplitudes) = (grid.iter().product(), embedding.axes[0].amplitudes.len());
+        Self { passes: (0..grid.len()).map(pass).collect(), len, amplitudes }
     }
 
     /// The most that lies between two passes of one field.
@@ -90,7 +93,7 @@ unsafe impl<F: Real + FftNum> Routine for Field<F> {
     }
 
     fn scratch_bytes(&self, _fields: u64) -> u64 {
-        let amplitudes = self.passes[0].paths.amplitudes() as u64 * size_of::<F>() as u64;
+        let amplitudes = self.amplitudes as u64 * size_of::<F>() as u64;
         let lines = self.passes.iter().map(|pass| pass.paths.scratch_bytes(1));
         lines.fold(self.field_bytes().max(amplitudes), u64::max)
     }

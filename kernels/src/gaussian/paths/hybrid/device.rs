@@ -3,7 +3,7 @@
 use super::{Increments, RiemannLiouville};
 use crate::{
     gaussian::{
-        Batch, Held, Normals,
+        Batch, Normals, StoredNormals,
         paths::{
             butterfly::{Point, root_of_unity},
             launcher::Launcher,
@@ -24,20 +24,20 @@ fn rows(batch: &Batch<'_>, steps: usize) -> RowsLaunch {
 }
 
 pub(super) fn launch_motion<F: Real>(motion: &RiemannLiouville, batch: &Batch<'_>) {
-    let (client, scheme, count) = (batch.feed.client, &motion.scheme, batch.rows.len());
+    let (client, scheme, count) = (batch.normals.client, &motion.scheme, batch.rows.len());
     let half = scheme.filter.len();
     let launcher = Launcher::<F> {
         client,
         tables: &scheme.tables,
         half,
         address_type: batch.address_type,
-        route: Route::new::<F>(client, Blueprint::of(batch.feed.layout, client), half),
+        route: Route::new::<F>(client, Blueprint::of(batch.normals.layout, client), half),
         capacity: batch.capacity,
         reversion: None,
         precision: PhantomData,
     };
     let parts = || scheme.filter.iter().flat_map(|z| [z.re, z.im].map(F::rounded)).collect();
-    let filter = scheme.tables.buffer::<F>("filter", client, parts);
+    let filter = scheme.tables.on_device::<F>("filter", &[], client, parts);
     let [scale, own] = [motion.scale, motion.scale * scheme.own].map(F::rounded);
     if let Route::Shared(passes) = &launcher.route
         && let [pass] = passes[..]
@@ -51,7 +51,7 @@ pub(super) fn launch_motion<F: Real>(motion: &RiemannLiouville, batch: &Batch<'_
                 cubes,
                 dim,
                 batch.address_type,
-                batch.feed.quads(&batch.rows, batch.capacity, batch.inline),
+                batch.normals.quads(&batch.rows, batch.capacity, batch.inline),
                 filter,
                 twiddles,
                 FactorsLaunch::new(scale, own),
@@ -63,7 +63,7 @@ pub(super) fn launch_motion<F: Real>(motion: &RiemannLiouville, batch: &Batch<'_
         };
     }
 
-    let normals = batch.feed.held::<F>(&batch.rows, batch.capacity);
+    let normals = batch.normals.stored::<F>(&batch.rows, batch.capacity);
     let transformed = |entries| {
         let points = launcher.scratch_rows(batch.capacity * 2 * half);
         launcher.transform(SourceLaunch::new(entries, 0), count, 2 * half, Stored::Point, &points);
@@ -95,7 +95,7 @@ pub(super) fn launch_motion<F: Real>(motion: &RiemannLiouville, batch: &Batch<'_
 #[cube(launch_unchecked, address_type = "dynamic")]
 fn untwist<F: Real, O: Numeric>(
     sums: &[F],
-    normals: &Held<F>,
+    normals: &StoredNormals<F>,
     scale: F,
     own: F,
     rows: &Rows,
@@ -114,7 +114,7 @@ fn untwist<F: Real, O: Numeric>(
 }
 
 pub(super) fn launch_increments<F: Real>(increments: &Increments, batch: &Batch<'_>) {
-    let (client, steps) = (batch.feed.client, increments.steps);
+    let (client, steps) = (batch.normals.client, increments.steps);
     let (cubes, dim, share) = Share::launch(client, batch.rows.len() * steps.div_ceil(4));
     // SAFETY: the items are the quads that reach into a row, and each vector is checked against its end.
     unsafe {
@@ -124,12 +124,12 @@ pub(super) fn launch_increments<F: Real>(increments: &Increments, batch: &Batch<
             dim,
             batch.address_type,
             if steps.is_multiple_of(4) { 4 } else { 1 },
-            batch.feed.quads(&batch.rows, batch.capacity, batch.inline),
+            batch.normals.quads(&batch.rows, batch.capacity, batch.inline),
             F::rounded(increments.deviation),
             rows(batch, steps),
             share,
             batch.output.buffer(),
-            batch.feed.size,
+            batch.normals.size,
             batch.output.elem,
         );
     }

@@ -11,14 +11,16 @@ mod device;
 use super::route::Route;
 use crate::{
     gaussian::{Batch, LinearMap},
-    launch::{Blueprint, Layout, Table, Tables},
+    launch::{Blueprint, Layout, Tables},
     math::{Real, vectorised},
 };
 use cubecl::prelude::*;
 use rustfft::{Fft, FftNum, FftPlanner, num_complex::Complex};
-use std::{f64::consts::FRAC_PI_2, fmt, sync::Arc};
+use std::{f64::consts::FRAC_PI_2, sync::Arc};
 
 /// The scheme for unit steps.
+#[derive(derive_more::Debug)]
+#[debug("Hybrid({})", filter.len())]
 pub struct Hybrid {
     /// The transform of the twisted kernel, over `N`.
     filter: Vec<Complex<f64>>,
@@ -42,12 +44,6 @@ impl Hybrid {
         let mut filter: Vec<_> = (0..points).map(weight).collect();
         FftPlanner::new().plan_fft_inverse(points).process(&mut filter);
         Self { filter, own: (hurst - 0.5).abs() / power, tables: Tables::default() }
-    }
-}
-
-impl fmt::Debug for Hybrid {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Hybrid({})", self.filter.len())
     }
 }
 
@@ -98,8 +94,8 @@ unsafe impl LinearMap for RiemannLiouville {
     }
 
     fn apply<F: Real + FftNum>(&self, normals: &[F], rows: &mut [F]) {
-        let name = Table::OnHost("plan", F::elem_type_native());
-        let plan = self.scheme.tables.get(name, || Arc::new(HostPlan::<F>::new(&self.scheme)));
+        let plan =
+            self.scheme.tables.on_host("plan", &[], || Arc::new(HostPlan::<F>::new(&self.scheme)));
         let HostPlan { transform, twists, filter } = &*plan;
         let (scale, own) = (F::rounded(self.scale), F::rounded(self.scale * self.scheme.own));
         let mut points = twists.clone();

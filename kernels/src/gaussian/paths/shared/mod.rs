@@ -11,7 +11,7 @@ pub(super) use convolution::{FactorsLaunch, convolve};
 
 use super::{
     butterfly::{MAX_RADIX, Point, root_of_unity, transform, twiddled_transform},
-    memory::Memory,
+    fading::Fading,
     route::Pass,
     sink::{Rows, Stored},
     source::{Source, mirror, quad_root},
@@ -25,7 +25,7 @@ type Pair<F> = Vector<F, Const<2>>;
 
 /// A unit's place in its cube. It holds the points `lane + q * pass.column_units()` of a column.
 #[derive(CubeType)]
-struct Seat {
+struct UnitPlace {
     column: usize,
     lane: usize,
     #[cube(comptime)]
@@ -33,15 +33,15 @@ struct Seat {
 }
 
 #[cube]
-impl Seat {
+impl UnitPlace {
     /// Neighbouring units follow global memory: along a column in the first pass, which writes
     /// whole columns, and across columns in later ones.
-    fn new(#[comptime] pass: Pass) -> Seat {
+    fn new(#[comptime] pass: Pass) -> UnitPlace {
         let unit = UNIT_POS as usize;
         if pass.is_first() {
-            Seat { column: unit / pass.column_units(), lane: unit % pass.column_units(), pass }
+            UnitPlace { column: unit / pass.column_units(), lane: unit % pass.column_units(), pass }
         } else {
-            Seat { column: unit % pass.columns, lane: unit / pass.columns, pass }
+            UnitPlace { column: unit % pass.columns, lane: unit / pass.columns, pass }
         }
     }
 
@@ -112,37 +112,37 @@ fn unpack<F: Real>(pair: Pair<F>) -> Point<F> {
 pub(super) fn fused_pass<F: Real, O: Numeric, N: Size>(
     source: &Source<F>,
     twiddles: &[Pair<F>],
-    memory: &Memory<F>,
+    fading: &Fading<F>,
     rows: &Rows,
     output: &mut [Vector<O, N>],
     #[comptime] pass: Pass,
     #[define(O)] _stored: ElemType,
 ) {
-    let seat = Seat::new(pass);
+    let place = UnitPlace::new(pass);
     let mut tile = Shared::<[Pair<F>]>::new_slice(pass.columns * pass.column_slots());
-    let path = CUBE_POS * pass.columns + seat.column;
+    let path = CUBE_POS * pass.columns + place.column;
     // Units past the last path repeat it, since they must reach the barriers.
     let drawn = min(path, rows.count - 1);
-    let first_root = quad_root::<F>(seat.lane, pass.half);
+    let first_root = quad_root::<F>(place.lane, pass.half);
     #[unroll]
     for q in 0..pass.unit_points() / 2 {
-        let k = seat.row(q);
+        let k = place.row(q);
         let inputs =
             source.inputs(drawn, k, first_root.turned(q, 2 * pass.unit_points()), pass.half);
-        tile[seat.own_slot(q)] = pack::<F>(inputs.near);
-        tile[seat.mirror_slot(seat.column, 0usize, q)] = pack::<F>(inputs.far);
+        tile[place.own_slot(q)] = pack::<F>(inputs.near);
+        tile[place.mirror_slot(place.column, 0usize, q)] = pack::<F>(inputs.far);
     }
-    let points = gather::<F>(&tile, &seat, pass);
-    let points = stages::<F>(points, &mut tile, twiddles, &seat, 1usize, pass);
+    let points = gather::<F>(&tile, &place, pass);
+    let points = stages::<F>(points, &mut tile, twiddles, &place, 1usize, pass);
     let points = if comptime!(rows.stored == Stored::RunningSum) {
-        scan::running_sum::<F>(&points, &mut tile, &seat, memory, pass)
+        scan::running_sum::<F>(&points, &mut tile, &place, fading, pass)
     } else {
         points
     };
     if path < rows.count {
         #[unroll]
         for q in 0..pass.unit_points() / 2 + 1 {
-            rows.write::<F, O, N>(output, path, seat.row(q), points[q], pass.half);
+            rows.write::<F, O, N>(output, path, place.row(q), points[q], pass.half);
         }
     }
 }
@@ -157,32 +157,32 @@ pub(super) fn first_pass<F: Real>(
     output: &mut [Pair<F>],
     #[comptime] pass: Pass,
 ) {
-    let seat = Seat::new(pass);
+    let place = UnitPlace::new(pass);
     let mut tile = Shared::<[Pair<F>]>::new_slice(pass.columns * pass.column_slots());
     let width = pass.width();
     let pairs = pass.columns / 2;
     let path = CUBE_POS / (width / pass.columns);
     let first_pair = CUBE_POS % (width / pass.columns) * pairs;
 
-    let j = first_pair + seat.column / 2;
-    let column = select(seat.column % 2 == 0, j, mirror(j, width));
-    let partner = select(j == 0, seat.column, seat.column ^ 1);
-    let first_root = quad_root::<F>(column + seat.lane * width, pass.half);
+    let j = first_pair + place.column / 2;
+    let column = select(place.column % 2 == 0, j, mirror(j, width));
+    let partner = select(j == 0, place.column, place.column ^ 1);
+    let first_root = quad_root::<F>(column + place.lane * width, pass.half);
     #[unroll]
     for q in 0..pass.unit_points() / 2 {
-        let k = column + seat.row(q) * width;
+        let k = column + place.row(q) * width;
         let root = first_root.turned(q, 2 * pass.unit_points());
         let inputs = source.inputs(min(path, paths - 1), k, root, pass.half);
-        tile[seat.own_slot(q)] = pack::<F>(inputs.near);
-        tile[seat.mirror_slot(partner, usize::cast_from(column != 0), q)] = pack::<F>(inputs.far);
+        tile[place.own_slot(q)] = pack::<F>(inputs.near);
+        tile[place.mirror_slot(partner, usize::cast_from(column != 0), q)] = pack::<F>(inputs.far);
     }
     let points =
-        stages::<F>(gather::<F>(&tile, &seat, pass), &mut tile, twiddles, &seat, 1usize, pass);
+        stages::<F>(gather::<F>(&tile, &place, pass), &mut tile, twiddles, &place, 1usize, pass);
 
     if path < paths {
         #[unroll]
         for q in 0..pass.unit_points() {
-            output[path * pass.half + column * pass.len + seat.row(q)] = pack::<F>(points[q]);
+            output[path * pass.half + column * pass.len + place.row(q)] = pack::<F>(points[q]);
         }
     }
 }
@@ -196,15 +196,15 @@ pub(super) fn middle_pass<F: Real>(
     output: &mut [Pair<F>],
     #[comptime] pass: Pass,
 ) {
-    let seat = Seat::new(pass);
-    let column = CUBE_POS * pass.columns + seat.column;
+    let place = UnitPlace::new(pass);
+    let column = CUBE_POS * pass.columns + place.column;
     let points =
-        join_columns::<F>(input, twiddles, &seat, min(column, paths * pass.width() - 1), pass);
+        join_columns::<F>(input, twiddles, &place, min(column, paths * pass.width() - 1), pass);
     if column < paths * pass.width() {
         let first = column / pass.done * (pass.done * pass.len) + column % pass.done;
         #[unroll]
         for q in 0..pass.unit_points() {
-            output[first + seat.row(q) * pass.done] = pack::<F>(points[q]);
+            output[first + place.row(q) * pass.done] = pack::<F>(points[q]);
         }
     }
 }
@@ -219,15 +219,20 @@ pub(super) fn last_pass<F: Real, O: Numeric, N: Size>(
     #[comptime] pass: Pass,
     #[define(O)] _stored: ElemType,
 ) {
-    let seat = Seat::new(pass);
-    let column = CUBE_POS * pass.columns + seat.column;
-    let points =
-        join_columns::<F>(input, twiddles, &seat, min(column, rows.count * pass.width() - 1), pass);
+    let place = UnitPlace::new(pass);
+    let column = CUBE_POS * pass.columns + place.column;
+    let points = join_columns::<F>(
+        input,
+        twiddles,
+        &place,
+        min(column, rows.count * pass.width() - 1),
+        pass,
+    );
     if column < rows.count * pass.width() {
         let all = comptime!(pass.unit_points());
         #[unroll]
         for q in 0..comptime!(if rows.stored == Stored::Point { all } else { all / 2 + 1 }) {
-            let m = column % pass.done + seat.row(q) * pass.done;
+            let m = column % pass.done + place.row(q) * pass.done;
             rows.write::<F, O, N>(output, column / pass.done, m, points[q], pass.half);
         }
     }
@@ -238,7 +243,7 @@ pub(super) fn last_pass<F: Real, O: Numeric, N: Size>(
 fn join_columns<F: Real>(
     input: &[Pair<F>],
     twiddles: &[Pair<F>],
-    seat: &Seat,
+    place: &UnitPlace,
     column: usize,
     #[comptime] pass: Pass,
 ) -> Sequence<Point<F>> {
@@ -254,29 +259,29 @@ fn join_columns<F: Real>(
     }
     #[unroll]
     for q in 0..pass.unit_points() {
-        let coarse = root_of_unity::<F>(seat.row(q / FINE_ROOTS * FINE_ROOTS) * turns, size);
+        let coarse = root_of_unity::<F>(place.row(q / FINE_ROOTS * FINE_ROOTS) * turns, size);
         let root = if comptime!(q % FINE_ROOTS == 0) {
             coarse
         } else {
             coarse.times(fine[comptime!(q % FINE_ROOTS - 1)])
         };
-        points.push(unpack::<F>(input[first + seat.row(q) * pass.width()]).times(root));
+        points.push(unpack::<F>(input[first + place.row(q) * pass.width()]).times(root));
     }
-    stages::<F>(points, &mut tile, twiddles, seat, 1usize, pass)
+    stages::<F>(points, &mut tile, twiddles, place, 1usize, pass)
 }
 
 /// Waits for the cube's stores, and reads this unit's points.
 #[cube]
 fn gather<F: Real>(
     tile: &Shared<[Pair<F>]>,
-    seat: &Seat,
+    place: &UnitPlace,
     #[comptime] pass: Pass,
 ) -> Sequence<Point<F>> {
     sync_cube();
     let mut points = Sequence::<Point<F>>::new();
     #[unroll]
     for q in 0..pass.unit_points() {
-        points.push(unpack::<F>(tile[seat.own_slot(q)]));
+        points.push(unpack::<F>(tile[place.own_slot(q)]));
     }
     points
 }
@@ -287,7 +292,7 @@ fn stages<F: Real>(
     points: Sequence<Point<F>>,
     tile: &mut Shared<[Pair<F>]>,
     twiddles: &[Pair<F>],
-    seat: &Seat,
+    place: &UnitPlace,
     #[comptime] done: usize,
     #[comptime] pass: Pass,
 ) -> Sequence<Point<F>> {
@@ -304,7 +309,7 @@ fn stages<F: Real>(
             if comptime!(done > 1 && r > 0) {
                 // Earlier stages' rows add up to `done` less the first stage's radix.
                 roots.push(unpack::<F>(
-                    twiddles[comptime!(r * done - MAX_RADIX) + seat.row(b) % done],
+                    twiddles[comptime!(r * done - MAX_RADIX) + place.row(b) % done],
                 ));
             }
         }
@@ -325,17 +330,17 @@ fn stages<F: Real>(
         outputs
     } else {
         sync_cube();
-        let first = seat.lane / done * (done * radix) + seat.lane % done;
+        let first = place.lane / done * (done * radix) + place.lane % done;
         #[unroll]
         for r in 0..radix {
             // The first stage's outputs lie between two spare slots.
             let at = if comptime!(done == 1) {
-                seat.slot(first) + comptime!(slot(0, r, pass))
+                place.slot(first) + comptime!(slot(0, r, pass))
             } else {
-                seat.slot_after(first, r * done)
+                place.slot_after(first, r * done)
             };
             tile[at] = pack::<F>(butterflies[0usize][r]);
         }
-        stages::<F>(gather::<F>(&*tile, seat, pass), tile, twiddles, seat, done * radix, pass)
+        stages::<F>(gather::<F>(&*tile, place, pass), tile, twiddles, place, done * radix, pass)
     }
 }

@@ -8,8 +8,8 @@ use super::*;
 pub(super) fn running_sum<F: Real>(
     points: &Sequence<Point<F>>,
     tile: &mut Shared<[Pair<F>]>,
-    seat: &Seat,
-    memory: &Memory<F>,
+    place: &UnitPlace,
+    fading: &Fading<F>,
     #[comptime] pass: Pass,
 ) -> Sequence<Point<F>> {
     let stretch = pass.unit_points() / 2;
@@ -17,7 +17,7 @@ pub(super) fn running_sum<F: Real>(
     sync_cube();
     #[unroll]
     for q in 0..stretch {
-        tile[seat.own_slot(q)] = pack::<F>(points[q]);
+        tile[place.own_slot(q)] = pack::<F>(points[q]);
     }
     sync_cube();
 
@@ -25,9 +25,9 @@ pub(super) fn running_sum<F: Real>(
     let mut total = constant::<F>(0.0);
     #[unroll]
     for q in 0..stretch {
-        let pair = tile[seat.slot(seat.lane * stretch + q)];
-        let even = memory.faded(total) + pair.extract(0usize);
-        let odd = memory.faded(even) + pair.extract(1usize);
+        let pair = tile[place.slot(place.lane * stretch + q)];
+        let even = fading.faded(total) + pair.extract(0usize);
+        let odd = fading.faded(even) + pair.extract(1usize);
         sums.push(Point::<F>::splat(even, odd));
         total = odd;
     }
@@ -38,34 +38,34 @@ pub(super) fn running_sum<F: Real>(
         // Levels take turns between two rows, so one barrier a level is enough.
         let row = comptime!(totals + level % 2 * pass.column_units());
         let reach = comptime!(1usize << level);
-        tile[seat.slot(row + seat.lane)] =
-            Pair::<F>::new(total + memory.faded_over(before, comptime!(2 * stretch).runtime()));
+        tile[place.slot(row + place.lane)] =
+            Pair::<F>::new(total + fading.faded_over(before, comptime!(2 * stretch).runtime()));
         sync_cube();
-        if seat.lane >= reach {
-            let earlier = tile[seat.slot(row + seat.lane - reach)].extract(0usize);
-            before += memory.faded_over(earlier, comptime!(2 * stretch * (reach - 1)).runtime());
+        if place.lane >= reach {
+            let earlier = tile[place.slot(row + place.lane - reach)].extract(0usize);
+            before += fading.faded_over(earlier, comptime!(2 * stretch * (reach - 1)).runtime());
         }
     }
-    before = memory.with_start(before, seat.lane * comptime!(2 * stretch));
+    before = fading.with_start(before, place.lane * comptime!(2 * stretch));
     #[unroll]
     for q in 0..stretch {
-        before = memory.faded(before);
-        let carried = pack::<F>(Point::<F>::splat(before, memory.faded(before)));
-        tile[seat.slot(seat.lane * stretch + q)] = pack::<F>(sums[q]) + carried;
-        before = memory.faded(before);
+        before = fading.faded(before);
+        let carried = pack::<F>(Point::<F>::splat(before, fading.faded(before)));
+        tile[place.slot(place.lane * stretch + q)] = pack::<F>(sums[q]) + carried;
+        before = fading.faded(before);
     }
     sync_cube();
 
     let mut summed = Sequence::<Point<F>>::new();
     #[unroll]
     for q in 0..stretch {
-        let pair = tile[seat.own_slot(q)];
+        let pair = tile[place.own_slot(q)];
         let (even, odd) = (pair.extract(0usize), pair.extract(1usize));
-        summed.push(Point::<F>::splat(memory.with_mean(even), memory.with_mean(odd)));
+        summed.push(Point::<F>::splat(fading.with_mean(even), fading.with_mean(odd)));
     }
     // Step `N`, which only lane 0 can have to store.
-    let end = tile[seat.slot(comptime!(totals - 1).runtime())].extract(1usize);
-    let end = memory.with_mean(memory.faded(end));
+    let end = tile[place.slot(comptime!(totals - 1).runtime())].extract(1usize);
+    let end = fading.with_mean(fading.faded(end));
     summed.push(points[stretch].plus(Point::<F>::splat(end, end)));
     summed
 }

@@ -2,15 +2,15 @@
 
 use super::{LINES, Waves};
 use crate::{
-    gaussian::{Batch, Held, LinearMap, RowBuffer},
+    gaussian::{Batch, LinearMap, RowBuffer, StoredNormals, rounded},
     launch::{Share, stored_scalar},
     math::{Real, constant, intrinsics::fma},
 };
 use cubecl::prelude::*;
 
 pub(super) fn launch<F: Real>(field: &Waves, batch: &Batch<'_>) {
-    let (client, count) = (batch.feed.client, batch.rows.len());
-    let numbers = || field.tables.buffer::<F>("waves", client, || field.rounded().collect());
+    let (client, count) = (batch.normals.client, batch.rows.len());
+    let numbers = || field.tables.on_device::<F>("waves", &[], client, || rounded(&field.numbers));
     let [outer, middle, inner] = field.counts;
     let mut values = RowBuffer::scratch::<F>(client, batch.capacity * field.normals());
     let (cubes, dim, share) = Share::launch(client, count * field.normals());
@@ -21,7 +21,7 @@ pub(super) fn launch<F: Real>(field: &Waves, batch: &Batch<'_>) {
             cubes,
             dim,
             batch.address_type,
-            batch.feed.held(&batch.rows, batch.capacity)(),
+            batch.normals.stored(&batch.rows, batch.capacity)(),
             numbers(),
             CountsLaunch::new(outer, middle, inner),
             share,
@@ -65,7 +65,7 @@ struct Counts {
 
 #[cube(launch_unchecked, address_type = "dynamic")]
 fn scale<F: Real>(
-    normals: &Held<F>,
+    normals: &StoredNormals<F>,
     amplitudes: &[F],
     counts: &Counts,
     share: &Share,

@@ -9,14 +9,14 @@ mod quadrature;
 
 use super::Mixture;
 use crate::{
-    gaussian::{Batch, LinearMap},
-    launch::{Table, Tables},
+    gaussian::{Batch, LinearMap, rounded},
+    launch::Tables,
     math::{Real, dot, intrinsics::fma, vectorised},
 };
 use quadrature::Quadrature;
 use rayon::prelude::*;
 use rustfft::FftNum;
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 /// Lines that share each load of a wave.
 const LINES: usize = 8;
@@ -25,6 +25,8 @@ const LEAST_SHARE: f64 = 1e-18;
 /// Variances below this share become 0, before their roots reach the slow subnormal numbers.
 const LEAST_VARIANCE: f64 = 1e-40;
 
+#[derive(derive_more::Debug)]
+#[debug("Waves({counts:?})")]
 pub struct Waves {
     /// The amplitude of each triple of frequencies, and then each axis's waves.
     numbers: Vec<f64>,
@@ -34,7 +36,7 @@ pub struct Waves {
     tables: Tables,
 }
 
-/// Turns `[waves, lines]` into `[lines, side]`.
+/// RowOrder `[waves, lines]` into `[lines, side]`.
 #[derive(Clone, Copy)]
 struct Pass {
     /// Where its waves lie among the numbers.
@@ -108,10 +110,6 @@ impl Waves {
         &self.numbers
     }
 
-    fn rounded<F: Real>(&self) -> impl Iterator<Item = F> {
-        self.numbers.iter().map(|&x| F::rounded(x))
-    }
-
     fn scaled<F: Real + FftNum>(&self, normals: &[F], amplitudes: &[F]) -> Vec<F> {
         let [_, middle, inner] = self.counts;
         let mut scaled = normals.to_vec();
@@ -157,12 +155,6 @@ impl Pass {
     }
 }
 
-impl fmt::Debug for Waves {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Waves({:?})", self.counts)
-    }
-}
-
 // SAFETY: each kernel states why it stays inside its buffers, and the last pass writes every point.
 unsafe impl LinearMap for Waves {
     fn normals(&self) -> usize {
@@ -178,8 +170,7 @@ unsafe impl LinearMap for Waves {
     }
 
     fn apply<F: Real + FftNum>(&self, normals: &[F], rows: &mut [F]) {
-        let name = Table::OnHost("waves", F::elem_type_native());
-        let numbers: Arc<[F]> = self.tables.get(name, || self.rounded().collect());
+        let numbers: Arc<[F]> = self.tables.on_host("waves", &[], || rounded(&self.numbers));
         for (normals, field) in
             normals.chunks_exact(self.normals()).zip(rows.chunks_exact_mut(self.row_len()))
         {

@@ -23,7 +23,7 @@ impl Reversion {
 
 /// An optional [`Reversion`] on the device.
 #[derive(CubeType, CubeLaunch)]
-pub(super) struct Memory<F: Real> {
+pub(super) struct Fading<F: Real> {
     rate: F,
     factor: F,
     excess: F,
@@ -32,17 +32,17 @@ pub(super) struct Memory<F: Real> {
     fades: bool,
 }
 
-impl<F: Real> Memory<F> {
-    pub(super) fn arg(reversion: Option<Reversion>) -> MemoryLaunch<F> {
+impl<F: Real> Fading<F> {
+    pub(super) fn arg(reversion: Option<Reversion>) -> FadingLaunch<F> {
         let Reversion { rate, excess, mean } = reversion.unwrap_or_default();
         let [rate, factor, excess, mean] =
             [rate.min(GREATEST_RATE), (-rate).exp(), excess, mean].map(F::rounded);
-        MemoryLaunch::new(rate, factor, excess, mean, reversion.is_some())
+        FadingLaunch::new(rate, factor, excess, mean, reversion.is_some())
     }
 }
 
 #[cube]
-impl<F: Real> Memory<F> {
+impl<F: Real> Fading<F> {
     /// What a step leaves of `sum`.
     pub(super) fn faded(&self, sum: F) -> F {
         if comptime!(self.fades) { sum * self.factor } else { sum }
