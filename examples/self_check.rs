@@ -139,9 +139,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     report.draw("bits/u32", flat(U32), Nothing, Bits);
     report.draw("int/i32", flat(I32), Nothing, UniformInt::new(-97, 23)?);
     for dtype in [F32, F64, F16, BF16] {
-        report.draw(&format!("unit/{}", dtype.name()), flat(dtype), Nothing, unit);
+        report.draw(&format!("unit/{}", dtype.name()), flat(dtype), Nothing, unit.clone());
     }
-    report.draw("normal/f32", flat(F32), Rounding(8.0), normal);
+    report.draw("normal/f32", flat(F32), Rounding(8.0), normal.clone());
     report.draw("normal/f64", flat(F64), Rounding(8.0), normal);
     report.draw::<Float>("bernoulli/f32", flat(F32), Nothing, Bernoulli::new(0.3)?);
     report.draw("exponential/f32", flat(F32), Rounding(32.0), Exponential::new(0.5)?);

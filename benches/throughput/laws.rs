@@ -160,14 +160,15 @@ pub fn engines(bench: &Bench) {
     }
 }
 
-fn engine_case(bench: &Bench, engine: Engine, name: &str, law: impl Distribution<Float> + Copy) {
+fn engine_case(bench: &Bench, engine: Engine, name: &str, law: impl Distribution<Float>) {
+    let law = &law;
     let [len, _] = sizes(bench);
     let Some(case) = bench.case(format!("{}-{name}/f32/{len}", engine.name()), len) else { return };
     let from = |offset| {
         move || {
             Tensor::<1>::random_with(
                 [len],
-                &law,
+                law,
                 bench.source(bench.key().with_engine(engine).with_offset(offset)),
                 &bench.device,
             )

@@ -10,10 +10,21 @@ impl Formula for Kumaraswamy {
     const NAME: &'static str = "example::kumaraswamy";
     const PARAMETERS: &'static [Parameter] = &[Parameter::positive("a"), Parameter::positive("b")];
     const NEEDS: Needs = Needs::Uniform;
+    const DIFFERENTIABLE: bool = true;
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {
         let power = -exp_m1::<F>(-noise.exponential(0usize) / p.b);
         Outcome::<F>::sure(pow::<F>(power, constant::<F>(1.0) / p.a))
+    }
+
+    #[inline(always)]
+    fn slope<F: Real>(x: F, noise: Noise<F>, p: Parameters<F>, #[comptime] which: usize) -> F {
+        let wait = noise.exponential(0usize) / p.b;
+        if comptime!(which == 0) {
+            -x * ln::<F>(x) / p.a
+        } else {
+            -x / (p.a * p.b) * wait / exp_m1::<F>(wait)
+        }
     }
 }

@@ -19,15 +19,11 @@ mod math;
 
 pub mod engines;
 
-pub mod samplers;
-
 mod launch;
 
+mod families;
+
 mod elementwise;
-
-pub mod formula;
-
-mod inline;
 
 #[cfg(feature = "processes")]
 mod gaussian;
@@ -36,19 +32,18 @@ mod rows;
 mod torch;
 
 pub use engines::{Engine, Position};
+pub use families::{formula, samplers};
 pub use math::{Real, Wide};
 
 /// What `burn-rng` builds on. It pins this crate's version, so these may change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::{
-        elementwise::Tabulated,
+        elementwise::{Applied, InlineDraw, InlineDrawLaunch, MAX_PARAMETERS, Output, Tabulated},
         engines::{
             hash::{Domain, absorb},
             state::STATE_WORDS,
         },
-        formula::routine::{Applied, Grid, MAX_PARAMETERS},
-        inline::{Inline, InlineDraw, InlineDrawLaunch},
         launch::{
             Axis, Blueprint, Buffers, Cache, CursorUpdate, FoldIds, HostInput, Keyed, Layout, Part,
             Routine, Storage, Tables, state_at, stored,
@@ -57,8 +52,12 @@ pub mod __private {
         rows::Orthogonal,
     };
 
-    pub mod formulas {
-        pub use crate::formula::{families::*, per_element::*, slopes::*, truncated_slope::*};
+    pub mod families {
+        pub use crate::families::{continuous, discrete, perturbations};
+
+        pub mod samplers {
+            pub use crate::samplers::all::*;
+        }
     }
 
     #[cfg(feature = "processes")]
@@ -68,10 +67,6 @@ pub mod __private {
 
     pub mod rows {
         pub use crate::rows::*;
-    }
-
-    pub mod samplers {
-        pub use crate::samplers::all::*;
     }
 
     #[cfg(feature = "torch")]

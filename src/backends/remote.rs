@@ -39,7 +39,7 @@ const KEYED: &str = "::row_keys";
 
 /// A change of layout needs a new version, which an older server then reports as unknown.
 pub(crate) fn id(name: &str, keyed: bool) -> String {
-    format!("burn_rng::v1::{name}{}", if keyed { KEYED } else { "" })
+    format!("burn_rng::v2::{name}{}", if keyed { KEYED } else { "" })
 }
 
 fn encode(Layout { position, part, keyed, .. }: &Layout, parameters: &[f64]) -> Vec<ScalarIr> {

@@ -1,7 +1,7 @@
 #![doc = include_str!("../manual/links.md")]
 #![doc = include_str!("../../docs/custom.md")]
 
-pub use crate::distributions::custom::Custom;
+pub use crate::distributions::{Argument, custom::Custom};
 pub use burn_rng_kernels::{
     Real,
     formula::{Formula, Needs, Noise, Outcome, Parameter, Parameters, math},

@@ -3,38 +3,55 @@
 //! Pass one to [`random_with`](crate::RandomTensor::random_with). What depends on the dtype, such as
 //! a bound that it cannot hold, is checked at the draw.
 //!
-//! A `per_element` constructor takes its parameters as tensors that broadcast to the draw's shape.
-//! Their values cannot be checked without reading the device, so an invalid one gives NaN, -1 or false
-//! in its own element. Gradients flow to the parameters of continuous distributions.
+//! # Tensor parameters
+//!
+//! A `per_element` constructor takes tensors that broadcast to the draw's shape, and numbers, in any mix. The draw
+//! checks the numbers. A tensor's entries cannot be checked without reading the device, so an invalid one gives NaN, -1
+//! or false in its own element.
+//!
+//! Gradients flow to the tensor parameters of continuous distributions, as in PyTorch's `rsample`.
+//!
+//! ```
+//! use burn::tensor::{Device, Tensor};
+//! use burn_rng::prelude::*;
+//!
+//! let device = Device::flex().autodiff();
+//! let shape = Tensor::<1>::from_floats([2.0], &device).require_grad();
+//! let x = Tensor::<1>::random_with([20_000], &Gamma::per_element(shape.clone(), 3.0), Key::new(0), &device);
+//! // The mean is shape * scale.
+//! let slope = shape.grad(&x.mean().backward()).unwrap().into_scalar::<f32>();
+//! assert!((slope - 3.0).abs() < 0.1);
+//! ```
+//!
+//! Counts and coins with a tensor parameter are computed in f32, which rounds counts above 2^24. Counts then need
+//! `I32`, `I64`, `F32` or `F64`, and one that the dtype cannot hold is invalid.
 
-mod counts;
-pub(crate) mod custom;
 pub(crate) mod dtype;
 pub(crate) mod parameter;
-mod perturbation;
 
-mod bernoulli;
-mod binomial;
-mod bits;
-mod closed_form;
+mod arguments;
+mod family;
+
 mod continuous;
-mod gamma;
-mod geometric;
-mod negative_binomial;
-mod normal;
-mod per_element;
-mod poisson;
-mod rademacher;
+pub(crate) mod custom;
+mod discrete;
+mod perturbation;
 mod rows;
-mod truncated_normal;
-mod uniform;
-mod uniform_int;
 
-#[cfg(feature = "processes")]
-pub use crate::processes::all::*;
-pub use {crate::draw::Distribution, per_element::PerElement};
+/// The types that the prelude has too.
+pub(crate) mod all {
+    pub use super::{
+        continuous::types::*,
+        discrete::{Bits, Rademacher, UniformInt, types::*},
+        rows::{Categorical, Dirichlet, Multinomial, Orthogonal, Permutation},
+    };
+    #[cfg(feature = "processes")]
+    pub use crate::processes::all::*;
+}
+
+pub use {crate::draw::Distribution, all::*, arguments::Argument};
 pub(crate) use {
-    dtype::{check_classes, float_max, inside_unit},
+    dtype::{check_classes, inside_unit},
     perturbation::Perturbation,
     rows::{FoldedIds, TrackedClasses, WithLogProbs},
 };
@@ -46,68 +63,36 @@ use crate::{
         wire::{Decode, Received},
     },
 };
-use burn_rng_kernels::{__private::formulas, formula::Formula};
-use custom::Custom;
 
 /// The names of a distribution's wire forms, and how a server plans one.
 pub(crate) type Decoder = (&'static [&'static str], PlanReceived);
 pub(crate) type PlanReceived = fn(&Received<'_>) -> Result<Plan>;
 
 #[cfg_attr(not(feature = "remote"), allow(dead_code))]
-pub(crate) const fn decoder<T: Formula>() -> Decoder {
-    (Custom::<T>::NAMES, Custom::<T>::plan_received)
+pub(crate) const fn decoder<T: Decode>() -> Decoder {
+    (T::NAMES, T::plan_received)
 }
 
-/// Exports each file's types here and in the prelude, and makes them known to servers.
-macro_rules! distributions {
-    ($($file:ident: $($type:ident),+;)*) => {
-        $(pub use $file::{$($type),+};)*
+/// What a server can draw.
+#[cfg(feature = "remote")]
+pub(crate) fn decoders() -> Vec<Decoder> {
+    use burn_rng_kernels::__private::families::continuous::beta::ShareSlope;
 
-        pub(crate) mod all {
-            #[cfg(feature = "processes")]
-            pub use crate::processes::all::*;
-            $(pub use super::{$($type),+};)*
-        }
-
-        #[cfg_attr(not(feature = "remote"), allow(dead_code))]
-        pub(crate) const DECODERS: &[Decoder] = &[
-            (Perturbation::NAMES, Perturbation::plan_received),
-            (FoldedIds::NAMES, FoldedIds::plan_received),
-            (WithLogProbs::NAMES, WithLogProbs::plan_received),
-            decoder::<formulas::BetaSlope>(),
-            decoder::<formulas::CauchyEach>(),
-            decoder::<formulas::ExponentialEach>(),
-            decoder::<formulas::GammaSlope>(),
-            decoder::<formulas::GumbelEach>(),
-            decoder::<formulas::LaplaceEach>(),
-            decoder::<formulas::LogNormalEach>(),
-            decoder::<formulas::NormalEach>(),
-            decoder::<formulas::StudentTEach>(),
-            decoder::<formulas::StudentTSlope>(),
-            decoder::<formulas::TruncatedNormalEach>(),
-            decoder::<formulas::TruncatedSlope>(),
-            decoder::<formulas::UniformEach>(),
-            $($(($type::NAMES, $type::plan_received),)+)*
-        ];
-    };
-}
-
-distributions! {
-    bernoulli: Bernoulli;
-    binomial: Binomial;
-    bits: Bits;
-    closed_form: Cauchy, Exponential, Gumbel, Laplace, LogNormal, StudentT;
-    continuous: Logistic, Pareto, Rayleigh, Triangular, VonMises, Wald, Weibull;
-    gamma: Beta, ChiSquared, Gamma;
-    geometric: Geometric;
-    negative_binomial: NegativeBinomial;
-    normal: Normal;
-    poisson: Poisson;
-    rademacher: Rademacher;
-    rows: Categorical, Dirichlet, Multinomial, Orthogonal, Permutation;
-    truncated_normal: TruncatedNormal;
-    uniform: Uniform;
-    uniform_int: UniformInt;
+    let others = [
+        decoder::<Bits>(),
+        decoder::<Categorical>(),
+        decoder::<custom::Custom<ShareSlope>>(),
+        decoder::<Dirichlet>(),
+        decoder::<FoldedIds>(),
+        decoder::<Multinomial>(),
+        decoder::<Orthogonal>(),
+        decoder::<Permutation>(),
+        decoder::<Perturbation>(),
+        decoder::<Rademacher>(),
+        decoder::<WithLogProbs>(),
+        decoder::<UniformInt>(),
+    ];
+    [continuous::FAMILIES, discrete::FAMILIES, &others].concat()
 }
 
 /// Evaluates `$plan` with `$real` naming the precision that `$dtype` is computed in.

@@ -3,7 +3,7 @@
 use crate::{
     Error, Result,
     device::{Backend, is_tracked},
-    draw::{Gradient, Rule, Target},
+    draw::Target,
     error::require,
 };
 use burn::{
@@ -24,30 +24,12 @@ pub(crate) struct TensorParameter {
     tracked: Option<Box<DispatchTensor>>,
 }
 
-/// A distribution's `N` parameters.
-#[derive(Clone, Debug)]
-pub(super) enum Parameters<const N: usize> {
-    Scalars([f64; N]),
-    Tensors([TensorParameter; N]),
-}
-
-impl<const N: usize> Parameters<N> {
-    pub(crate) fn scalars(&self) -> Option<[f64; N]> {
-        if let Self::Scalars(scalars) = *self { Some(scalars) } else { None }
-    }
-
-    pub(crate) fn dtype(&self) -> Option<DType> {
-        if let Self::Tensors(tensors) = self { widest(tensors) } else { None }
-    }
-
-    pub(crate) fn gradient(&self, rule: Rule) -> Option<Gradient> {
-        if let Self::Tensors(tensors) = self { gradient(rule, tensors) } else { None }
-    }
-}
-
-/// One dtype that holds all the tensors' values.
-pub(super) fn widest(parameters: &[TensorParameter]) -> Option<DType> {
-    parameters.iter().map(TensorParameter::dtype).reduce(|a, b| match (a, b) {
+/// One float dtype that holds all the tensors' values.
+pub(crate) fn widest<'a>(
+    parameters: impl IntoIterator<Item = &'a TensorParameter>,
+) -> Option<DType> {
+    let float = |dtype: DType| if dtype.is_float() { dtype } else { DType::F32 };
+    parameters.into_iter().map(TensorParameter::dtype).map(float).reduce(|a, b| match (a, b) {
         _ if a == b => a,
         (DType::F64, _) | (_, DType::F64) => DType::F64,
         _ => DType::F32,
@@ -63,14 +45,6 @@ pub(super) fn per_element(
     parameters.iter().map(|parameter| parameter.broadcast(&target.shape, dtype, target)).collect()
 }
 
-/// `None` unless one of the parameters is tracked.
-pub(super) fn gradient(rule: Rule, parameters: &[TensorParameter]) -> Option<Gradient> {
-    parameters.iter().any(TensorParameter::is_tracked).then(|| Gradient {
-        rule,
-        parameters: parameters.iter().map(TensorParameter::given).collect(),
-    })
-}
-
 impl TensorParameter {
     pub(crate) fn new<const D: usize>(name: &'static str, tensor: Tensor<D>) -> Self {
         let tracked = is_tracked(&tensor).then(|| Box::new(tensor.clone().into_dispatch()));
@@ -84,6 +58,14 @@ impl TensorParameter {
     /// For a distribution that gives no gradient, and so must not keep the graph behind it alive.
     pub(crate) fn constant<const D: usize>(name: &'static str, tensor: Tensor<D>) -> Self {
         Self::new(name, tensor.without_autodiff())
+    }
+
+    pub(super) fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
+    pub(super) fn forget_graph(&mut self) {
+        self.tracked = None;
     }
 
     /// With its graph, if it is tracked.
@@ -148,9 +130,10 @@ impl TensorParameter {
             // A view can stand for far more memory than it holds, and Burn copies it before it casts.
             Target::of_any_dtype(own.clone(), dtype, device, target.backend.clone())?
                 .check_copies(2)?;
-            tensor = match tensor.dtype().is_float() {
-                true => Dispatch::float_cast(tensor, dtype.into()),
-                false => Dispatch::int_into_float(tensor, dtype.into()),
+            tensor = match (tensor.dtype().is_float(), dtype.is_float()) {
+                (true, _) => Dispatch::float_cast(tensor, dtype.into()),
+                (false, true) => Dispatch::int_into_float(tensor, dtype.into()),
+                (false, false) => Dispatch::int_cast(tensor, dtype.into()),
             };
         }
         if own.as_slice() != shape {

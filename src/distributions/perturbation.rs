@@ -1,6 +1,6 @@
 //! The plans behind dropout, added noise and rounding, which read the tensor that they perturb.
 
-use super::{Normal, with_real};
+use super::{Normal, family::Family, with_real};
 use crate::{
     Error, Result,
     draw::{
@@ -11,7 +11,10 @@ use crate::{
 };
 use burn::{backend::TensorMetadata, tensor::DType};
 use burn_rng_kernels::{
-    __private::{Precision, samplers},
+    __private::{
+        Precision,
+        families::{discrete::bernoulli::Coin, perturbations::*},
+    },
     Real,
 };
 
@@ -46,15 +49,15 @@ impl Planner for Perturbation {
         Ok(with_real!(target.dtype, F => match *self {
             Self::Dropout { p } => {
                 let scale = survivors_scale::<F>(p)?;
-                Plan::elements(samplers::Dropout { dropped: samplers::Bernoulli::new(p), scale })
+                Plan::elements(Dropout { dropped: Coin::new(p), scale })
             }
-            Self::Masked { p } => Plan::elements(samplers::Masked { scale: survivors_scale::<F>(p)? }),
+            Self::Masked { p } => Plan::elements(Masked { scale: survivors_scale::<F>(p)? }),
             Self::AddNormal { std } => {
-                Normal::new(0.0, non_negative("std", std)?)?.sampler::<F>(target)?;
-                Plan::elements(samplers::AddNormal { std: F::rounded(std) })
+                Normal::check_fit([0.0, non_negative("std", std)?, 0.0, 0.0], target.dtype)?;
+                Plan::elements(AddNormal { std: F::rounded(std) })
             }
             Self::Round => match target.dtype {
-                DType::F16 | DType::BF16 => Plan::elements(samplers::Rounding { to_f16: target.dtype == DType::F16 }),
+                DType::F16 | DType::BF16 => Plan::elements(Rounding { to_f16: target.dtype == DType::F16 }),
                 dtype => return Err(Error::unsupported(dtype, "stochastic rounding, which gives F16 or BF16")),
             },
         }))

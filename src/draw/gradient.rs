@@ -1,26 +1,17 @@
-//! What a distribution says of its gradient. The `gradients` module works it out.
+//! What a distribution says of its gradient. `ops::gradients` works it out.
 
+use super::Planner;
 use burn::backend::DispatchTensor;
+use std::sync::Arc;
 
-/// A distribution's parameters as they were given, and how its values depend on them.
-#[derive(Clone, Debug)]
+/// A distribution's tracked parameters, and how its values depend on them.
 pub struct Gradient {
     pub(crate) rule: Rule,
     pub(crate) parameters: Vec<DispatchTensor>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rule {
-    Beta,
-    Cauchy,
+    /// For each parameter, what draws the values' slopes in it from their words.
+    Slopes(Vec<Arc<dyn Planner + Send + Sync>>),
     Dirichlet,
-    Exponential,
-    Gamma,
-    Gumbel,
-    Laplace,
-    LogNormal,
-    Normal,
-    StudentT,
-    TruncatedNormal,
-    Uniform,
 }

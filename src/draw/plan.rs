@@ -47,7 +47,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(crate) fn of(distribution: &impl Planner, target: &Target) -> Result<Self> {
+    pub(crate) fn of(distribution: &(impl Planner + ?Sized), target: &Target) -> Result<Self> {
         let plan = distribution.plan(target)?;
         let wire_form = target.backend.is_remote().then(|| distribution.wire_form(target));
         Ok(Self { wire_form, ..plan })

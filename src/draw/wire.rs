@@ -73,10 +73,7 @@ impl Received<'_> {
     }
 }
 
-/// Gives a distribution both halves of its wire form, from its name and the parameters of its `new`.
-///
-/// With one name the parameters are its fields. A second name is for its `per_element` form, and the
-/// parameters are then its first field, a `Parameters`.
+/// Gives a distribution both halves of its wire form, from its name and the parameters of its `new`, which are its fields.
 macro_rules! wire_form {
     ($type:ident, $name:literal) => {
         $crate::draw::wire::wire_form!(@both $type, [$name], |_this| ($name, []), |_received| Ok(Self));
@@ -85,18 +82,6 @@ macro_rules! wire_form {
         $crate::draw::wire::wire_form!(@both $type, [$name], |this| ($name, [$(this.$field),+]), |received| {
             let [$($field),+] = received.scalars()?;
             Self::new($($field),+)
-        });
-    };
-    ($type:ident, $name:literal | $each:literal: $($field:ident),+) => {
-        $crate::draw::wire::wire_form!(@both $type, [$name, $each], |this| match this.0.scalars() {
-            Some(scalars) => ($name, scalars.to_vec()),
-            None => ($each, Vec::new()),
-        }, |received| if received.name == $name {
-            let [$($field),+] = received.scalars()?;
-            Self::new($($field as _),+)
-        } else {
-            let [$($field),+] = received.tensors()?;
-            Ok(Self::per_element($($field),+))
         });
     };
     (@both $type:ident, $names:expr, |$this:ident| $encode:expr, |$received:ident| $decode:expr) => {

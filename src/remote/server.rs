@@ -3,8 +3,9 @@
 use crate::{
     Error, Result,
     backends::{self, remote},
+    custom::Custom,
     device::Backend,
-    distributions::{DECODERS, Decoder, PlanReceived, decoder},
+    distributions::{Decoder, PlanReceived, decoder, decoders},
     draw::{Job, Plan, Target, wire::Received},
 };
 use burn::{
@@ -71,7 +72,7 @@ where
     DispatchTensor: DispatchKindConversion<B>,
 {
     let decoders = [
-        DECODERS,
+        &decoders()[..],
         #[cfg(feature = "processes")]
         crate::processes::DECODERS,
         #[cfg(feature = "torch")]
@@ -87,7 +88,7 @@ pub fn register_custom<T: Formula, B: BackendIr<Device: Into<DispatchDevice>>>(
 ) where
     DispatchTensor: DispatchKindConversion<B>,
 {
-    register_all(registry, &[decoder::<T>()]);
+    register_all(registry, &[decoder::<Custom<T>>()]);
 }
 
 fn register_all<B: BackendIr<Device: Into<DispatchDevice>>>(

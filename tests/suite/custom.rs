@@ -9,7 +9,7 @@ use burn_rng::{custom::Custom, prelude::*};
 use formulas::{Mixed, Semicircle, Unretried};
 use statrs::distribution::{self as exact, ContinuousCDF};
 
-mod formulas {
+pub mod formulas {
     use burn_rng::custom::prelude::*;
 
     /// The first coordinate of a point in a disc.
@@ -46,6 +46,20 @@ mod formulas {
             let two =
                 fma::<F>(fma::<F>(x, x, y * y), constant::<F>(0.5), noise.exponential(0usize));
             Outcome::<F>::sure(two + noise.exponential(1usize) - ln::<F>(noise.uniform(7usize)))
+        }
+    }
+
+    /// It has no slope.
+    pub struct Lomax;
+
+    #[cube]
+    impl Formula for Lomax {
+        const NAME: &'static str = "suite::lomax";
+        const PARAMETERS: &'static [Parameter] = &[Parameter::positive("shape")];
+        const NEEDS: Needs = Needs::Uniform;
+
+        fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {
+            Outcome::<F>::sure(exp_m1::<F>(noise.exponential(0usize) / p.a))
         }
     }
 
@@ -113,7 +127,7 @@ fn tensor_parameters_give_the_scalar_values_and_nan_out_of_range() {
             .map(|all| Tensor::<1>::from_floats(all, device));
         let each = floats(Tensor::<1>::random_with(
             [4],
-            &Custom::<Kumaraswamy>::per_element([a, b]).unwrap(),
+            &Custom::<Kumaraswamy>::per_element([a, b]),
             key,
             device,
         ));
@@ -131,11 +145,6 @@ fn tensor_parameters_give_the_scalar_values_and_nan_out_of_range() {
 #[test]
 fn misuse_is_refused_or_shows() {
     assert_refused(Custom::<Kumaraswamy>::new([2.0, f64::NAN]), &["`b`", "above 0", "NaN"]);
-    let tracked = Tensor::<1>::ones([1], &Device::flex().autodiff()).require_grad();
-    assert_refused(
-        Custom::<Kumaraswamy>::per_element([tracked.clone(), tracked]),
-        &["`a`", "without_autodiff"],
-    );
     let unretried = Custom::<Unretried>::new([]).unwrap();
     let values = floats(Tensor::<1>::random_with(
         [4096],

@@ -12,6 +12,7 @@ mod custom;
 mod discrete;
 mod dropout;
 mod errors;
+mod families;
 mod formulas;
 #[cfg(all(feature = "cube", feature = "fusion"))]
 mod fusion;

@@ -9,8 +9,8 @@ use burn::tensor::Tensor;
 use burn_rng::prelude::*;
 use burn_rng_kernels::{
     __private::{
+        families::samplers::{chi_square, radius},
         product_in_halves,
-        samplers::{chi_square, radius},
     },
     engines::Block,
 };

@@ -127,7 +127,7 @@ fn an_invalid_entry_spoils_only_its_own_element() {
 #[test]
 fn parameters_past_their_limits_are_refused() {
     assert_refused(Poisson::new(f64::NAN), &["`rate`", "NaN"]);
-    assert_refused(Binomial::new(1 << 54, 1e-9), &["`n`", "2^53"]);
+    assert_refused(Binomial::new((1 << 53) + 1, 1e-9), &["`n`", "9007199254740992"]);
     assert_refused(Binomial::new(1 << 40, 1.0 - 1e-12), &["`n`", "failures"]);
     assert_refused(Geometric::new(0.0), &["`p`", "0.0"]);
     assert_refused(Gamma::new(0.0, 1.0), &["`shape`"]);
@@ -135,7 +135,7 @@ fn parameters_past_their_limits_are_refused() {
     assert_refused(StudentT::new(-1.0), &["`df`"]);
     assert_refused(Exponential::new(0.0), &["`rate`"]);
     assert_refused(Laplace::new(f64::NAN, 1.0), &["`loc`"]);
-    assert_refused(Cauchy::new(0.0, 0.0), &["`scale`"]);
+    assert_refused(Cauchy::new(0.0, -1.0), &["`scale`"]);
     assert_refused(TruncatedNormal::new(0.0, 1.0, 2.0, 1.0), &["`low`"]);
     assert_refused(TruncatedNormal::new(0.0, 0.0, 0.0, 1.0), &["`std`"]);
 

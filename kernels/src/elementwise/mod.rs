@@ -3,7 +3,9 @@
 mod batch;
 mod choose;
 mod device;
+mod formula;
 mod host;
+mod inline;
 mod inputs;
 mod relay;
 mod sampling;
@@ -13,16 +15,20 @@ mod tabulated;
 mod teams;
 mod tiles;
 
-pub use tabulated::Tabulated;
 pub(crate) use {
     batch::Batch,
     device::{launch, launch_normals},
-    host::{Tiles, fill},
+    host::Tiles,
     sampling::sample_one,
+};
+pub use {
+    formula::{Applied, MAX_PARAMETERS, Output},
+    inline::{InlineDraw, InlineDrawLaunch},
+    tabulated::Tabulated,
 };
 
 use crate::{
-    launch::{Buffers, HostInput, Layout, Routine},
+    launch::{Buffers, HostInput, InlineSampler, Layout, Routine},
     samplers::SamplerArg,
 };
 use cubecl::prelude::Client;
@@ -36,6 +42,10 @@ unsafe impl<S: SamplerArg> Routine for S {
 
     fn group_words(&self) -> u64 {
         if S::VALUES > 1 { S::WORDS as u64 } else { 1 }
+    }
+
+    fn inline(&self) -> Option<InlineSampler> {
+        if const { S::FUSES } { Some(inline::erased(self.clone())) } else { None }
     }
 
     fn run(&self, layout: &Layout, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {

@@ -2,8 +2,8 @@
 
 use super::{host, launch};
 use crate::{
+    families::discrete::alias::{Alias, AliasLaunch},
     launch::{Buffers, HostInput, Layout, Routine, Tables},
-    samplers::{Alias, AliasLaunch},
 };
 use cubecl::prelude::Client;
 use std::{mem::MaybeUninit, sync::Arc};

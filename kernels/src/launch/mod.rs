@@ -5,6 +5,7 @@ mod cursor;
 mod device_storage;
 mod grid;
 mod host_storage;
+mod inline_sampler;
 mod part;
 mod routine;
 mod row_keys;
@@ -14,11 +15,14 @@ mod storage;
 pub use cache::{Cache, Tables};
 pub use cursor::CursorUpdate;
 pub use device_storage::stored;
+pub use inline_sampler::InlineSampler;
 pub use part::{Axis, Part};
 pub use routine::{Buffers, Routine};
 pub use row_keys::{FoldIds, state_at};
 pub use storage::{HostInput, Storage};
-pub(crate) use {device_storage::stored_scalar, grid::*, host_storage::*, part::*, start::*};
+pub(crate) use {
+    device_storage::stored_scalar, grid::*, host_storage::*, inline_sampler::*, part::*, start::*,
+};
 
 use crate::engines::Position;
 use cubecl::prelude::Client;

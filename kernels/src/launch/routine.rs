@@ -1,8 +1,8 @@
 //! What a backend can run.
 
-use super::{HostInput, Layout, Storage};
+use super::{HostInput, InlineSampler, Layout, Storage};
 use cubecl::{prelude::*, server::Handle};
-use std::{any::Any, fmt::Debug, mem::MaybeUninit};
+use std::{fmt::Debug, mem::MaybeUninit};
 
 /// One family of kernels, with its host twin. It fills a buffer with events: single elements, or rows
 /// whose values are coupled.
@@ -12,7 +12,7 @@ use std::{any::Any, fmt::Debug, mem::MaybeUninit};
 /// Under the conditions that [`run`](Self::run) and [`launch`](Self::launch) state, both must write every
 /// byte of the output and touch nothing outside their buffers. Backends hand over uninitialised memory
 /// and then read it, and kernels check no bounds.
-pub unsafe trait Routine: Any + Debug + Send + Sync {
+pub unsafe trait Routine: Debug + Send + Sync {
     /// The words that this many events use.
     fn words(&self, events: u64) -> u128;
 
@@ -30,6 +30,11 @@ pub unsafe trait Routine: Any + Debug + Send + Sync {
     /// Bytes that [`run`](Self::run) may hold at once for its own use.
     fn host_scratch_bytes(&self) -> u64 {
         0
+    }
+
+    /// Its sampler, if that can run in the registers of another's kernel.
+    fn inline(&self) -> Option<InlineSampler> {
+        None
     }
 
     /// Writes every byte of `output`, or panics if it is not as long as the layout's events.

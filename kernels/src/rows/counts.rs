@@ -3,8 +3,9 @@
 use super::class_tree::{FAN, Node, Temperature};
 use crate::{
     engines::Block,
+    families::{discrete::binomial::Binomial, formula::nested},
     math::{Real, intrinsics::fma},
-    samplers::{BinomialEach, Inputs, derived, draw},
+    samplers::derived,
 };
 use cubecl::prelude::*;
 
@@ -52,12 +53,9 @@ pub(super) fn split_trials<P: Real>(
         let rarer = select(own <= rest, own, rest);
         let mut hits = 0.0f32;
         if left > 0.0 && rarer > 0.0 {
-            let mut inputs = Inputs::<f32>::none();
-            inputs.first = left;
-            inputs.second = rarer / (own + rest);
             let words =
                 derived(node_words.key, (node_words.first + child) as u32, node_words.level as u32);
-            hits = draw::<BinomialEach>(&BinomialEach { invalid: 0.0 }, words, inputs, 0usize);
+            hits = nested::<Binomial, f32>(words, left, rarer / (own + rest));
         }
         let count = select(own <= rest, hits, left - hits);
         counts[child] = count;

@@ -5,6 +5,7 @@
 use super::keys::{Keys, for_each_row, key_bytes, key_words};
 use crate::{
     engines::Block,
+    families::continuous::gamma::{boost_unit, fall, try_gamma},
     launch::{
         Buffers, HostInput, Layout, Routine, Share, address_type, load, store, stored_scalar,
         whole_buffer,
@@ -12,7 +13,7 @@ use crate::{
     math::{
         Real, bounded, constant, greatest, intrinsics::fma, is_positive, is_within, vectorised,
     },
-    samplers::{MAX_TRIES, boost_unit, derived, fall, try_gamma},
+    samplers::{MAX_TRIES, derived},
 };
 use cubecl::{
     prelude::*,

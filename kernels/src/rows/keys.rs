@@ -3,8 +3,8 @@
 use crate::{
     elementwise::Tiles,
     engines::{BLOCK_WORDS, Block},
+    families::discrete::bits::Bits,
     launch::{Alignment, Buffers, EventWords, Layout, Routine, Storage, whole_buffer},
-    samplers::Bits,
 };
 use cubecl::{prelude::*, server::Handle};
 use rayon::prelude::*;

@@ -1,6 +1,6 @@
 //! Fusion: a job joins the stream as one lazy operation.
 
-use super::description::describe;
+use super::description::{Ticket, describe};
 use crate::backends::{Job, Operands, RngBackend};
 use burn_cubecl::tensor::CubeTensor;
 use burn_fusion::{
@@ -16,6 +16,7 @@ struct DrawOp<B: FusionBackend> {
     device: B::Device,
     operands: Operands<TensorIr>,
     output: TensorIr,
+    _ticket: Option<Ticket>,
 }
 
 impl<B: FusionBackend + RngBackend<CubeTensor>> Operation<B::FusionRuntime> for DrawOp<B> {
@@ -43,8 +44,8 @@ impl<B: FusionBackend + RngBackend<CubeTensor>> RngBackend<FusionTensor<B::Fusio
             job.target.shape.clone(),
             job.target.dtype,
         );
-        let description = describe(&job, &operands, &output);
-        let op = DrawOp::<B> { job, device: device.clone(), operands, output };
+        let (description, _ticket) = describe(&job, &operands, &output);
+        let op = DrawOp::<B> { job, device: device.clone(), operands, output, _ticket };
         client.register(StreamId::current(), OperationIr::Custom(description), op).output()
     }
 }

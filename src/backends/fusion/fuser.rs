@@ -3,7 +3,10 @@
 //! Burn's own fuser traces them. It knows no draw, so it is given a *stand-in* with the same tensors,
 //! which the kernel then replaces.
 
-use super::operation::{FusedDraws, Step, Total, Trace};
+use super::{
+    description::INLINE,
+    operation::{FusedDraws, Step, Total, Trace},
+};
 use crate::{Error, Result};
 use burn::tensor::{DType, Shape, quantization::QuantStore};
 use burn_cubecl::{
@@ -21,7 +24,6 @@ use burn_ir::{
     FloatOperationIr, NumericOperationIr, OperationIr, ReduceOpIr, TensorId, TensorIr,
     TensorStatus,
 };
-use burn_rng_kernels::__private::Inline;
 
 /// What Burn scores for a read or a write saved. It also beats Burn's fusers where they would tie.
 const DRAW_SCORE: u64 = 100;
@@ -147,7 +149,7 @@ impl DrawFuser {
         use {BaseOperationIr::Gather, NumericOperationIr::*, OperationIr::*};
 
         match (op, self.shape.clone()) {
-            (Custom(draw), _) if Inline::is_name(&draw.id) => self.fuse_draw(draw),
+            (Custom(draw), _) if draw.id == INLINE => self.fuse_draw(draw),
             (Float(_, FloatOperationIr::Dequantize(unpack)), _) => self.fuse_dequantize(op, unpack),
             // Burn's code for this reads a whole vector of indices, even from a column that is broadcast.
             (BaseFloat(Gather(gather)) | BaseInt(Gather(gather)) | BaseBool(Gather(gather)), _)

@@ -25,7 +25,7 @@ use burn_cubecl_fusion::engine::{
     trace::FuseTrace,
 };
 use burn_fusion::stream::{Context, ScalarId};
-use burn_ir::{CustomOpIr, ScalarIr, TensorId, TensorIr};
+use burn_ir::{CustomOpIr, TensorId, TensorIr};
 use burn_rng_kernels::__private::InlineDraw;
 use cubecl::prelude::Client;
 use serde::{Deserialize, Serialize};
@@ -135,9 +135,9 @@ impl FusedOperation for FusedDraws {
 
 /// In a cached op, each scalar is the number of a slot in the context.
 fn current_draw(op: &CustomOpIr, context: &Context<CubeFusionHandle>) -> InlineDraw {
-    let slots = op.scalars.iter().map(|slot| ScalarId { value: slot.elem() });
-    let scalars: Vec<ScalarIr> = slots.map(|slot| context.scalars[&slot]).collect();
-    description::draw(&op.id, &scalars)
+    let ticket: u64 = context.scalars[&ScalarId { value: op.scalars[0].elem() }].elem();
+    let draw = description::waiting().get(&ticket).cloned();
+    draw.expect("Burn keeps an op until its block has run")
 }
 
 struct Runner<'a> {

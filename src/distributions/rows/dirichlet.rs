@@ -4,7 +4,7 @@ use crate::{
     Result,
     distributions::{
         dtype::inside_unit,
-        parameter::{TensorParameter, gradient, per_element},
+        parameter::{TensorParameter, per_element},
         with_real,
     },
     draw::{
@@ -50,7 +50,8 @@ impl Planner for Dirichlet {
     }
 
     fn gradient(&self) -> Option<Gradient> {
-        gradient(Rule::Dirichlet, std::slice::from_ref(&self.0))
+        let parameters = self.0.is_tracked().then(|| vec![self.0.given()])?;
+        Some(Gradient { rule: Rule::Dirichlet, parameters })
     }
 
     fn plan(&self, target: &Target) -> Result<Plan> {

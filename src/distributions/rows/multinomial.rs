@@ -2,7 +2,7 @@
 
 use crate::{
     Result,
-    distributions::{Categorical, counts::invalid_count},
+    distributions::{Categorical, discrete::counts::counts},
     draw::{
         Distribution, Plan, Planner, Target,
         wire::{Decode, Encode, Received, WireForm},
@@ -72,9 +72,11 @@ impl Planner for Multinomial {
             target.row_len()? == classes,
             format_args!("of rows of {classes}, one count a class"),
         )?;
-        let counts =
-            RowOutput::Counts { trials: self.n as f32, invalid: invalid_count(target.dtype)? };
-        self.classes.plan_rows(counts, classes, target)
+        let output = RowOutput::Counts {
+            trials: self.n as f32,
+            invalid: counts(target.dtype)?.invalid as f32,
+        };
+        self.classes.plan_rows(output, classes, target)
     }
 }
 

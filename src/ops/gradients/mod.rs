@@ -4,30 +4,27 @@
 //! parameter then adds a term that is 0, and whose derivative is the value's slope in that parameter.
 
 mod classes;
-mod slopes;
+mod dirichlet;
 
 pub(crate) use classes::TrackedLogProbs;
 
 use crate::{
     Result,
     backends::{self, adopt},
-    device::is_tracked,
-    distributions::float_max,
     draw::{Gradient, Job, Plan, Planner, Rule, Target},
 };
 use burn::{
     backend::{Dispatch, DispatchTensor, TensorMetadata, ops::FloatTensorOps},
     tensor::{Shape, Tensor},
 };
-use slopes::{Slopes, others};
 
 /// A draw whose parameters are tracked. Whatever its rank, its tensors are handled as rows.
 pub(crate) struct Tracked {
     gradient: Gradient,
     /// The draw's target, in the precision that it is computed in.
     wide: Target,
-    /// The draw itself, in that precision.
-    plan: Plan,
+    /// In that precision, the slopes in each parameter. For a Dirichlet draw, it is the draw itself.
+    plans: Vec<Plan>,
 }
 
 type Rows = Tensor<2>;
@@ -47,12 +44,13 @@ impl Tracked {
         let Some(gradient) = distribution.gradient() else { return Ok(None) };
         check_parameters(&gradient.parameters, target)?;
         target.backend.check_arithmetic(&target.device, target.dtype)?;
-        if matches!(gradient.rule, Rule::Gamma | Rule::Beta | Rule::Dirichlet) {
-            target.backend.check_exp_and_log(target.dtype)?;
-        }
         let wide = target.widened()?;
         wide.check_copies(COPIES)?;
-        Ok(Some(Self { gradient, plan: Plan::of(distribution, &wide)?, wide }))
+        let plans = match &gradient.rule {
+            Rule::Slopes(slopes) => slopes.iter().map(|slope| Plan::of(&**slope, &wide)).collect(),
+            Rule::Dirichlet => Plan::of(distribution, &wide).map(|plan| vec![plan]),
+        };
+        Ok(Some(Self { gradient, plans: plans?, wide }))
     }
 
     /// `drawn`, which `job` made, with gradients to the parameters.
@@ -61,35 +59,23 @@ impl Tracked {
             return self.connect_empty(drawn);
         }
         let (dtype, drawn) = (drawn.dtype(), self.rows(drawn));
-        let value = match dtype == self.wide.dtype {
-            true => drawn.clone(),
-            false => self.rows(backends::run(
-                job.with(&self.plan, self.wide.clone()),
-                self.plan.inputs.clone(),
-                None,
-            )),
+        let on_same_words = |plan: &Plan| {
+            self.rows(backends::run(job.with(plan, self.wide.clone()), plan.inputs.clone(), None))
         };
-        let given: Vec<_> = self.gradient.parameters.iter().map(|all| self.expanded(all)).collect();
-        let plain: Vec<_> = given.iter().map(|all| all.clone().without_autodiff()).collect();
-        let (slopes, most) =
-            (Slopes { draw: self, job, value, plain: &plain }, float_max(self.wide.dtype));
-        let tracked = given.iter().enumerate().filter(|(_, parameter)| is_tracked(parameter));
-        let device = tracked.clone().next().expect("a gradient has a tracked parameter").1.device();
-        let terms = tracked.map(|(number, parameter)| {
-            // A slope that is no finite number would spoil the value.
-            let slope = slopes.in_parameter(number);
-            let slope = slope.clone().mask_fill(slope.is_nan(), 0.0).clamp(-most, most);
-            nudge(parameter.clone()) * adopt(slope, &device)
+        let terms = self.gradient.parameters.iter().zip(&self.plans).map(|(parameter, plan)| {
+            let parameter = self.expanded(parameter);
+            match self.gradient.rule {
+                Rule::Slopes(_) => {
+                    adopt(on_same_words(plan), &parameter.device()) * nudge(parameter)
+                }
+                Rule::Dirichlet if dtype == self.wide.dtype => {
+                    dirichlet::change(drawn.clone(), parameter)
+                }
+                Rule::Dirichlet => dirichlet::change(on_same_words(plan), parameter),
+            }
         });
-        let mut change = terms.reduce(|a, b| a + b).expect("a gradient has a tracked parameter");
-        if self.gradient.rule == Rule::Dirichlet {
-            let shares = slopes.value.clone().mask_fill(slopes.value.is_nan(), 0.0);
-            let (largest, shares) =
-                (adopt(shares.clone().greater_elem(0.5), &device), adopt(shares, &device));
-            change = change.clone() * others(shares.clone(), largest.clone())
-                - shares * others(change, largest);
-        }
-        let connected = adopt(drawn, &device) - change.cast(dtype);
+        let change = terms.reduce(|a, b| a + b).expect("a gradient has a tracked parameter");
+        let connected = adopt(drawn, &change.device()) - change.cast(dtype);
         Dispatch::float_reshape(connected.into_dispatch(), self.wide.shape.clone())
     }
 
@@ -99,7 +85,7 @@ impl Tracked {
             let len = tensor.shape().num_elements();
             Tensor::<1>::from_dispatch(Dispatch::float_reshape(tensor.clone(), [len].into()))
         };
-        let tracked = self.gradient.parameters.iter().map(flat).filter(is_tracked);
+        let tracked = self.gradient.parameters.iter().map(flat);
         let connected = tracked.fold(flat(&drawn), |empty, parameter| {
             let device = parameter.device();
             adopt(empty, &device) + parameter.sum().cast(drawn.dtype())

@@ -90,6 +90,15 @@ fn a_formula_is_one_kernel_whatever_its_keys_and_parameters() {
             matches!(&custom[..], [only] if only.contains("drawandcompute")),
             "{tested:?} {custom:?}"
         );
+        let squashed = || {
+            let policy = Normal::per_element(x.clone() * 2.0, x.clone().exp());
+            drop(floats(x.random_like_with(&policy, fusing(Key::new(0))).tanh()));
+        };
+        let each = compiled_by(device, marker, squashed);
+        assert!(
+            matches!(&each[..], [only] if only.contains("drawandcompute")),
+            "{tested:?} {each:?}"
+        );
         let total = compiled_by(device, marker, || drop(floats(normal().exp().mean())));
         assert!(total[0].contains("drawandsum"), "{tested:?} {total:?}");
     }

@@ -67,6 +67,9 @@ fn every_closed_form_keeps_its_values_beside_a_sum() {
                 let x = add(&Cauchy::new(0.1, 0.3).unwrap(), x, rng);
                 let x = add(&Logistic::new(0.1, 0.3).unwrap(), x, rng);
                 let x = add(&Wald::new(0.5, 9.0).unwrap(), x, rng);
+                let row = Tensor::<1>::full([24], 0.25, (device, dtype));
+                let x = add(&Normal::per_element(x.clone(), row.clone()), x, rng);
+                let x = add(&Laplace::per_element(0.5, row), x, rng);
                 floats(add(&StudentT::new(5.0).unwrap(), x, rng))
             });
         }

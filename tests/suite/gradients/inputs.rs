@@ -1,7 +1,10 @@
 //! What becomes of a tracked tensor, in every public function that takes floats.
 
 use super::KEY;
-use crate::support::{assert_refused, devices, floats, kumaraswamy::Kumaraswamy};
+use crate::{
+    custom::formulas::Lomax,
+    support::{assert_refused, devices, floats},
+};
 use burn::tensor::{DType, Float, Int, Tensor};
 use burn_rng::{
     Distribution, Result,
@@ -123,7 +126,7 @@ fn calls() -> Vec<(Fate, &'static str, Call)> {
             Ok(x.random_normal_like(0.0, 1.0, KEY)),
         ]
         Refused: [
-            drawn(Custom::<Kumaraswamy>::per_element([x.clone(), c(1.0)])?, &x),
+            drawn(Custom::<Lomax>::per_element([x.clone()]), &x),
             paths(Fgn::per_path(x.clone()), &x),
             paths(Fbm::per_path(x.clone()), &x),
             paths(Fgn::new(0.5)?.with_exponents(x.clone())?, &x),

@@ -13,7 +13,7 @@ use crate::{
     },
 };
 use burn::tensor::{DType, Device, Tensor, activation::softmax};
-use burn_rng::{distributions::PerElement, prelude::*};
+use burn_rng::prelude::*;
 use statrs::distribution::{self as exact, Continuous, ContinuousCDF};
 
 const LEN: usize = 1 << 17;
@@ -106,9 +106,6 @@ fn gradients_estimate_the_derivatives_of_moments(devices: Vec<Tested>) {
         let device = &tested.device.clone().autodiff();
         for dtype in tested.having(&[DType::F32, DType::F64]) {
             for (name, at, make, moment) in moments() {
-                if dtype == DType::F64 && tested.is_wgpu() && matches!(name, "gamma" | "beta") {
-                    continue; // The next test checks that these are refused.
-                }
                 let parameters: Vec<_> = at
                     .iter()
                     .map(|&x| {
@@ -143,16 +140,12 @@ fn what_needs_burns_exp_or_log_in_f64_is_refused_on_wgpu_alone() {
     for tested in devices_with(DType::F64) {
         let device = &tested.device.clone().autodiff();
         let x = Tensor::<1>::from_data([1.0, 2.0], (device, DType::F64)).require_grad();
-        for drawn in [
-            x.try_random_like_with(&Gamma::per_element(x.clone(), x.clone()), KEY),
-            x.try_random_like_with(&Beta::per_element(x.clone(), x.clone()), KEY),
-            x.try_random_like_with(&Dirichlet::per_element(x.clone()), KEY),
-            x.clone().try_random_gumbel_softmax(1.0, KEY),
-        ] {
-            match tested.is_wgpu() {
-                true => assert_refused(drawn, &["F64", "`exp` and `log` on wgpu"]),
-                false => assert!(floats(drawn.unwrap()).iter().all(|&x| x > 0.0)),
-            }
+        let shares = x.random_like_with(&Dirichlet::per_element(x.clone()), KEY);
+        assert!(floats(x.grad(&shares.narrow(0, 0, 1).sum().backward()).unwrap())[0] > 0.0);
+        let relaxed = x.try_random_gumbel_softmax(1.0, KEY);
+        match tested.is_wgpu() {
+            true => assert_refused(relaxed, &["F64", "`exp` and `log` on wgpu"]),
+            false => assert!(floats(relaxed.unwrap()).iter().all(|&x| x > 0.0)),
         }
     }
 }
@@ -212,36 +205,6 @@ fn tracking_changes_no_value_and_sums_over_broadcasts_in_half_precision_and_unde
         }
     }
 }
-
-fn tensor_parameters_give_the_values_of_scalars_and_nan_out_of_range(devices: Vec<Tested>) {
-    for tested in devices {
-        let device = &tested.device;
-        let (half, two) = (
-            || Tensor::<1>::full([1], 0.5, device),
-            || Tensor::<2>::from_floats([[2.0], [-1.0], [f32::NAN]], device),
-        );
-        macro_rules! compare {
-            ($($each:expr, $scalar:expr;)*) => {$(
-                let each: PerElement = $each;
-                let values = floats(Tensor::<2>::random_with([3, 50], &each, KEY, device));
-                let scalar = floats(Tensor::<1>::random_with([50], &$scalar.unwrap(), KEY, &Device::flex()));
-                assert_close(&values[..50], &scalar, if tested.is_exact() { 0.0 } else { 1e-3 }, &each);
-                assert!(values[50..].iter().all(|x| x.is_nan()), "{each:?}");
-            )*};
-        }
-        compare! {
-            Uniform::per_element(half(), two()), Uniform::new(0.5, 2.0);
-            Normal::per_element(half(), two()), Normal::new(0.5, 2.0);
-            LogNormal::per_element(half(), two()), LogNormal::new(0.5, 2.0);
-            Exponential::per_element(two() * 1.5), Exponential::new(3.0);
-            Laplace::per_element(half(), two()), Laplace::new(0.5, 2.0);
-            Gumbel::per_element(half(), two()), Gumbel::new(0.5, 2.0);
-            Cauchy::per_element(half(), two()), Cauchy::new(0.5, 2.0);
-            StudentT::per_element(two()), StudentT::new(2.0);
-        }
-    }
-}
-slow_beyond_flex!(tensor_parameters_give_the_values_of_scalars_and_nan_out_of_range);
 
 #[test]
 fn mixed_checkpointing_is_refused_before_a_generator_moves() {

@@ -249,7 +249,7 @@ fn a_server_without_our_ops_fails_the_read_and_logs_the_op() {
     let error = read_a_draw(&connect(&server.address)).unwrap_err();
     assert!(error.contains("Failed to read tensor"), "{error}");
     let log = server.stop();
-    assert!(log.contains("No custom-op handler registered for `burn_rng::v1::normal`"), "{log}");
+    assert!(log.contains("No custom-op handler registered for `burn_rng::v2::normal`"), "{log}");
 }
 
 #[test]

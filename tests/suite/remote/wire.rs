@@ -20,7 +20,7 @@ use burn_rng::{
 use serde::{Deserialize, Serialize};
 
 /// A form that changes takes a new name, so that a server of another release refuses it.
-const SAVED: &str = include_str!("../data/wire-v1.jsonl");
+const SAVED: &str = include_str!("../data/wire-v2.jsonl");
 
 /// A custom operation, without the ids that a connection gives its tensors.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -155,7 +155,10 @@ fn later_draws(device: &Device) -> Vec<Vec<f64>> {
         StudentT::per_element(h()),
         TruncatedNormal::per_element(h(), h(), h(), h()),
         Uniform::per_element(h(), h()),
+        Triangular::per_element(0.25, h(), 4.0),
     ]);
+    let lows = Tensor::<3, Int>::zeros([2, 2, 3], (device, DType::I32));
+    draws.push(draw(&UniformInt::per_element(lows.clone(), lows), key, device));
     let filtered = Categorical::from_logits(h())
         .with_top_k(2)
         .unwrap()
@@ -216,7 +219,7 @@ fn inner_draws(device: &Device) {
     }
     draw::<burn::tensor::Float>(&Gamma::per_element(tracked(), plain()), key, device);
     draw(&Beta::per_element(tracked(), plain()), key, device);
-    draw(&StudentT::per_element(tracked()), key, device);
+    draw(&Dirichlet::per_element(tracked()), key, device);
     draw(&TruncatedNormal::per_element(plain(), plain(), tracked(), plain()), key, device);
 }
 

@@ -1,7 +1,11 @@
 use super::*;
 use crate::{
+    families::{
+        continuous::{gamma::Gamma, uniform::Interval},
+        formula::sampler::FormulaSampler,
+    },
     launch::Axis,
-    samplers::{Gamma, Normal, Uniform32},
+    samplers::Normal,
 };
 
 const GPU: Hardware =
@@ -51,8 +55,8 @@ fn each_kind_of_piece_gets_its_kernel() {
     let led = |piece| Piece { lead: 2, ..piece };
     let xorwow = |piece| Piece { engine: Engine::Xorwow, ..piece };
     let phased = |piece| Piece { phase: 1, ..piece };
-    let uniform = SamplerShape::of::<Uniform32>();
-    let gamma = SamplerShape::of::<Gamma<f32>>();
+    let uniform = SamplerShape::of::<Interval<f32, false>>();
+    let gamma = SamplerShape::of::<FormulaSampler<Gamma, f32, true>>();
     let forced = Piece { hardware: CPU, ..normals(long) };
     let shifted =
         |segment, turns| Kernel::Shifted { segment, tile: Tile { chunk: 4, turns, lead: 2 } };
@@ -127,7 +131,10 @@ fn each_kind_of_piece_gets_its_kernel() {
 
 #[test]
 fn a_sampler_that_rejects_is_not_vectorised_in_a_browser() {
-    let gamma = Piece { sampler: SamplerShape::of::<Gamma<f32>>(), ..normals(1 << 20) };
+    let gamma = Piece {
+        sampler: SamplerShape::of::<FormulaSampler<Gamma, f32, true>>(),
+        ..normals(1 << 20)
+    };
     assert_eq!(gamma.vector_size(), 4);
     assert_eq!(Piece { hardware: BROWSER, ..gamma }.vector_size(), 1);
     assert_eq!(Piece { hardware: BROWSER, ..normals(1 << 20) }.vector_size(), 4);

@@ -2,11 +2,12 @@
 
 use crate::{
     engines::Block,
+    families::discrete::integer::to_native,
     math::{
         Value, Wide,
         intrinsics::{convert, has_u64, wrapping_add},
     },
-    samplers::{Inputs, Outcome, Sampler, SamplerArg, to_native},
+    samplers::{Inputs, Outcome, Sampler, SamplerArg},
 };
 use cubecl::prelude::*;
 

@@ -1,0 +1,141 @@
+//! Draws that another kernel makes in its own registers.
+
+use super::sampling::sample_one;
+use crate::{
+    engines::{BLOCK_WORDS, Engine, Position, Words},
+    families::samplers::{Inputs, Sampler, SamplerArg, block_values},
+    launch::{
+        Blueprint, Compiled, Expand, InlineSampler, Layout, Routine, Sample, Stored, Width,
+        inline_vector, stored,
+    },
+    math::Wide,
+};
+use cubecl::prelude::*;
+use std::{
+    any::{Any, TypeId, type_name},
+    fmt,
+    hash::{Hash, Hasher},
+    rc::Rc,
+    sync::Arc,
+};
+
+/// A whole draw, whose first element is the first of a Philox block, since other starts and engines are costly to
+/// seek. A unit takes a *chunk* of its elements: a whole number of blocks.
+#[derive(CubeType, CubeLaunch, Clone)]
+pub struct InlineDraw {
+    words: Words,
+    sampler: InlineSampler,
+}
+
+impl InlineDraw {
+    /// The job as an inline draw, if it has a closed form and that would be faster.
+    pub fn of(routine: &dyn Routine, layout: &Layout, client: &Client) -> Option<Self> {
+        let Position { engine, offset, .. } = layout.position;
+        // On a CPU, our own kernel makes many blocks in each instruction.
+        let suits = Blueprint::of(layout, client) == Blueprint::Interleaved
+            && engine == Engine::Philox
+            && layout.keyed.is_none()
+            && layout.part.axes.is_empty()
+            && layout.part.run_len > 0;
+        let sampler = suits.then(|| routine.inline())??;
+        let values = sampler.block_values as u64;
+        let aligned = offset % BLOCK_WORDS as u64 == 0 && layout.part.first % values == 0;
+        aligned.then(|| {
+            let offset = offset + layout.part.first / values * BLOCK_WORDS as u64;
+            Self { words: Words::new(Position { offset, ..layout.position }), sampler }
+        })
+    }
+
+    /// The elements that one block makes.
+    pub fn block_values(&self) -> usize {
+        self.sampler.block_values
+    }
+
+    pub fn arg(&self) -> InlineDrawLaunch {
+        InlineDrawLaunch::new(self.words.arg(), self.sampler.clone())
+    }
+}
+
+#[cube]
+impl InlineDraw {
+    /// Stores the `blocks` blocks of chunk number `chunk` in `words[at..]`.
+    pub fn read_chunk(
+        &self,
+        chunk: usize,
+        words: &mut [u32],
+        #[comptime] at: usize,
+        #[comptime] blocks: usize,
+    ) {
+        let mut reader = self.words.seek(Wide::from_index(chunk * blocks));
+        #[unroll]
+        for block in 0..blocks {
+            reader.next_block().store(words, at + block * BLOCK_WORDS);
+        }
+    }
+
+    /// A vector of values in their stored type. `place` gives where its chunk starts in `words`, and the
+    /// number of its first element in the chunk. `first` and `second` are the sampler's inputs.
+    pub fn vector<O: Numeric, N: Size>(
+        &self,
+        words: &[u32],
+        first: Vector<O, N>,
+        second: Vector<O, N>,
+        #[comptime] place: (usize, usize),
+    ) -> Vector<O, N> {
+        inline_vector::<O, N>(&self.sampler, words, first, second, place)
+    }
+}
+
+pub(super) fn erased<S: SamplerArg>(sampler: S) -> InlineSampler {
+    let register = move |launcher: &mut KernelLauncher| {
+        Compiled(Arc::new(CodeOf::<S>(S::register(sampler.arg(), launcher))))
+    };
+    InlineSampler { block_values: block_values::<S>(), register: Arc::new(register) }
+}
+
+struct CodeOf<S: Sampler>(S::CompilationArg);
+
+/// CubeCL's cache on disk tells kernels apart by this.
+impl<S: Sampler> fmt::Debug for CodeOf<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple(type_name::<S>()).field(&self.0).finish()
+    }
+}
+
+impl<S: Sampler> Expand for CodeOf<S> {
+    fn equals(&self, other: &dyn Any) -> bool {
+        other.downcast_ref::<Self>().is_some_and(|other| self.0 == other.0)
+    }
+
+    fn hash_into(&self, mut state: &mut dyn Hasher) {
+        (TypeId::of::<S>(), &self.0).hash(&mut state);
+    }
+
+    fn expand(&self, builder: &mut KernelBuilder) -> Sample {
+        let sampler = S::expand(&self.0, builder);
+        Rc::new(move |scope, words, [first, second], place| {
+            sample::expand::<S, Stored, Width>(scope, &sampler, words, first, second, place)
+        })
+    }
+}
+
+#[cube]
+fn sample<S: Sampler, O: Numeric, N: Size>(
+    sampler: &S,
+    words: &[u32],
+    first: Vector<O, N>,
+    second: Vector<O, N>,
+    #[comptime] place: (usize, usize),
+) -> Vector<O, N> {
+    let first = Vector::<S::Value, N>::cast_from(first);
+    let second = Vector::<S::Value, N>::cast_from(second);
+    let mut values = Vector::<S::Value, N>::empty();
+    #[unroll]
+    for lane in 0..N::value().comptime() {
+        let mut inputs = Inputs::<S::Value>::none();
+        inputs.first = first.extract(lane);
+        inputs.second = second.extract(lane);
+        values.insert(lane, sample_one::<S>(sampler, words, inputs, place.1 + lane, place.0));
+    }
+    stored::<S::Value, O, N>(values)
+}

@@ -1,0 +1,26 @@
+//! From words to values: one file a distribution.
+
+pub mod samplers;
+
+pub mod formula;
+
+pub mod continuous;
+pub mod discrete;
+pub mod perturbations;
+
+/// What the file of a distribution uses.
+mod prelude {
+    pub(crate) use super::{
+        formula::{
+            Formula, Needs, Noise, Outcome, Parameter, Parameters,
+            math::{constant, exp, exp_m1, fma, ln, ln_1p, sqrt},
+            support::*,
+        },
+        samplers::{Inputs, Sampler, SamplerArg, scalar_fields},
+    };
+    pub(crate) use crate::{
+        engines::Block,
+        math::{self, Real, bounded, intrinsics::convert},
+    };
+    pub(crate) use cubecl::prelude::*;
+}
