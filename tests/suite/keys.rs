@@ -90,6 +90,13 @@ fn version_1_state_opens_and_other_input_is_named() {
     assert_eq!(serde_json::from_str::<Generator>(saved).unwrap().state(), key);
     assert_eq!(serde_json::to_string(&key).unwrap(), saved);
     assert_eq!(serde_json::from_str::<Key>(&saved.replace("pcg32", " PCG32 ")).unwrap(), key);
+    // A record holds an engine's number, and text holds its name.
+    let engines = [Engine::Philox, Engine::Pcg32, Engine::Xorwow, Engine::Mrg32k3a];
+    assert_eq!(engines.map(|engine| engine as u32), [0, 1, 2, 3]);
+    for (engine, name) in engines.into_iter().zip(["philox", "pcg32", "xorwow", "mrg32k3a"]) {
+        let opened = serde_json::from_str::<Key>(&saved.replace("pcg32", name)).unwrap();
+        assert_eq!(opened, key.with_engine(engine));
+    }
 
     for (from, to, named) in
         [("\"version\":1", "\"version\":2", "`version`"), ("pcg32", "mt", "\"mt\"")]

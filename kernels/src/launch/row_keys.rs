@@ -28,30 +28,34 @@ pub struct FoldIds {
     pub unsigned: bool,
 }
 
-/// The seed and stream of a key's child.
+/// What all of a key's children are made from: its seed and stream, with its offset hashed in.
 #[cube]
 #[inline(always)]
-fn folded(parent: Block, offset: Wide, id: Wide, negative: bool) -> Block {
+fn parent(seed_and_stream: Block, offset: Wide) -> Block {
+    absorb(seed_and_stream, comptime!(Domain::Offset as u32).runtime(), offset)
+}
+
+#[cube]
+#[inline(always)]
+fn parent_of_state(state: &[u32]) -> Block {
+    let offset = Wide::new(state[4], state[5]).shifted_left(comptime!(BLOCK_WORDS.ilog2()));
+    parent(Block::load(state, 0usize, BLOCK_WORDS), offset)
+}
+
+/// The seed and stream of the child for `id`, which was widened with its sign.
+#[cube]
+#[inline(always)]
+fn child(parent: Block, id: Wide, #[comptime] unsigned: bool, #[comptime] narrow: bool) -> Block {
+    let high = if comptime!(unsigned && narrow) { 0u32.runtime() } else { id.high };
+    let negative = comptime!(!unsigned).runtime() && high >> 31 == 1;
     let domain =
         select(negative, comptime!(Domain::Negative as u32), comptime!(Domain::Integer as u32));
-    absorb(absorb(parent, comptime!(Domain::Offset as u32).runtime(), offset), domain, id)
+    absorb(parent, domain, Wide::new(id.low, high))
 }
 
-#[cube]
-#[inline(always)]
-fn folded_state(states: &[u32], row: usize, id: Wide, negative: bool) -> Block {
-    let at = row * STATE_WORDS;
-    let offset =
-        Wide::new(states[at + 4], states[at + 5]).shifted_left(comptime!(BLOCK_WORDS.ilog2()));
-    folded(Block::load(states, at, BLOCK_WORDS), offset, id, negative)
-}
-
-/// An id that was widened with its sign, as its own 64 bits and whether it is negative.
-#[cube]
-#[inline(always)]
-fn label(id: Wide, #[comptime] unsigned: bool, #[comptime] narrow: bool) -> (Wide, bool) {
-    let high = if comptime!(unsigned && narrow) { 0u32.runtime() } else { id.high };
-    (Wide::new(id.low, high), comptime!(!unsigned).runtime() && high >> 31 == 1)
+fn parent_at(position: Position) -> Block {
+    let [seed, stream] = [position.seed, position.stream].map(Wide::from);
+    parent(Block::new(seed.low, seed.high, stream.low, stream.high), position.offset.into())
 }
 
 // SAFETY: each row's state is written whole, and the kernel has one item a row.
@@ -62,23 +66,15 @@ unsafe impl Routine for FoldIds {
 
     fn run(&self, layout: &Layout, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
         assert_eq!(output.len(), layout.part.events() * size_of::<[u32; STATE_WORDS]>());
-        let common = state_at(layout.position);
-        for (row, output) in output.chunks_mut(size_of_val(&common)).enumerate() {
-            let (mut id, mut state) = ([0u64], common);
+        let (mut parent, mut state) = (parent_at(layout.position), [0; STATE_WORDS]);
+        for (row, output) in output.chunks_mut(size_of_val(&state)).enumerate() {
+            let mut id = [0u64];
             load(&inputs[0], row, &mut id);
-            let (id, negative) = label(id[0].into(), self.unsigned, inputs[0].storage.size() == 4);
-            let child = match inputs.get(1) {
-                Some(parents) => {
-                    load(parents, row * STATE_WORDS, &mut state);
-                    folded_state(&state, 0, id, negative)
-                }
-                None => folded(
-                    Block::load(&state, 0, BLOCK_WORDS),
-                    layout.position.offset.into(),
-                    id,
-                    negative,
-                ),
-            };
+            if let Some(states) = inputs.get(1) {
+                load(states, row * STATE_WORDS, &mut state);
+                parent = parent_of_state(&state);
+            }
+            let child = child(parent, id[0].into(), self.unsigned, inputs[0].storage.size() == 4);
             store(&[child.a, child.b, child.c, child.d, 0, 0], layout.storage, output);
         }
     }
@@ -88,8 +84,8 @@ unsafe impl Routine for FoldIds {
         if rows == 0 {
             return;
         }
-        let Position { seed, stream, offset, .. } = layout.position;
-        let [seed, stream, offset] = [seed, stream, offset].map(|word| Wide::from(word).arg());
+        let Block { a, b, c, d } = parent_at(layout.position);
+        let states = buffers.inputs.get(1).cloned().map(linear_view);
         let (cubes, dim, share) = Share::launch(client, rows);
         // SAFETY: the ids, the parents and the output all have `rows` rows.
         unsafe {
@@ -98,12 +94,7 @@ unsafe impl Routine for FoldIds {
                 cubes,
                 dim,
                 address_type(rows * STATE_WORDS),
-                ParentsLaunch::new(
-                    seed,
-                    stream,
-                    offset,
-                    buffers.inputs.get(1).cloned().map(linear_view).into(),
-                ),
+                ParentsLaunch::new(Wide::new(a, b).arg(), Wide::new(c, d).arg(), states.into()),
                 linear_view(buffers.inputs[0].clone()),
                 share,
                 whole_buffer(&buffers.output, size_of::<u32>()),
@@ -117,9 +108,8 @@ unsafe impl Routine for FoldIds {
 /// One key, unless each row has its own.
 #[derive(CubeType, CubeLaunch)]
 struct Parents {
-    seed: Wide,
-    stream: Wide,
-    offset: Wide,
+    low: Wide,
+    high: Wide,
     states: ComptimeOption<LinearView<'static, i32>>,
 }
 
@@ -134,28 +124,22 @@ fn fold_ids<Id: Int>(
 ) {
     let mut state = Array::<u32>::new(STATE_WORDS);
     for row in share.start()..share.end() {
-        let widened = Wide::from_signed::<Id>(ids.read_unchecked(row));
-        let (id, negative) = label(widened, unsigned_and_narrow.0, unsigned_and_narrow.1);
         #[comptime]
-        let child = match &parents.states {
+        let parent = match &parents.states {
             ComptimeOption::Some(states) => {
                 #[unroll]
                 for word in 0..STATE_WORDS {
                     state[word] = states.read_unchecked(row * STATE_WORDS + word) as u32;
                 }
-                folded_state(state.as_slice(), 0usize, id, negative)
+                parent_of_state(state.as_slice())
             }
             ComptimeOption::None => {
-                let (seed, stream) = (parents.seed, parents.stream);
-                folded(
-                    Block::new(seed.low, seed.high, stream.low, stream.high),
-                    parents.offset,
-                    id,
-                    negative,
-                )
+                Block::new(parents.low.low, parents.low.high, parents.high.low, parents.high.high)
             }
         };
-        child.store(output, row * STATE_WORDS);
+        let id = Wide::from_signed::<Id>(ids.read_unchecked(row));
+        child(parent, id, unsigned_and_narrow.0, unsigned_and_narrow.1)
+            .store(output, row * STATE_WORDS);
         output[row * STATE_WORDS + 4] = 0;
         output[row * STATE_WORDS + 5] = 0;
     }

@@ -127,7 +127,7 @@ unsafe impl Routine for Bijection {
         if elements == 0 {
             return;
         }
-        let keys = stored_keys(client, layout, &buffers);
+        let keys = whole_buffer(&stored_keys(client, layout, &buffers), size_of::<u32>());
         let (cubes, dim, share) = Share::launch(client, elements);
         let bijection =
             BijectionLaunch::new(self.len, self.column_bits, self.rows, self.double_rounds);

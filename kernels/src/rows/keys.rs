@@ -73,11 +73,7 @@ pub(super) fn for_each_batch(
 }
 
 /// Every row's key, drawn into a buffer for [`key_of`].
-pub(super) fn stored_keys(client: &Client, layout: &Layout, buffers: &Buffers) -> BufferArg {
-    whole_buffer(&drawn_keys(client, layout, buffers), size_of::<u32>())
-}
-
-fn drawn_keys(client: &Client, layout: &Layout, buffers: &Buffers) -> Handle {
+pub(super) fn stored_keys(client: &Client, layout: &Layout, buffers: &Buffers) -> Handle {
     let part = layout.part.scaled(BLOCK_WORDS);
     let keys = client.empty(key_bytes(layout.part.events() as u64) as usize);
     let buffers = buffers.filling(&keys);
@@ -108,7 +104,7 @@ impl Keys {
         layout: &'a Layout,
         buffers: &'a Buffers,
     ) -> impl Fn() -> KeysArgs + use<'a> {
-        let stored = (!EventWords::suits(layout)).then(|| drawn_keys(client, layout, buffers));
+        let stored = (!EventWords::suits(layout)).then(|| stored_keys(client, layout, buffers));
         move || match &stored {
             None => KeysArgs::Drawn(EventWords::arg(layout, 1, buffers.cursor.as_ref())),
             Some(keys) => KeysArgs::Stored(whole_buffer(keys, size_of::<u32>())),
