@@ -49,7 +49,6 @@ impl<M: Module> Seeded<M> {
     /// # Errors
     ///
     /// The store's own, such as a missing weight, and a position from a later release.
-    #[cfg(not(target_family = "wasm"))]
     pub fn load_from<S: burn::store::ModuleStore>(
         &mut self,
         store: &mut S,
