@@ -133,7 +133,7 @@ impl Draw {
                     |x| x > 0.0 && x.is_finite(),
                     "finite and above 0",
                 )?;
-                self.floats(&Dirichlet::per_element(alpha), p)
+                self.floats(&Dirichlet::new(alpha), p)
             }
             "categorical" => self.ints(&self.categorical(p)?, p),
             _ => Err(format!("`{name}` is not a distribution.\n{HELP}").into()),

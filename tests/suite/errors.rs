@@ -177,7 +177,7 @@ fn a_distribution_of_rows_refuses_a_tensor_of_rank_0() {
     let white = Stationary::new(|lag| f64::from(lag == 0)).unwrap();
     assert_refused(Tensor::<0>::try_random_with(shape, &white, key, device), &cause);
     assert_refused(
-        Tensor::<0>::try_random_with(shape, &Dirichlet::per_element(halves.clone()), key, device),
+        Tensor::<0>::try_random_with(shape, &Dirichlet::new(halves.clone()), key, device),
         &cause,
     );
     assert_refused(Tensor::<0, Int>::try_random_with(shape, &Permutation, key, device), &cause);

@@ -30,12 +30,7 @@ macro_rules! each_routine {
                 $source,
                 device,
             )),
-            floats(Tensor::<3>::random_with(
-                shape,
-                &Dirichlet::per_element(ramp()),
-                $source,
-                device,
-            )),
+            floats(Tensor::<3>::random_with(shape, &Dirichlet::new(ramp()), $source, device)),
             floats(Tensor::<3>::random_with(
                 shape,
                 &Multinomial::from_weights(50, ramp()).unwrap(),

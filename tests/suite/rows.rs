@@ -138,7 +138,7 @@ fn a_shuffle_reorders_one_axis_and_carries_gradients() {
 }
 
 fn dirichlet(alpha: &[f64], rows: usize, device: &Device, dtype: DType) -> Vec<f64> {
-    let law = Dirichlet::per_element(Tensor::<1>::from_data(alpha, (device, DType::F32)));
+    let law = Dirichlet::new(Tensor::<1>::from_data(alpha, (device, DType::F32)));
     floats(Tensor::<2>::random_with([rows, alpha.len()], &law, Key::new(5), (device, dtype)))
 }
 
@@ -175,7 +175,7 @@ fn dirichlet_rows_survive_tiny_concentrations_and_mark_invalid_ones() {
         let sums: Vec<f64> = values.chunks(600).map(|row| row.iter().sum()).collect();
         assert_close(&sums, &[1.0; 200], 1e-5, tested.backend);
 
-        let law = Dirichlet::per_element(Tensor::<2>::from_data(
+        let law = Dirichlet::new(Tensor::<2>::from_data(
             [[1.0, -1.0], [1.0, 1.0], [f32::NAN, 1.0], [0.0, 0.0]],
             &tested.device,
         ));
@@ -207,7 +207,7 @@ fn long_dirichlet_rows_are_the_hosts_on_every_device() {
     // The longer one's sums take two launches.
     for len in [100_000, (1 << 22) + 300] {
         let draw = |device: &Device| {
-            let halves = Dirichlet::per_element(Tensor::<1>::full([1], 1.5, device));
+            let halves = Dirichlet::new(Tensor::<1>::full([1], 1.5, device));
             floats(Tensor::<1>::random_with([len], &halves, Key::new(7), device))
         };
         let host = draw(&Device::flex());

@@ -33,7 +33,7 @@ fn values_lie_inside_their_open_supports_in_every_dtype() {
             inside!(0.0, 1.0;
                 Beta::new(0.002, 0.002).unwrap(),
                 Beta::per_element(p(0.5), p(0.002)),
-                Dirichlet::per_element(p(0.002)),
+                Dirichlet::new(p(0.002)),
                 Uniform::per_element(p(0.0), p(1.0)),
                 Triangular::new(0.0, 1.0, 1.0).unwrap(),
                 TruncatedNormal::new(2.0, 1e-3, 0.0, 1.0).unwrap(),
@@ -56,12 +56,7 @@ fn a_share_is_0_or_1_only_where_it_must_be() {
         let concentrations = Tensor::<2>::from_floats([[0.0, 2.0, 0.0], [1e-4, 2.0, 0.0]], device);
         let logits = Tensor::<2>::from_floats([[never, 0.0, never], [0.0, 900.0, never]], device);
         for shares in [
-            Tensor::random_with(
-                [2, 3],
-                &Dirichlet::per_element(concentrations),
-                Key::new(0),
-                device,
-            ),
+            Tensor::random_with([2, 3], &Dirichlet::new(concentrations), Key::new(0), device),
             logits.random_gumbel_softmax(0.5, Key::new(0)),
         ] {
             let inside = [f32::MIN_POSITIVE, 1f32.next_down()].map(f64::from);
@@ -79,8 +74,7 @@ fn a_tiny_concentration_leaves_the_other_shares_as_they_were() {
             ([3e38, 3e38, 1.5e38], [0.4, 0.4, 0.2]),
         ];
         for (concentrations, means) in cases {
-            let law =
-                Dirichlet::per_element(Tensor::<1>::from_floats(concentrations, &tested.device));
+            let law = Dirichlet::new(Tensor::<1>::from_floats(concentrations, &tested.device));
             let shares = Tensor::<2>::random_with([LEN, 3], &law, Key::new(0), &tested.device);
             let shares = floats(shares);
             let mean =
@@ -200,7 +194,7 @@ fn a_draw_is_no_narrower_than_its_tensor_parameters_unless_it_is_asked_to_be() {
                     Normal::per_element(one(), p()),
                     Gamma::per_element(p(), one()),
                     Beta::per_element(p(), p()),
-                    Dirichlet::per_element(p()),
+                    Dirichlet::new(p()),
                     Bernoulli::per_element(p()),
                     Poisson::per_element(p()),
                     Binomial::per_element(one(), p()),

@@ -39,11 +39,7 @@ fn a_call_gives_its_values_or_an_error_and_never_ends_the_process() {
         &["allocate"],
     );
 
-    let empty = Tensor::<2>::try_random_with(
-        [1usize << 32, 0],
-        &Dirichlet::per_element(tracked()),
-        KEY,
-        device,
-    );
+    let empty =
+        Tensor::<2>::try_random_with([1usize << 32, 0], &Dirichlet::new(tracked()), KEY, device);
     assert_eq!(empty.unwrap().dims(), [1 << 32, 0]);
 }

@@ -21,13 +21,9 @@ pub(crate) fn fill<S: Sampler>(
     inputs: &[HostInput<'_>],
     output: &mut [MaybeUninit<u8>],
 ) {
-    let size = layout.storage.size();
-    assert_eq!(output.len(), layout.part.events() * size);
-    let alignment = Alignment::of::<S>(layout.position);
-    let tasks = output.par_chunks_mut(TASK_VALUES * size).enumerate();
-    tasks.for_each(|(task, mut output)| {
+    let (size, alignment) = (layout.storage.size(), Alignment::of::<S>(layout.position));
+    in_tasks(layout, output, &|mut index, mut output| {
         let mut tiles = Tiles::new(sampler, alignment);
-        let mut index = task * TASK_VALUES;
         while !output.is_empty() {
             let len = (layout.part.run_len - index % layout.part.run_len).min(output.len() / size);
             let event = tiles.enter(layout, index);
@@ -38,6 +34,16 @@ pub(crate) fn fill<S: Sampler>(
             index += len;
         }
     });
+}
+
+type Task<'a> = dyn Fn(usize, &mut [MaybeUninit<u8>]) + Sync + 'a;
+
+/// Gives each task its first element's index and its bytes. Not generic, so that the threads' code is compiled once.
+fn in_tasks(layout: &Layout, output: &mut [MaybeUninit<u8>], task: &Task<'_>) {
+    let size = layout.storage.size();
+    assert_eq!(output.len(), layout.part.events() * size);
+    let tasks = output.par_chunks_mut(TASK_VALUES * size).enumerate();
+    tasks.for_each(|(number, output)| task(number * TASK_VALUES, output));
 }
 
 /// The buffers that one thread draws through.

@@ -26,7 +26,7 @@ const MAX_LEN: usize = 1 << 24;
 /// use burn_rng::prelude::*;
 ///
 /// let device = Device::flex();
-/// let law = Dirichlet::per_element(Tensor::<1>::from_floats([0.5, 1.0, 2.0], &device));
+/// let law = Dirichlet::new(Tensor::<1>::from_floats([0.5, 1.0, 2.0], &device));
 /// let mixtures = Tensor::<2>::random_with([100, 3], &law, Key::new(0), &device);
 /// assert!((mixtures.sum_dim(1) - 1.0).abs().max().into_scalar::<f32>() < 1e-6);
 /// ```
@@ -37,7 +37,7 @@ impl Dirichlet {
     /// `concentration` broadcasts to the draw's shape, whose rows have at most 2^24 components. An
     /// entry of 0 gives a component of exactly 0. A row of zeros, or with an entry that is negative
     /// or not finite, is NaN. Gradients flow to it.
-    pub fn per_element<const D: usize>(concentration: Tensor<D>) -> Self {
+    pub fn new<const D: usize>(concentration: Tensor<D>) -> Self {
         Self(TensorParameter::new("concentration", concentration))
     }
 }
@@ -74,6 +74,6 @@ impl Decode for Dirichlet {
     const NAMES: &[&str] = &["dirichlet"];
 
     fn decode(received: &Received<'_>) -> Result<Self> {
-        received.tensors().map(|[concentration]| Self::per_element(concentration))
+        received.tensors().map(|[concentration]| Self::new(concentration))
     }
 }

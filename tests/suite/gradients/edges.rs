@@ -30,7 +30,7 @@ fn gradients_of_logarithms_are_unbiased_where_values_saturate() {
         }
         for shape in [0.08, 0.01] {
             let alpha = Tensor::<2>::full([LEN / 4, 4], shape, device).require_grad();
-            let x = alpha.random_like_with(&Dirichlet::per_element(alpha.clone()), KEY);
+            let x = alpha.random_like_with(&Dirichlet::new(alpha.clone()), KEY);
             let slopes = floats(alpha.grad(&x.log().mean_dim(1).sum().backward()).unwrap());
             let first: Vec<_> = slopes.into_iter().step_by(4).collect();
             assert_estimates(
@@ -58,7 +58,7 @@ fn gradients_of_logarithms_are_finite_in_half_precision() {
                 KEY,
                 options,
             ),
-            Tensor::random_with([999, 4], &Dirichlet::per_element(p.clone()), KEY, options),
+            Tensor::random_with([999, 4], &Dirichlet::new(p.clone()), KEY, options),
             Tensor::random_with([999, 4], &Exponential::per_element(p.clone() * 1e7), KEY, options),
             p.clone().cast(dtype).expand([999, 4]).random_gumbel_softmax(0.02, KEY),
         ];

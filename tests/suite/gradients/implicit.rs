@@ -120,7 +120,7 @@ fn dirichlet_slopes_are_within_a_thousandth() {
         let device = &tested.device.clone().autodiff();
         let columns = [0, 1, 1].map(|side| column(pairs().map(|pair| pair[side]), device));
         let alpha = Tensor::stack::<2>(columns.to_vec(), 1).detach().require_grad();
-        let x = alpha.random_like_with(&Dirichlet::per_element(alpha.clone()), KEY);
+        let x = alpha.random_like_with(&Dirichlet::new(alpha.clone()), KEY);
         let slopes = floats(alpha.grad(&x.clone().narrow(1, 0, 1).sum().backward()).unwrap());
         for ((slopes, a), x) in
             slopes.chunks(3).zip(floats(alpha).chunks(3)).zip(floats(x).chunks(3))

@@ -79,7 +79,7 @@ fn calls() -> Vec<(Fate, &'static str, Call)> {
             drawn(Gamma::per_element(c(1.0), x.clone()), &x),
             drawn(Beta::per_element(x.clone(), c(1.0)), &x),
             drawn(Beta::per_element(c(1.0), x.clone()), &x),
-            drawn(Dirichlet::per_element(x.clone()), &x),
+            drawn(Dirichlet::new(x.clone()), &x),
             x.try_random_like_with(&Exponential::per_element(x.clone()), KEY),
             {
                 let mut y = x.zeros_like();

@@ -140,7 +140,7 @@ fn what_needs_burns_exp_or_log_in_f64_is_refused_on_wgpu_alone() {
     for tested in devices_with(DType::F64) {
         let device = &tested.device.clone().autodiff();
         let x = Tensor::<1>::from_data([1.0, 2.0], (device, DType::F64)).require_grad();
-        let shares = x.random_like_with(&Dirichlet::per_element(x.clone()), KEY);
+        let shares = x.random_like_with(&Dirichlet::new(x.clone()), KEY);
         assert!(floats(x.grad(&shares.narrow(0, 0, 1).sum().backward()).unwrap())[0] > 0.0);
         let relaxed = x.try_random_gumbel_softmax(1.0, KEY);
         match tested.is_wgpu() {
@@ -160,12 +160,7 @@ fn dirichlet_gradients_estimate_the_derivatives_of_a_mixed_moment() {
     for tested in devices() {
         let device = &tested.device.clone().autodiff();
         let alpha = Tensor::<2>::from_floats([at], device).repeat_dim(0, LEN / 4).require_grad();
-        let x = Tensor::<2>::random_with(
-            [LEN / 4, 3],
-            &Dirichlet::per_element(alpha.clone()),
-            KEY,
-            device,
-        );
+        let x = Tensor::<2>::random_with([LEN / 4, 3], &Dirichlet::new(alpha.clone()), KEY, device);
         let part = |column| x.clone().narrow(1, column, 1);
         let slopes = floats(alpha.grad(&(part(0) * part(1) + part(2)).sum().backward()).unwrap());
         for number in 0..3 {

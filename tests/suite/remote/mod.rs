@@ -292,12 +292,8 @@ fn row_keys_gradients_and_a_registered_formula_give_their_local_values() {
         let drawn = Tensor::<2>::random_with([2, 4], &own, keys.shard([3, 9], [1, 2]), device);
         let training = &device.clone().autodiff();
         let alpha = Tensor::<1>::from_floats([0.5, 2.0, 9.0], training).require_grad();
-        let shares = Tensor::<2>::random_with(
-            [3, 3],
-            &Dirichlet::per_element(alpha.clone()),
-            &keys,
-            training,
-        );
+        let shares =
+            Tensor::<2>::random_with([3, 3], &Dirichlet::new(alpha.clone()), &keys, training);
         [floats(drawn), floats(alpha.grad(&shares.square().sum().backward()).unwrap())]
     };
     assert_eq!(results(&connect(&server.address)), results(&Device::flex()));

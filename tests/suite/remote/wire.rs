@@ -81,7 +81,7 @@ fn draws(device: &Device) -> Vec<Vec<f64>> {
         Binomial::new(20, 0.25).unwrap(),
         Binomial::per_element(halves(), halves()),
         Cauchy::new(1.0, 2.0).unwrap(),
-        Dirichlet::per_element(halves()),
+        Dirichlet::new(halves()),
         Exponential::new(2.0).unwrap(),
         Fbm::new(0.75).unwrap().with_horizon(2.0).unwrap(),
         Fbm::per_path(each_row()),
@@ -219,7 +219,7 @@ fn inner_draws(device: &Device) {
     }
     draw::<burn::tensor::Float>(&Gamma::per_element(tracked(), plain()), key, device);
     draw(&Beta::per_element(tracked(), plain()), key, device);
-    draw(&Dirichlet::per_element(tracked()), key, device);
+    draw(&Dirichlet::new(tracked()), key, device);
     draw(&TruncatedNormal::per_element(plain(), plain(), tracked(), plain()), key, device);
 }
 

@@ -108,7 +108,7 @@ async fn orders() {
 #[wasm_bindgen_test]
 async fn shares_and_counts() {
     for len in ROW_LENS {
-        let shares = |on: &Device| Dirichlet::per_element(ramp(len, 4.0, on));
+        let shares = |on: &Device| Dirichlet::new(ramp(len, 4.0, on));
         assert_agree("Dirichlet", 1e-4, |on| floats([4, len], &shares(on), on)).await;
         let counts = |on: &Device| Multinomial::from_weights(90, ramp(len, 4.0, on)).unwrap();
         assert_agree("multinomial", 0.0, |on| floats([4, len], &counts(on), on)).await;

@@ -38,9 +38,7 @@ pub fn start(device: &Device) -> [(&'static str, Pending); 23] {
         ),
         (
             "dirichlet",
-            float(&|shape| {
-                Tensor::random_with(shape, &Dirichlet::per_element(ramp(4.0)), key, device)
-            }),
+            float(&|shape| Tensor::random_with(shape, &Dirichlet::new(ramp(4.0)), key, device)),
         ),
         ("dropout", float(&|shape| ramp(1.0).expand(shape).random_dropout(0.3, key))),
         (
