@@ -24,6 +24,8 @@ fn ranges() -> Vec<([i128; 2], DType)> {
         ([0, 3_000_000_000], DType::U32),
         ([0, 3_000_000_000], DType::I64),
         ([0, 100], DType::U8),
+        ([-7, (1 << 16) - 7], DType::I32),
+        ([-7, (1 << 16) - 6], DType::I32),
         ([-7, (1 << 32) - 7], DType::I64),
         ([-7, (1 << 32) - 6], DType::I64),
         ([5, 3 << 62], DType::U64),
@@ -45,10 +47,17 @@ fn integers_are_their_words_scaled_exactly() {
                         .iter()
                         .fold(0, |carry, &word| (u128::from(word) * span + carry) >> 32)
                 };
-                let expected: Vec<_> = oracle::words(key, 1024 * words)
-                    .chunks(words)
-                    .map(|group| low + scale(group) as i128)
-                    .collect();
+                let pair = |group: &[u32]| {
+                    let both =
+                        ((u128::from(group[1]) << 32 | u128::from(group[0])) * span * span) >> 64;
+                    [both / span, both % span]
+                };
+                let all = oracle::words(key, 1024 * words);
+                let steps: Vec<_> = match span <= 1 << 16 {
+                    true => all[..1024].chunks(2).flat_map(pair).collect(),
+                    false => all.chunks(words).map(scale).collect(),
+                };
+                let expected: Vec<_> = steps.into_iter().map(|step| low + step as i128).collect();
                 assert_same(
                     &draw(1024, range, key, &tested.device, dtype),
                     &expected,

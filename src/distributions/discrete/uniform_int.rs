@@ -87,10 +87,12 @@ fn plan_numbers(low: i128, high: i128, dtype: DType) -> Result<Plan> {
     let held = format_args!("at most {} for {dtype:?}", greatest + 1);
     require("high", high, high - 1 <= greatest, held)?;
     let last = (high - 1 - low) as u64;
-    Ok(match u32::try_from(last) {
-        Ok(last) if dtype.size() <= 4 => Plan::elements(Integer32::new(low as u32, last)),
-        Ok(last) => Plan::elements(Integer64::new(low as u64, last)),
-        Err(_) => Plan::elements(LongInteger::new(low as u64, last)),
+    Ok(match (u16::try_from(last), u32::try_from(last), dtype.size()) {
+        (Ok(last), _, ..=4) => Plan::elements(Digits::<u32>::new(low as u64, last)),
+        (Ok(last), ..) => Plan::elements(Digits::<u64>::new(low as u64, last)),
+        (_, Ok(last), ..=4) => Plan::elements(Integer32::new(low as u32, last)),
+        (_, Ok(last), _) => Plan::elements(Integer64::new(low as u64, last)),
+        _ => Plan::elements(LongInteger::new(low as u64, last)),
     })
 }
 

@@ -24,6 +24,59 @@ pub(crate) fn to_native(x: Wide) -> u64 {
     ((x.high as u64) << 32) | x.low as u64
 }
 
+/// Integers with a span of at most 2^16, in `u32` or `u64`. Two words make two values: the first two digits of their
+/// fraction, in the base of the span. So the bound on the bias holds for the pair.
+#[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
+pub struct Digits<V: Value> {
+    low: Wide,
+    span: u32,
+    #[cube(comptime)]
+    value: PhantomData<V>,
+}
+
+impl<V: Value> Digits<V> {
+    /// Values from `low` to `low + last` inclusive.
+    pub fn new(low: u64, last: u16) -> Self {
+        Self { low: low.into(), span: u32::from(last) + 1, value: PhantomData }
+    }
+}
+
+impl<V: Value> SamplerArg for Digits<V> {
+    fn arg(&self) -> DigitsLaunch<V> {
+        DigitsLaunch::new(self.low.arg(), self.span, PhantomData)
+    }
+}
+
+#[cube]
+impl<V: Value> Sampler for Digits<V> {
+    type Value = V;
+    const WORDS: usize = 2;
+    const VALUES: usize = 2;
+    const LIGHT: bool = true;
+
+    #[inline(always)]
+    fn sample(
+        this: &Self,
+        words: Block,
+        _inputs: Inputs<V>,
+        #[comptime] lane: usize,
+    ) -> Outcome<V> {
+        let lower = Wide::product(words.a, this.span);
+        let upper = Wide::product(words.b, this.span).plus(Wide::new(lower.high, 0u32));
+        let digit = if comptime!(lane == 0) {
+            upper.high
+        } else {
+            let carry = Wide::new(Wide::product(lower.low, this.span).high, 0u32);
+            Wide::product(upper.low, this.span).plus(carry).high
+        };
+        if comptime!(size_of::<V>() == 4) {
+            Outcome::<V>::sure(convert::<u32, V>(wrapping_add(this.low.low, digit)))
+        } else {
+            Outcome::<V>::sure(convert::<u64, V>(to_native(this.low.plus(Wide::new(digit, 0u32)))))
+        }
+    }
+}
+
 /// Integers of up to 32 bits. Two words a value.
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
 pub struct Integer32 {
@@ -186,7 +239,9 @@ impl<V: Value> Sampler for Between<V> {
         let (value, spanned) = if comptime!(size_of::<V>() == 4) {
             (convert::<u32, V>(wrapping_add(convert::<V, u32>(low), step)), true.runtime())
         } else {
-            (low + convert::<u32, V>(step), low + convert::<u32, V>(last) == top)
+            // Through `u64`, since wgpu extends the sign of a `u32`.
+            let step = convert::<u64, V>(to_native(Wide::new(step, 0u32)));
+            (low + step, low + convert::<u64, V>(to_native(Wide::new(last, 0u32))) == top)
         };
         Outcome::<V>::sure(select(ordered && spanned, value, convert::<i32, V>(-1i32)))
     }

@@ -171,12 +171,13 @@ pub fn all() -> Vec<Case> {
         cases.push(Case::new(
             "int",
             dtype,
-            4,
+            2,
             Tier::Exact,
             UniformInt::new(low, low + 120).unwrap(),
         ));
     }
     cases.extend([
+        Case::new("wide", DType::I32, 4, Tier::Exact, UniformInt::new(-97, 1 << 20).unwrap()),
         Case::new("long", DType::I64, 8, Tier::Exact, UniformInt::new(-1 << 40, 3 << 60).unwrap()),
         Case::new::<Int>("bernoulli", DType::I64, 2, Tier::Exact, coin()),
         Case::new::<Bool>("bernoulli", DType::Bool(BoolStore::Native), 2, Tier::Exact, coin()),
