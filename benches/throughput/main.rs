@@ -11,6 +11,7 @@ mod formulas;
 mod gradient;
 mod harness;
 mod laws;
+mod models;
 mod monte_carlo;
 mod serving;
 mod torch;
@@ -33,7 +34,7 @@ struct Args {
     /// Force a launch blueprint on a CubeCL device.
     #[arg(long, ignore_case = true, value_parser = ["interleaved", "blocked"])]
     blueprint: Option<String>,
-    /// Do not call `enable_fusion`.
+    /// Start Burn's fusion before our fuser can join it.
     #[arg(long)]
     unfused: bool,
     /// Leave AVX-512 unused on Flex.
@@ -48,8 +49,9 @@ struct Args {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let args = Args::parse();
-    if !args.unfused {
-        burn_rng::enable_fusion()?;
+    match args.unfused {
+        true => drop(burn::tensor::Tensor::<1>::ones([1], &args.device.device()?).into_data()),
+        false => burn_rng::enable_fusion()?,
     }
     if args.avx2 {
         burn_rng::__private::hold_to_avx2();
@@ -79,6 +81,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     torch::generators(&bench);
     training::dropout(&bench);
     formulas::formulas(&bench);
+    models::sources(&bench);
+    models::small_steps(&bench);
     training::transformer_step(&bench, DType::F32);
     training::transformer_step(&bench, DType::BF16);
 

@@ -39,7 +39,9 @@ pub use math::{Real, Wide};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::{
-        elementwise::{Applied, InlineDraw, InlineDrawLaunch, MAX_PARAMETERS, Output, Tabulated},
+        elementwise::{
+            Applied, Inline, InlineDraw, InlineDrawLaunch, MAX_PARAMETERS, Output, Tabulated,
+        },
         engines::{
             hash::{Domain, absorb},
             state::STATE_WORDS,

@@ -13,6 +13,8 @@ mod upload;
 
 pub(crate) use autodiff::{Derivative, Op, adopt, differentiate, joiner};
 pub use fusion::enable_fusion;
+#[cfg(feature = "nn")]
+pub(crate) use fusion::offer_fuser;
 pub(crate) use upload::upload;
 
 use crate::{

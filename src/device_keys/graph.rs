@@ -29,7 +29,10 @@ use burn::{
     tensor::{DType, Device, Graph, Int, StreamId, Tensor, read_sync},
 };
 use burn_rng_kernels::{__private::CursorUpdate, engines::BLOCK_WORDS};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    sync::{Arc, Mutex, MutexGuard},
+};
 
 /// The host cannot see a device's position run out, so half the stream is kept in hand.
 const MAX_WORDS: u64 = 1 << 62;
@@ -37,7 +40,7 @@ const MAX_WORDS: u64 = 1 << 62;
 /// A [`Generator`](crate::Generator) whose position lives on a device. Clones share the position.
 ///
 /// It gives the numbers of a generator that starts at the same key, at the cost of one more tiny
-/// kernel a draw. Draws from several threads never overlap: each thread has a queue of its own on the
+/// kernel a draw, or two for a whole graph. Draws from several threads never overlap: each thread has a queue of its own on the
 /// device, so a draw first waits for that of the thread that drew last.
 #[derive(Clone, Debug)]
 pub struct DeviceGenerator {
@@ -50,10 +53,20 @@ pub struct DeviceGenerator {
 /// Blocks taken so far.
 #[derive(Debug)]
 enum Cursor {
-    /// With the queue that last changed it. Burn takes tensors as immutable, so it cannot know to wait.
-    Device(Box<DispatchTensor>, StreamId),
+    Device(Box<OnDevice>),
     /// For backends that replay a graph by calling its closure again.
     Host(u64),
+}
+
+#[derive(Debug)]
+struct OnDevice {
+    words: DispatchTensor,
+    /// The queue that last used it. Burn takes tensors as immutable, so it cannot know to wait.
+    queue: StreamId,
+    /// Whether a graph's closure is running. Its draws share one update, so that they can fuse.
+    in_graph: bool,
+    /// The words as that closure found them, and the blocks that it has taken since.
+    shared: Option<(DispatchTensor, u64)>,
 }
 
 impl DeviceGenerator {
@@ -71,7 +84,8 @@ impl DeviceGenerator {
         let blocks = match backend.client() {
             Some(_) => {
                 let zeros = Tensor::<1, Int>::from_data([0u32; 2], (&device, DType::U32));
-                Cursor::Device(Box::new(zeros.into_dispatch()), StreamId::current())
+                let (words, queue) = (zeros.into_dispatch(), StreamId::current());
+                Cursor::Device(Box::new(OnDevice { words, queue, in_graph: false, shared: None }))
             }
             None => Cursor::Host(0),
         };
@@ -109,20 +123,52 @@ impl DeviceGenerator {
     /// Returns the position from before the update, which later updates leave alone.
     fn update(&self, cursor: &mut Cursor, update: CursorUpdate) -> Origin {
         match cursor {
-            Cursor::Device(cursor, last) => {
-                let earlier = std::mem::replace(last, StreamId::current());
-                if earlier != *last {
-                    earlier.executes(|| self.words.device.sync()).expect("the device has failed");
-                }
-                let job = Job::keyless(&Plan::elements(update), self.words.clone());
-                let job = Job { cursor: Some((**cursor).clone()), ..job };
-                Origin { key: self.start, cursor: Some(backends::run(job, Vec::new(), None)) }
+            Cursor::Device(cursor) => {
+                self.settle(cursor);
+                Origin { key: self.start, cursor: Some(self.launch(cursor, update, None)) }
             }
             Cursor::Host(blocks) => {
                 let key = after(self.start, *blocks);
                 *blocks = update.blocks + if update.relative { *blocks } else { 0 };
                 Origin { key, cursor: None }
             }
+        }
+    }
+
+    /// Adds the blocks that a graph's draws have taken.
+    fn settle(&self, cursor: &mut OnDevice) {
+        if let Some((found, blocks)) = cursor.shared.take() {
+            self.launch(cursor, CursorUpdate { blocks, relative: true }, Some(found));
+        }
+    }
+
+    /// Gives the words from before the update. Burn runs it `after` the op that made that tensor.
+    fn launch(
+        &self,
+        cursor: &mut OnDevice,
+        update: CursorUpdate,
+        after: Option<DispatchTensor>,
+    ) -> DispatchTensor {
+        self.take_turn(cursor);
+        let job = Job::keyless(&Plan::elements(update), self.words.clone());
+        backends::run(
+            Job { cursor: Some(cursor.words.clone()), ..job },
+            Vec::from_iter(after),
+            None,
+        )
+    }
+
+    fn take_turn(&self, cursor: &mut OnDevice) {
+        let earlier = std::mem::replace(&mut cursor.queue, StreamId::current());
+        if earlier != cursor.queue {
+            earlier.executes(|| self.words.device.sync()).expect("the device has failed");
+        }
+    }
+
+    fn set_in_graph(&self, in_graph: bool) {
+        if let Cursor::Device(cursor) = &mut *self.lock() {
+            self.settle(cursor);
+            cursor.in_graph = in_graph;
         }
     }
 }
@@ -141,10 +187,20 @@ impl Source for &DeviceGenerator {
             return Err(self.start.overflow(need.words));
         }
         let mut cursor = self.lock();
-        if let Cursor::Host(blocks) = *cursor {
-            after(self.start, blocks).after(need.words)?;
-        }
         let blocks = need.words.div_ceil(BLOCK_WORDS as u128) as u64;
+        match &mut *cursor {
+            Cursor::Host(taken) => drop(after(self.start, *taken).after(need.words)?),
+            Cursor::Device(cursor) if cursor.in_graph => {
+                self.take_turn(cursor);
+                let (found, taken) = cursor.shared.clone().unwrap_or_else(|| {
+                    (self.launch(cursor, CursorUpdate { blocks: 0, relative: true }, None), 0)
+                });
+                let key = after(self.start, taken).check(need.words + BLOCK_WORDS as u128)?;
+                cursor.shared = Some((found.clone(), taken + blocks));
+                return Ok(Origin { key, cursor: Some(found) });
+            }
+            Cursor::Device(_) => {}
+        }
         Ok(self.update(&mut cursor, CursorUpdate { blocks, relative: true }))
     }
 }
@@ -154,13 +210,23 @@ impl Source for &DeviceGenerator {
 ///
 /// Burn's capture waits for the device, so with a GPU in a browser this panics.
 #[track_caller]
-pub fn capture<T, F: FnMut() -> T>(generator: &DeviceGenerator, closure: F) -> Graph<T, F> {
+pub fn capture<'a, T>(
+    generator: &DeviceGenerator,
+    mut closure: impl FnMut() -> T + 'a,
+) -> Graph<T, Box<dyn FnMut() -> T + 'a>> {
     assert!(
         generator.words.backend.can_be_waited_for(),
         "a browser cannot capture a graph, since that waits for the device"
     );
     let blocks = (generator.state().offset() - generator.start.offset()) / BLOCK_WORDS as u64;
     let device = &generator.words.device;
+    let own = generator.clone();
+    let closure: Box<dyn FnMut() -> T> = Box::new(move || {
+        own.set_in_graph(true);
+        let output = catch_unwind(AssertUnwindSafe(&mut closure));
+        own.set_in_graph(false);
+        output.unwrap_or_else(|panic| resume_unwind(panic))
+    });
     let graph = CAPTURING.with(|scope| scope.set(true, || burn::tensor::capture(device, closure)));
     generator.update(&mut generator.lock(), CursorUpdate { blocks, relative: false });
     graph

@@ -36,6 +36,7 @@ pub(super) enum Role {
 
 impl Link {
     pub(super) fn new(role: Role) -> Self {
+        crate::backends::offer_fuser();
         Self { position: None, role, validating: false, window: None, history: History::default() }
     }
 

@@ -58,6 +58,31 @@ fn replays_equal_plain_calls_from_the_position_before_the_capture() {
 }
 
 #[test]
+fn plain_draws_between_replays_of_many_steps_overlap_nothing() {
+    if passed_apart() {
+        return;
+    }
+    for tested in devices() {
+        let device = &tested.device;
+        let (rng, mut plain) =
+            (DeviceGenerator::new(Key::new(1), device).unwrap(), Generator::new(1));
+        let start = Tensor::<1>::zeros([50], device);
+        macro_rules! walk {
+            ($source:expr) => {
+                (0..40).fold(start.clone(), |x, _| x.random_bernoulli_like(0.5, $source) + x)
+            };
+        }
+        let mut graph = capture(&rng, || walk!(&rng));
+        for _ in 0..3 {
+            // SAFETY: the generator and the start outlive the graph, and only this thread uses its tensors.
+            assert_eq!(floats(unsafe { graph.replay() }.clone()), floats(walk!(&mut plain)));
+            assert_eq!(floats(walk!(&rng)), floats(walk!(&mut plain)), "{tested:?}");
+        }
+        assert_eq!(rng.state(), plain.state());
+    }
+}
+
+#[test]
 fn a_graph_keeps_the_tables_that_it_reads() {
     if passed_apart() {
         return;

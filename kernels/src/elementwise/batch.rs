@@ -78,13 +78,20 @@ impl<S: Sampler> Batch<S> {
     #[inline(always)]
     fn sample_group(&mut self, sampler: &S, group: usize) {
         let words = Block::load(&self.words, group * S::WORDS, S::WORDS);
-        for lane in 0..S::VALUES {
-            let at = group * S::VALUES + lane;
-            let outcome = S::sample(sampler, words, self.inputs_at(at), lane);
-            self.values[at] = outcome.value;
-            if S::REJECTS {
-                self.accepted[group] = outcome.accepted.into();
-            }
+        // Not a loop, which the compiler would keep for a long sampler, and then leave the groups out of vectors.
+        self.sample_lane(sampler, words, group, 0);
+        if const { S::VALUES > 1 } {
+            self.sample_lane(sampler, words, group, 1);
+        }
+    }
+
+    #[inline(always)]
+    fn sample_lane(&mut self, sampler: &S, words: Block, group: usize, lane: usize) {
+        let at = group * S::VALUES + lane;
+        let outcome = S::sample(sampler, words, self.inputs_at(at), lane);
+        self.values[at] = outcome.value;
+        if S::REJECTS {
+            self.accepted[group] = outcome.accepted.into();
         }
     }
 

@@ -2,15 +2,14 @@
 
 use super::sampling::sample_one;
 use crate::{
-    engines::{BLOCK_WORDS, Engine, Position, Words},
+    engines::BLOCK_WORDS,
     families::samplers::{Inputs, Sampler, SamplerArg, block_values},
     launch::{
-        Blueprint, Compiled, Expand, InlineSampler, Layout, Routine, Sample, Stored, Width,
-        inline_vector, stored,
+        Axis, Blueprint, Compiled, EventWords, Expand, Given, InlineSampler, Layout, Part, Routine,
+        Sample, Stored, Width, inline_vector, stored,
     },
-    math::Wide,
 };
-use cubecl::prelude::*;
+use cubecl::{prelude::*, server::Handle};
 use std::{
     any::{Any, TypeId, type_name},
     fmt,
@@ -19,31 +18,34 @@ use std::{
     sync::Arc,
 };
 
-/// A whole draw, whose first element is the first of a Philox block, since other starts and engines are costly to
-/// seek. A unit takes a *chunk* of its elements: a whole number of blocks.
-#[derive(CubeType, CubeLaunch, Clone)]
-pub struct InlineDraw {
-    words: Words,
+/// The most elements that one block makes.
+const MOST_BLOCK_VALUES: usize = 2 * BLOCK_WORDS;
+
+/// A draw each of whose runs starts a Philox block, since other starts and engines are costly to seek.
+#[derive(Clone)]
+pub struct Inline {
     sampler: InlineSampler,
+    /// Its events are blocks.
+    blocks: Layout,
 }
 
-impl InlineDraw {
+impl Inline {
     /// The job as an inline draw, if it has a closed form and that would be faster.
     pub fn of(routine: &dyn Routine, layout: &Layout, client: &Client) -> Option<Self> {
-        let Position { engine, offset, .. } = layout.position;
+        let Part { first, run_len, ref axes } = layout.part;
         // On a CPU, our own kernel makes many blocks in each instruction.
         let suits = Blueprint::of(layout, client) == Blueprint::Interleaved
-            && engine == Engine::Philox
-            && layout.keyed.is_none()
-            && layout.part.axes.is_empty()
-            && layout.part.run_len > 0;
+            && EventWords::suits(layout)
+            && layout.part.events() > 0
+            // A chunk, which is as long as the block of any draw in its kernel, may not span two runs.
+            && (axes.is_empty() || run_len % MOST_BLOCK_VALUES == 0);
         let sampler = suits.then(|| routine.inline())??;
-        let values = sampler.block_values as u64;
-        let aligned = offset % BLOCK_WORDS as u64 == 0 && layout.part.first % values == 0;
-        aligned.then(|| {
-            let offset = offset + layout.part.first / values * BLOCK_WORDS as u64;
-            Self { words: Words::new(Position { offset, ..layout.position }), sampler }
-        })
+        let values = sampler.block_values;
+        let in_blocks = |events: u64| (events % values as u64 == 0).then(|| events / values as u64);
+        let axes = axes.iter().map(|axis| Some(Axis { stride: in_blocks(axis.stride)?, ..*axis }));
+        let (first, axes) = (in_blocks(first)?, axes.collect::<Option<_>>()?);
+        let part = Part { first, run_len: run_len.div_ceil(values), axes };
+        Some(Self { sampler, blocks: Layout { part, keyed: layout.keyed.clone(), ..*layout } })
     }
 
     /// The elements that one block makes.
@@ -51,9 +53,17 @@ impl InlineDraw {
         self.sampler.block_values
     }
 
-    pub fn arg(&self) -> InlineDrawLaunch {
-        InlineDrawLaunch::new(self.words.arg(), self.sampler.clone())
+    /// `cursor` is that of the job's [`Buffers`](crate::launch::Buffers).
+    pub fn arg(&self, cursor: Option<&Handle>) -> InlineDrawLaunch {
+        InlineDrawLaunch::new(EventWords::arg(&self.blocks, 1, cursor), self.sampler.clone())
     }
+}
+
+/// An [`Inline`] draw in a kernel. A unit takes a *chunk* of its elements: a whole number of blocks.
+#[derive(CubeType, CubeLaunch)]
+pub struct InlineDraw {
+    words: EventWords,
+    sampler: InlineSampler,
 }
 
 #[cube]
@@ -66,7 +76,7 @@ impl InlineDraw {
         #[comptime] at: usize,
         #[comptime] blocks: usize,
     ) {
-        let mut reader = self.words.seek(Wide::from_index(chunk * blocks));
+        let mut reader = self.words.seek(chunk * blocks, 0usize, 1usize);
         #[unroll]
         for block in 0..blocks {
             reader.next_block().store(words, at + block * BLOCK_WORDS);
@@ -75,14 +85,14 @@ impl InlineDraw {
 
     /// A vector of values in their stored type. `place` gives where its chunk starts in `words`, and the
     /// number of its first element in the chunk. `first` and `second` are the sampler's inputs.
-    pub fn vector<O: Numeric, N: Size>(
+    pub fn vector<I: Numeric, O: Numeric, N: Size>(
         &self,
         words: &[u32],
-        first: Vector<O, N>,
-        second: Vector<O, N>,
+        first: Vector<I, N>,
+        second: Vector<I, N>,
         #[comptime] place: (usize, usize),
     ) -> Vector<O, N> {
-        inline_vector::<O, N>(&self.sampler, words, first, second, place)
+        inline_vector::<I, O, N>(&self.sampler, words, first, second, place)
     }
 }
 
@@ -114,17 +124,17 @@ impl<S: Sampler> Expand for CodeOf<S> {
     fn expand(&self, builder: &mut KernelBuilder) -> Sample {
         let sampler = S::expand(&self.0, builder);
         Rc::new(move |scope, words, [first, second], place| {
-            sample::expand::<S, Stored, Width>(scope, &sampler, words, first, second, place)
+            sample::expand::<S, Given, Stored, Width>(scope, &sampler, words, first, second, place)
         })
     }
 }
 
 #[cube]
-fn sample<S: Sampler, O: Numeric, N: Size>(
+fn sample<S: Sampler, I: Numeric, O: Numeric, N: Size>(
     sampler: &S,
     words: &[u32],
-    first: Vector<O, N>,
-    second: Vector<O, N>,
+    first: Vector<I, N>,
+    second: Vector<I, N>,
     #[comptime] place: (usize, usize),
 ) -> Vector<O, N> {
     let first = Vector::<S::Value, N>::cast_from(first);

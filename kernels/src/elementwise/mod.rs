@@ -23,7 +23,7 @@ pub(crate) use {
 };
 pub use {
     formula::{Applied, MAX_PARAMETERS, Output},
-    inline::{InlineDraw, InlineDrawLaunch},
+    inline::{Inline, InlineDraw, InlineDrawLaunch},
     tabulated::Tabulated,
 };
 

@@ -11,13 +11,20 @@ use std::{
     sync::Arc,
 };
 
+define_scalar!(pub(crate) Given);
 define_scalar!(pub(crate) Stored);
 define_size!(pub(crate) Width);
 
-type Values = NativeExpand<Vector<Stored, Width>>;
-/// From a chunk's words, the two inputs and a place, as [`InlineSampler::vector`] takes them.
-pub(crate) type Sample =
-    Rc<dyn Fn(&Scope, &<[u32] as CubeType>::ExpandType, [Values; 2], (usize, usize)) -> Values>;
+type Values<E> = NativeExpand<Vector<E, Width>>;
+/// From a chunk's words, the two inputs and a place, as [`inline_vector`] takes them.
+pub(crate) type Sample = Rc<
+    dyn Fn(
+        &Scope,
+        &<[u32] as CubeType>::ExpandType,
+        [Values<Given>; 2],
+        (usize, usize),
+    ) -> Values<Stored>,
+>;
 
 /// A sampler with its parameters.
 #[derive(Clone)]
@@ -83,14 +90,15 @@ impl LaunchArg for InlineSampler {
 /// first element in the chunk. `first` and `second` are the sampler's inputs.
 #[cube]
 #[allow(unused_variables)] // Used in the expansion.
-pub(crate) fn inline_vector<O: Numeric, N: Size>(
+pub(crate) fn inline_vector<I: Numeric, O: Numeric, N: Size>(
     sampler: &InlineSampler,
     words: &[u32],
-    first: Vector<O, N>,
-    second: Vector<O, N>,
+    first: Vector<I, N>,
+    second: Vector<I, N>,
     #[comptime] place: (usize, usize),
 ) -> Vector<O, N> {
     intrinsic!(|scope| {
+        scope.register_type::<Given>(I::elem_type(scope));
         scope.register_type::<Stored>(O::elem_type(scope));
         scope.register_size::<Width>(N::__expand_value(scope));
         let inputs = [first, second].map(|input| input.expand.into());

@@ -94,7 +94,7 @@ impl Start {
 
 /// Lets a kernel draw any event's words itself.
 #[derive(CubeType, CubeLaunch)]
-pub(crate) struct EventWords {
+pub struct EventWords {
     start: Start,
     part: PartMap,
 }

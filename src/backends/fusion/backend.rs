@@ -37,6 +37,7 @@ impl<B: FusionBackend + RngBackend<CubeTensor>> RngBackend<FusionTensor<B::Fusio
         device: &B::Device,
         operands: Operands<FusionTensor<B::FusionRuntime>>,
     ) -> FusionTensor<B::FusionRuntime> {
+        super::offer_fuser();
         let client = get_client::<B>(device);
         let operands = operands.map(FusionTensor::into_ir);
         let output = TensorIr::uninit(

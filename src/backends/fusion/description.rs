@@ -5,7 +5,7 @@
 
 use crate::draw::{Job, Operands};
 use burn_ir::{CustomOpIr, ScalarIr, TensorIr};
-use burn_rng_kernels::__private::InlineDraw;
+use burn_rng_kernels::__private::Inline;
 use std::{
     collections::BTreeMap,
     sync::{
@@ -14,13 +14,15 @@ use std::{
     },
 };
 
-/// The id of every op that can fuse.
+/// The id of an op that can fuse.
 pub(super) const INLINE: &str = "burn_rng::inline";
+/// The same, where the last input is a cursor.
+pub(super) const INLINE_AT_CURSOR: &str = "burn_rng::inline_at_cursor";
 /// A stand-in reads at most this many tensors.
 const MOST_INPUTS: usize = 2;
 
-pub(super) fn waiting() -> MutexGuard<'static, BTreeMap<u64, InlineDraw>> {
-    static WAITING: Mutex<BTreeMap<u64, InlineDraw>> = Mutex::new(BTreeMap::new());
+pub(super) fn waiting() -> MutexGuard<'static, BTreeMap<u64, Inline>> {
+    static WAITING: Mutex<BTreeMap<u64, Inline>> = Mutex::new(BTreeMap::new());
     WAITING.lock().expect("nothing panics while it holds the lock")
 }
 
@@ -29,7 +31,7 @@ pub(super) fn waiting() -> MutexGuard<'static, BTreeMap<u64, InlineDraw>> {
 pub(super) struct Ticket(u64);
 
 impl Ticket {
-    fn new(draw: InlineDraw) -> Self {
+    fn new(draw: Inline) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let number = NEXT.fetch_add(1, Ordering::Relaxed);
         waiting().insert(number, draw);
@@ -51,15 +53,14 @@ pub(super) fn describe(
     let Operands { inputs, cursor, recycled } = operands;
     let tensors: Vec<_> = inputs.iter().chain(cursor).chain(recycled).cloned().collect();
     let outputs = std::slice::from_ref(output);
-    let suits = tensors.len() == inputs.len()
-        && inputs.len() <= MOST_INPUTS
-        && inputs.iter().all(|input| input.dtype == output.dtype);
+    let suits = recycled.is_none() && inputs.len() <= MOST_INPUTS;
     let client = job.target.backend.client().filter(|_| suits);
-    let draw = client.and_then(|client| InlineDraw::of(&*job.routine, &job.layout, &client));
+    let draw = client.and_then(|client| Inline::of(&*job.routine, &job.layout, &client));
     let ticket = draw.map(Ticket::new);
     let op = match &ticket {
         Some(Ticket(number)) => {
-            CustomOpIr::with_scalars(INLINE, &tensors, outputs, vec![ScalarIr::UInt(*number)])
+            let id = if cursor.is_some() { INLINE_AT_CURSOR } else { INLINE };
+            CustomOpIr::with_scalars(id, &tensors, outputs, vec![ScalarIr::UInt(*number)])
         }
         None => CustomOpIr::new("burn_rng::draw", &tensors, outputs),
     };

@@ -4,7 +4,7 @@
 //! which the kernel then replaces.
 
 use super::{
-    description::INLINE,
+    description::{INLINE, INLINE_AT_CURSOR},
     operation::{FusedDraws, Step, Total, Trace},
 };
 use crate::{Error, Result};
@@ -27,6 +27,8 @@ use burn_ir::{
 
 /// What Burn scores for a read or a write saved. It also beats Burn's fusers where they would tie.
 const DRAW_SCORE: u64 = 100;
+/// About as many draws as Burn's longest block holds.
+const MOST_CURSORS: u32 = 32;
 /// A fuser sees a number in place of each length. This is always that of 1.
 const LENGTH_ONE: usize = 0;
 
@@ -45,9 +47,11 @@ impl OptimizationProvider for Provider {
         // A draw needs each element's logical index, so the kernel may not follow a permuted input.
         let settings =
             FuseSettings { ref_layout: RefLayoutSetting::OnlyContiguous, ..Default::default() };
-        // One binding is kept for a total's partial sums.
-        let bindings = device.client().properties().hardware.max_bindings - 1;
-        CubeFuser::new(DrawFuser::new(device.clone(), TraceOperationFuser::new(bindings, settings)))
+        // Some bindings are kept for the draws' cursors, and one for a total's partial sums.
+        let bindings = device.client().properties().hardware.max_bindings;
+        let cursors = (bindings / 8).min(MOST_CURSORS);
+        let burn = TraceOperationFuser::new(bindings - cursors - 1, settings);
+        CubeFuser::new(DrawFuser::new(device.clone(), burn, cursors as usize))
     }
 }
 
@@ -55,6 +59,7 @@ impl OptimizationProvider for Provider {
 struct DrawFuser {
     device: CubeDevice,
     burn: TraceOperationFuser,
+    most_cursors: usize,
     steps: Vec<Step>,
     total: Option<Total>,
     /// That of every draw. A broadcast would repeat a smaller one, so the kernel's may not outgrow it.
@@ -67,9 +72,19 @@ struct DrawFuser {
 }
 
 impl DrawFuser {
-    fn new(device: CubeDevice, burn: TraceOperationFuser) -> Self {
+    fn new(device: CubeDevice, burn: TraceOperationFuser, most_cursors: usize) -> Self {
         let (steps, made) = (Vec::new(), Vec::new());
-        Self { device, burn, steps, total: None, shape: None, width: None, made, joined: false }
+        Self {
+            device,
+            burn,
+            most_cursors,
+            steps,
+            total: None,
+            shape: None,
+            width: None,
+            made,
+            joined: false,
+        }
     }
 
     /// Hands `op` to Burn's fuser, and gives what that made of it. A refusal changes nothing.
@@ -92,7 +107,13 @@ impl DrawFuser {
     }
 
     fn fuse_draw(&mut self, draw: &CustomOpIr) -> Option<()> {
-        let out = draw.outputs[0].clone();
+        let (mut draw, out) = (draw.clone(), draw.outputs[0].clone());
+        let cursor = (draw.id == INLINE_AT_CURSOR).then(|| draw.inputs.pop()).flatten();
+        if let Some(cursor) = &cursor {
+            // The kernel reads it from memory, beside Burn's tensors.
+            let bound = self.steps.iter().filter(|step| step.cursor.is_some()).count();
+            (bound < self.most_cursors && !self.made.contains(&cursor.id)).then_some(())?;
+        }
         let stand_in = match draw.inputs.as_slice() {
             [] => OperationIr::BaseFloat(BaseOperationIr::Zeros(CreationOpIr { out })),
             [input] => cast(input, out),
@@ -106,7 +127,7 @@ impl DrawFuser {
         };
         let stand_in = self.trace_whole(&stand_in, &draw.outputs[0].shape)?;
         self.joined |= draw.inputs.iter().any(|input| self.made.contains(&input.id));
-        self.steps.push(Step { draw: draw.clone(), stand_in });
+        self.steps.push(Step { draw, cursor: cursor.map(|cursor| cursor.id), stand_in });
         Some(())
     }
 
@@ -149,7 +170,9 @@ impl DrawFuser {
         use {BaseOperationIr::Gather, NumericOperationIr::*, OperationIr::*};
 
         match (op, self.shape.clone()) {
-            (Custom(draw), _) if draw.id == INLINE => self.fuse_draw(draw),
+            (Custom(draw), _) if [INLINE, INLINE_AT_CURSOR].contains(&&*draw.id) => {
+                self.fuse_draw(draw)
+            }
             (Float(_, FloatOperationIr::Dequantize(unpack)), _) => self.fuse_dequantize(op, unpack),
             // Burn's code for this reads a whole vector of indices, even from a column that is broadcast.
             (BaseFloat(Gather(gather)) | BaseInt(Gather(gather)) | BaseBool(Gather(gather)), _)
@@ -198,7 +221,7 @@ impl OperationFuser<CubeOptimization> for DrawFuser {
 
     fn reset(&mut self) {
         self.burn.reset();
-        *self = Self::new(self.device.clone(), self.burn.clone());
+        *self = Self::new(self.device.clone(), self.burn.clone(), self.most_cursors);
     }
 
     fn status(&self) -> FuserStatus {

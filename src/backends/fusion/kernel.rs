@@ -8,13 +8,22 @@ use burn_cubecl_fusion::engine::codegen::{
     ir::{FuseBlockConfig, GlobalArgs, GlobalArgsLaunch, LocalArgs},
     kernel::{fuse_on_write, init_locals},
 };
-use burn_rng_kernels::{__private::InlineDraw, engines::BLOCK_WORDS};
-use cubecl::{calculate_cube_count_elemwise, prelude::*};
+use burn_rng_kernels::{
+    __private::{Inline, InlineDraw},
+    engines::BLOCK_WORDS,
+};
+use cubecl::{calculate_cube_count_elemwise, prelude::*, server::Handle};
 
 /// Units that keep a large GPU busy. They take more chunks each only once there are these.
 pub(super) const BUSY_UNITS: usize = 1 << 18;
 /// Several chunks a unit share the set-up of Philox's keys and of Burn's divisions by strides.
 const MOST_TURNS: usize = 4;
+
+/// A draw of the block that is about to run.
+pub(super) struct Draw {
+    pub inline: Inline,
+    pub cursor: Option<Handle>,
+}
 
 /// All that the kernel's code depends on, besides its samplers.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -52,13 +61,13 @@ impl Program {
 pub(super) unsafe fn launch(
     client: &Client,
     (inputs, outputs): (GlobalArgsLaunch, GlobalArgsLaunch),
-    draws: &[InlineDraw],
+    draws: &[Draw],
     elements: usize,
     sums: Option<(&CubeTensor, f32)>,
     program: Program,
 ) {
     let mut args = SequenceArg::new();
-    draws.iter().for_each(|draw| args.push(draw.arg()));
+    draws.iter().for_each(|draw| args.push(draw.inline.arg(draw.cursor.as_ref())));
     let vectors = elements / program.rest.width;
     let chunks = elements.div_ceil(program.chunk);
     let turns = (chunks / BUSY_UNITS).clamp(1, MOST_TURNS);
@@ -217,8 +226,10 @@ fn take_vector(
         let stage = comptime!(program.stages[number].clone());
         compute(inputs, outputs, locals, position, comptime!(&stage.before));
         let define!(O) = comptime!(stage.out.precision().into_elem());
+        let define!(I) =
+            comptime!(stage.inputs.first().unwrap_or(&stage.out).precision().into_elem());
         let size!(N) = config.width;
-        let first = input::<O, N>(
+        let first = input::<I, N>(
             inputs,
             &*outputs,
             &*locals,
@@ -226,7 +237,7 @@ fn take_vector(
             comptime!(stage.inputs.first().cloned()),
             config,
         );
-        let second = input::<O, N>(
+        let second = input::<I, N>(
             inputs,
             &*outputs,
             &*locals,
@@ -235,7 +246,7 @@ fn take_vector(
             config,
         );
         let place = comptime!((program.first_word(number), step * config.width));
-        let values = draws.index(number).vector::<O, N>(words, first, second, place);
+        let values = draws.index(number).vector::<I, O, N>(words, first, second, place);
         write::<O, N>(
             inputs,
             outputs,

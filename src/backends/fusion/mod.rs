@@ -17,7 +17,8 @@ use crate::Result;
 
 /// Lets draws join the element-wise ops around them on a GPU, so that noise is never stored.
 ///
-/// Call it at the start of `main`. Values do not change, and calling it again is harmless. It does
+/// Our layers and draws do this themselves, but Burn allows it only before the first op on a fused device. So call it
+/// at the start of `main` if an op of Burn's may come first. Values do not change, and calling it again is harmless. It does
 /// nothing without this crate's `fusion` feature. `docs/fusion.md` lists what fuses.
 ///
 /// ```
@@ -32,4 +33,10 @@ pub fn enable_fusion() -> Result<()> {
     #[cfg(all(feature = "cube", feature = "fusion"))]
     fuser::register()?;
     Ok(())
+}
+
+/// Where it is too late, draws run by themselves, with the same values.
+#[cfg(any(feature = "cube", feature = "nn"))]
+pub(crate) fn offer_fuser() {
+    enable_fusion().ok();
 }

@@ -2,7 +2,7 @@
 
 use super::{
     description,
-    kernel::{self, BUSY_UNITS, Program, Stage},
+    kernel::{self, BUSY_UNITS, Draw, Program, Stage},
     vectors,
 };
 use burn::{
@@ -25,8 +25,7 @@ use burn_cubecl_fusion::engine::{
     trace::FuseTrace,
 };
 use burn_fusion::stream::{Context, ScalarId};
-use burn_ir::{CustomOpIr, TensorId, TensorIr};
-use burn_rng_kernels::__private::InlineDraw;
+use burn_ir::{CustomOpIr, TensorId, TensorIr, TensorStatus};
 use cubecl::prelude::Client;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, convert::Infallible};
@@ -39,7 +38,9 @@ const SUMS_A_ROW: usize = 1024;
 /// A draw, and the op that holds its place in Burn's trace.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Step {
+    /// Without its cursor among its inputs.
     pub draw: CustomOpIr,
+    pub cursor: Option<TensorId>,
     pub stand_in: FuseOp,
 }
 
@@ -108,7 +109,7 @@ impl FusedOperation for FusedDraws {
     ) {
         let Self { device, client, trace } = &*self;
         let shape = context.tensors[&trace.steps[0].draw.outputs[0].id].shape.clone();
-        let draws = trace.steps.iter().map(|step| current_draw(&step.draw, context)).collect();
+        let draws = trace.steps.iter().map(|step| current_draw(step, context)).collect();
         let sums = trace.total.as_ref().map(|_| {
             let count = shape.num_elements().div_ceil(TERMS_A_SUM).min(BUSY_UNITS);
             let shape = Shape::new([count.div_ceil(SUMS_A_ROW), count.min(SUMS_A_ROW)]);
@@ -134,15 +135,19 @@ impl FusedOperation for FusedDraws {
 }
 
 /// In a cached op, each scalar is the number of a slot in the context.
-fn current_draw(op: &CustomOpIr, context: &Context<CubeFusionHandle>) -> InlineDraw {
-    let ticket: u64 = context.scalars[&ScalarId { value: op.scalars[0].elem() }].elem();
-    let draw = description::waiting().get(&ticket).cloned();
-    draw.expect("Burn keeps an op until its block has run")
+fn current_draw(step: &Step, context: &mut Context<CubeFusionHandle>) -> Draw {
+    let ticket: u64 = context.scalars[&ScalarId { value: step.draw.scalars[0].elem() }].elem();
+    let inline = description::waiting().get(&ticket).cloned();
+    // Only our own kernels and uploads make cursors, so they are contiguous.
+    let cursor = step.cursor.map(|cursor| {
+        context.handles.get_handle(&context.tensors[&cursor].id, &TensorStatus::ReadOnly).handle
+    });
+    Draw { inline: inline.expect("Burn keeps an op until its block has run"), cursor }
 }
 
 struct Runner<'a> {
     trace: &'a Trace,
-    draws: Vec<InlineDraw>,
+    draws: Vec<Draw>,
     shape: Shape,
     sums: Option<CubeTensor>,
 }
@@ -150,7 +155,8 @@ struct Runner<'a> {
 impl Runner<'_> {
     /// Cuts Burn's ops at each stand-in.
     fn program(&self, config: FuseBlockConfig) -> Program {
-        let chunk = self.draws.iter().map(InlineDraw::block_values).fold(config.width, usize::max);
+        let chunk =
+            self.draws.iter().map(|draw| draw.inline.block_values()).fold(config.width, usize::max);
         let mut rest = config.clone();
         let stages = self.trace.steps.iter().zip(&self.draws).map(|(step, draw)| {
             let at =
@@ -159,7 +165,7 @@ impl Runner<'_> {
             let (mut inputs, out) = registers(&step.stand_in);
             inputs.truncate(step.draw.inputs.len());
             let before = FuseBlockConfig { ops, ..config.clone() };
-            Stage { before, inputs, out, blocks: chunk / draw.block_values() }
+            Stage { before, inputs, out, blocks: chunk / draw.inline.block_values() }
         });
         let stages = stages.collect();
         let summed = self.trace.total.as_ref().map(|total| registers(&total.stand_in).1);

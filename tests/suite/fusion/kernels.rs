@@ -5,7 +5,7 @@ use crate::support::{
     Backend, Tested, assert_refused, backends, devices_where, floats, kumaraswamy::Kumaraswamy,
     open, passed_in_own_process,
 };
-use burn::tensor::{Device, Tensor};
+use burn::tensor::{DType, Device, Tensor};
 use burn_rng::{custom::Custom, prelude::*};
 use std::time::Duration;
 
@@ -18,6 +18,23 @@ fn enabling_it_after_the_first_op_is_refused_with_the_reason() {
     let device = open(fused.expect("this test needs a CubeCL device among BURN_RNG_DEVICES"));
     assert_eq!(floats(Tensor::<1>::ones([1], &device) + 1.0), [2.0]);
     assert_refused(burn_rng::enable_fusion(), &["enable_fusion()", "start of `main`"]);
+}
+
+#[test]
+fn a_layer_or_a_first_draw_turns_it_on() {
+    let Ok(first) = std::env::var("FIRST") else {
+        return ["layer", "draw"].into_iter().for_each(|first| {
+            passed_in_own_process(&format!("export FIRST={first}"));
+        });
+    };
+    let backend = backends().into_iter().find(|&backend| backend != Backend::Flex);
+    let device = &open(backend.expect("BURN_RNG_DEVICES names a CubeCL device"));
+    match &*first {
+        "layer" => drop(burn_rng::nn::DropoutConfig::new(0.1).init()),
+        _ => drop(Tensor::<1>::random_normal([1], 0.0, 1.0, Key::new(0), device)),
+    }
+    assert_eq!(floats(Tensor::<1>::ones([1], device) + 1.0), [2.0]);
+    assert_eq!(burn_rng::enable_fusion(), Ok(()));
 }
 
 /// The CPU runtime does not log what it compiles.
@@ -99,6 +116,14 @@ fn a_formula_is_one_kernel_whatever_its_keys_and_parameters() {
             matches!(&each[..], [only] if only.contains("drawandcompute")),
             "{tested:?} {each:?}"
         );
+        let rows = RowKeys::new(Key::new(2).split::<4>(), device).unwrap();
+        let keyed = || drop(floats(x.clone() + (x.clone() + 1.0).random_dropout(0.5, &rows)));
+        let rounded = || drop(floats((x.clone() * 0.3).random_round(DType::F16, Key::new(0))));
+        for work in [&keyed as &dyn Fn(), &rounded] {
+            let kernels = compiled_by(device, marker, work);
+            let fused = matches!(&kernels[..], [only] if only.contains("drawandcompute"));
+            assert!(fused, "{tested:?} {kernels:?}");
+        }
         let total = compiled_by(device, marker, || drop(floats(normal().exp().mean())));
         assert!(total[0].contains("drawandsum"), "{tested:?} {total:?}");
     }

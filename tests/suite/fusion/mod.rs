@@ -11,6 +11,7 @@ use burn::tensor::{DType, Device, Tensor};
 use burn_rng::{
     __private::{Blueprint, Forced},
     Distribution,
+    graph::DeviceGenerator,
     prelude::*,
 };
 
@@ -90,6 +91,33 @@ fn a_cached_plan_takes_each_calls_key_parameters_and_shard() {
                 floats((x + noise).random_dropout(0.05 * scale, fusing(key.fold_in(1))))
             };
             (0..12).flat_map(call).collect()
+        });
+    }
+}
+
+#[test]
+fn row_keys_device_generators_shards_and_rounding_keep_their_values() {
+    for tested in cube_devices() {
+        assert_as_on_flex(&tested, DType::F32, "sources", |device| {
+            let rng = &DeviceGenerator::new(Key::new(1), device).unwrap();
+            let rows = &RowKeys::new(Key::new(2).split::<3>(), device).unwrap();
+            let mut all = Vec::new();
+            // Only the first length keeps a chunk within a row.
+            for len in [40, 12, 7] {
+                let x = Tensor::<2>::ones([3, len], device);
+                let part = fusing(Key::new(3)).shard([5, 64], [1, 8]);
+                let x = x.clone() + (x + 1.0).random_dropout(0.5, fusing(rows));
+                let x = x.clone() + x.random_normal_like(0.0, 1.0, fusing(rng));
+                let x = x.clone() + x.random_uniform_like(0.0, 1.0, fusing(rng));
+                let x = x.clone() + x.random_uniform_like(0.0, 1.0, part);
+                let x = x.clone() + x.random_normal_like(0.0, 1.0, fusing(rows));
+                all.extend(floats(x.clone()));
+                if device.supports_dtype(DType::F16) && tested.is_exact() {
+                    let rounded = (x + 1.0).random_round(DType::F16, fusing(Key::new(4)));
+                    all.extend(floats(rounded.cast(DType::F32) + 1.0));
+                }
+            }
+            all
         });
     }
 }

@@ -40,6 +40,7 @@ impl Sampler for Rounding {
     const WORDS: usize = 1;
     const VALUES: usize = 1;
     const INPUTS: usize = 1;
+    const FUSES: bool = true;
 
     #[inline(always)]
     fn sample(
