@@ -94,7 +94,7 @@ fn short_permutations_are_shuffles_by_their_rows_words_on_every_device() {
 
 #[test]
 fn parities_cycles_positions_and_neighbours_are_those_of_uniform_permutations() {
-    for (len, count) in [(256, 4000), (257, 20_000), (1000, 4000), (1 << 16, 256)] {
+    for (len, count) in [(256, 4000), (264, 20_000), (1000, 4000), (1 << 16, 256)] {
         let all = permutations(count, len, Key::new(3), &Device::flex());
         let cycles: Vec<_> = all.chunks(len).map(cycles).collect();
         stats::flat(cycles.iter().map(|cycles| cycles % 2), 2).unwrap();

@@ -66,7 +66,7 @@ pub(super) struct Piece {
     pub blueprint: Blueprint,
     pub element_bytes: usize,
     pub reads_inputs: bool,
-    /// See [`Alignment`](crate::layout::Alignment), for this and the next.
+    /// See [`Alignment`](super::Alignment), for this and the next.
     pub lead: usize,
     pub phase: usize,
     pub part: Part,
@@ -95,7 +95,7 @@ pub(super) struct Stride {
     /// The lead that every run shares, if runs also hold whole vectors. Chunks then follow the
     /// output's vectors, and otherwise the engine's blocks.
     pub vector_lead: Option<usize>,
-    /// See [`Alignment`](crate::layout::Alignment).
+    /// See [`Alignment`](super::Alignment).
     pub phase: usize,
 }
 

@@ -1,6 +1,7 @@
 //! Element-wise work on a CubeCL device: launches the kernel that [`choose`](super::choose) names.
 
 use super::{
+    Alignment,
     choose::{Hardware, Kernel, Piece, SamplerShape},
     relay,
     segments::Segments,
@@ -9,8 +10,8 @@ use super::{
 use crate::{
     engines::Words,
     launch::{
-        Alignment, Axis, Blueprint, Buffers, Keyed, Layout, Part, Start, StartLaunch, Storage,
-        address_type, cpu_cores,
+        Axis, Blueprint, Buffers, Keyed, Layout, Part, Start, StartLaunch, Storage, address_type,
+        cpu_cores,
     },
     math::Real,
     samplers::{Normal, Sampler, SamplerArg, block_values},

@@ -3,10 +3,10 @@
 //! Work goes a tile at a time through three loops (engine, sampler, store) that the compiler
 //! vectorises for each instruction set. The processor's own set is chosen at run time.
 
-use super::batch::Batch;
+use super::{Alignment, Batch};
 use crate::{
     engines::{BLOCK_WORDS, TILE_WORDS, Words},
-    launch::{Alignment, HostInput, Layout, load, store},
+    launch::{HostInput, Layout, load, store},
     samplers::{Sampler, block_values},
 };
 use rayon::prelude::*;

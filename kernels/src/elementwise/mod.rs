@@ -1,5 +1,6 @@
 //! The routine of every [`Sampler`](crate::samplers::Sampler): each element is an event.
 
+mod alignment;
 mod batch;
 mod choose;
 mod device;
@@ -16,6 +17,7 @@ mod teams;
 mod tiles;
 
 pub(crate) use {
+    alignment::Alignment,
     batch::Batch,
     device::{launch, launch_normals},
     host::Tiles,

@@ -1,9 +1,9 @@
 //! The normals of a draw's events: those of the stream, unless an input gives them.
 
 use crate::{
-    elementwise::{Tiles, launch_normals},
+    elementwise::{Alignment, Tiles, launch_normals},
     engines::BLOCK_WORDS,
-    launch::{Alignment, Buffers, EventWords, HostInput, Layout, load},
+    launch::{Buffers, EventWords, HostInput, Layout, load},
     math::{Real, constant},
     samplers::{Normal, Sampler, block_values},
 };

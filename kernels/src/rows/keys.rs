@@ -1,10 +1,10 @@
 //! The four words of the stream that each row takes as its key.
 
 use crate::{
-    elementwise::Tiles,
+    elementwise::{Alignment, Tiles},
     engines::{BLOCK_WORDS, Block},
     families::discrete::bits::Bits,
-    launch::{Alignment, Buffers, EventWords, Layout, Routine, Storage, whole_buffer},
+    launch::{Buffers, EventWords, Layout, Routine, Storage, whole_buffer},
 };
 use cubecl::{prelude::*, server::Handle};
 use rayon::prelude::*;

@@ -33,7 +33,11 @@ pub struct Orthogonal {
 }
 
 impl Orthogonal {
-    /// Every entry is multiplied by `gain`, which must be above 0.
+    /// Every entry is multiplied by `gain`.
+    ///
+    /// # Errors
+    ///
+    /// Unless `gain` is finite and above 0.
     pub fn new(gain: f64) -> Result<Self> {
         Ok(Self { gain: positive("gain", gain)? })
     }

@@ -5,8 +5,8 @@ use super::{
     mirror::{Mirror, reflected},
 };
 use crate::{
-    elementwise::Tiles,
-    launch::{Alignment, Layout, store},
+    elementwise::{Alignment, Tiles},
+    launch::{Layout, store},
     math::{Real, constant, intrinsics::fma, vectorised},
     samplers::Normal,
 };
