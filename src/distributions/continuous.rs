@@ -11,7 +11,7 @@ use crate::{
     draw::{Plan, Target},
     error::require,
 };
-use burn::tensor::DType;
+use burn::tensor::{DType, Float};
 use burn_rng_kernels::__private::{
     Output, Precision,
     families::{continuous::*, samplers},
@@ -20,48 +20,48 @@ use std::f64::consts::{PI, TAU};
 
 families! {
     /// Values strictly between 0 and 1 in every dtype. It is right for tiny shapes too, where both gamma values underflow.
-    Beta = beta::Beta;
+    Beta = beta::Beta, for Float;
     /// Unless both are finite and above 0.
     new(alpha: f64 = 2.0, beta: f64 = 5.0);
 
     /// The Cauchy distribution. Its tails outrun any half-precision type, so values saturate at the dtype's largest.
-    Cauchy = cauchy::Cauchy;
+    Cauchy = cauchy::Cauchy, for Float;
     /// Unless both are finite, with `scale` at least 0.
     new(loc: f64 = 0.0, scale: f64 = 1.0);
 
     /// The values of [`Gamma`]`(df / 2, 2)`.
-    ChiSquared = chi_squared::ChiSquared;
+    ChiSquared = chi_squared::ChiSquared, for Float;
     /// Unless `df` is finite and above 0.
     new(df: f64 = 3.0);
 
     /// Waiting times with mean `1 / rate`. Values reach 21.5 times the mean, or 44.4 in f64. They are never 0.
-    Exponential = exponential::Exponential;
+    Exponential = exponential::Exponential, for Float;
     /// Unless `rate` is finite and above 0.
     new(rate: f64 = 2.0);
 
     /// The gamma distribution, with mean `shape * scale`. Values saturate at the dtype's least and greatest positive
     /// normal numbers, so even a tiny shape never gives 0.
-    Gamma = gamma::Gamma;
+    Gamma = gamma::Gamma, for Float;
     /// Unless both are finite and above 0.
     new(shape: f64 = 0.5, scale: f64 = 2.0);
 
     /// The distribution of maxima, skewed to the right.
-    Gumbel = gumbel::Gumbel;
+    Gumbel = gumbel::Gumbel, for Float;
     /// Unless both are finite, with `scale` at least 0.
     new(loc: f64 = 0.0, scale: f64 = 1.0);
 
     /// The double exponential distribution. Values reach 21.5 scales from `loc`, or 44.4 in f64.
-    Laplace = laplace::Laplace;
+    Laplace = laplace::Laplace, for Float;
     /// Unless both are finite, with `scale` at least 0.
     new(loc: f64 = 0.0, scale: f64 = 1.0);
 
     /// The logistic distribution. Values reach 22.2 scales from `loc`, or 45.1 in f64.
-    Logistic = logistic::Logistic;
+    Logistic = logistic::Logistic, for Float;
     /// Unless both are finite, with `scale` at least 0.
     new(loc: f64 = 1.0, scale: f64 = 0.5);
 
     /// The exponential of a [`Normal`] value of the same key and parameters.
-    LogNormal = log_normal::LogNormal;
+    LogNormal = log_normal::LogNormal, for Float;
     /// Unless both are finite, with `std` at least 0.
     new(mean: f64 = 0.0, std: f64 = 0.5);
 
@@ -69,27 +69,27 @@ families! {
     ///
     /// Values reach 6.55 standard deviations in f32 and 9.41 in f64. An f16 or bf16 value is the rounded f32 value of
     /// the same key. With numbers for parameters, a draw is refused if the dtype cannot hold that whole reach.
-    Normal = normal::Normal;
+    Normal = normal::Normal, for Float;
     /// Unless both are finite, with `std` at least 0.
     new(mean: f64 = 3.0, std: f64 = 0.5);
 
     /// Values above `scale` that exceed `x` with chance `(scale / x)^shape`. They saturate at the dtype's largest.
-    Pareto = pareto::Pareto;
+    Pareto = pareto::Pareto, for Float;
     /// Unless both are finite and above 0.
     new(shape: f64 = 3.0, scale: f64 = 2.0);
 
     /// The length of a vector of two normal values with standard deviation `scale`.
-    Rayleigh = rayleigh::Rayleigh;
+    Rayleigh = rayleigh::Rayleigh, for Float;
     /// Unless `scale` is finite and above 0.
     new(scale: f64 = 1.0);
 
     /// Student's t. Values beyond the dtype's range, which few degrees of freedom give, saturate.
-    StudentT = student_t::StudentT;
+    StudentT = student_t::StudentT, for Float;
     /// Unless `df` is finite and above 0.
     new(df: f64 = 3.0);
 
     /// Values in `(low, high)`, whose density rises in a straight line to `mode` and falls in one.
-    Triangular = triangular::Triangular;
+    Triangular = triangular::Triangular, for Float;
     /// Unless all are finite, with `low <= mode <= high` and `low < high`.
     new(low: f64 = 0.0, mode: f64 = 1.0, high: f64 = 5.0);
 
@@ -97,7 +97,7 @@ families! {
     ///
     /// `mean` and `std` are those before the cut. The bounds are absolute, not in standard deviations, and may be
     /// infinite.
-    TruncatedNormal = truncated_normal::TruncatedNormal;
+    TruncatedNormal = truncated_normal::TruncatedNormal, for Float;
     /// Unless `mean` and `std` are finite, with `std` above 0 and `low < high`.
     new(mean: f64 = 0.0, std: f64 = 1.0, low: f64 = 5.5, high: f64 = f64::INFINITY);
 
@@ -106,22 +106,23 @@ families! {
     /// A value is `low + u * (high - low)`, where `u` has 16 random bits in f16 and bf16, 24 in f32 and 53 in f64. It
     /// is rounded to the nearest value of the dtype inside the range, so it is never `high`. With a tensor for a bound
     /// it is never `low` either, if the dtype has a value between them.
-    Uniform = uniform::Uniform;
+    Uniform = uniform::Uniform, for Float;
     /// Unless both are finite, with `low <= high`.
     new(low: f64 = -1.0, high: f64 = 1.0);
 
-    /// Angles in `[-π, π]` whose density is in proportion to `exp(kappa * cos(x - loc))`.
-    VonMises = von_mises::VonMises;
+    /// Angles in `[-π, π]` whose density is in proportion to `exp(kappa * cos(x - loc))`. With a tensor parameter,
+    /// `loc` must be within ±1e7.
+    VonMises = von_mises::VonMises, for Float;
     /// Unless both are finite, with `kappa` at least 0.
     new(loc: f64 = 1.0, kappa: f64 = 50.0);
 
     /// The inverse Gaussian distribution, with variance `mean^3 / shape`. Values saturate at the dtype's largest.
-    Wald = wald::Wald;
+    Wald = wald::Wald, for Float;
     /// Unless both are finite and above 0.
     new(mean: f64 = 2.0, shape: f64 = 8.0);
 
     /// Lifetimes that exceed `x` with chance `exp(-(x / scale)^shape)`. Values saturate at the dtype's largest.
-    Weibull = weibull::Weibull;
+    Weibull = weibull::Weibull, for Float;
     /// Unless both are finite and above 0.
     new(shape: f64 = 1.5, scale: f64 = 2.0);
 }

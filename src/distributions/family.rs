@@ -103,12 +103,12 @@ impl<D: Family> Decode for D {
     }
 }
 
-/// Declares a public type for each formula, for float tensors, with an example from the numbers that its parameters are set to. Each also
+/// Declares a public type for each formula, with an example from the numbers that its parameters are set to. Each also
 /// needs an `impl Family`.
 macro_rules! families {
     ($(
         $(#[$doc:meta])*
-        $type:ident = $formula:path;
+        $type:ident = $formula:path $(, for $kind:ty)?;
         $(#[$errors:meta])*
         new($($name:ident: $number:ty = $example:expr),+);
     )*) => {
@@ -159,7 +159,7 @@ macro_rules! families {
                 }
             }
 
-            impl crate::Distribution<burn::tensor::Float> for $type {}
+            $(impl crate::Distribution<$kind> for $type {})?
 
             impl std::fmt::Debug for $type {
                 fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -133,6 +133,16 @@ fn a_nan_spoils_its_own_element_in_a_tensor_and_is_refused_as_a_number() {
     assert!(values[0] < 2.0 && values[1].is_nan());
 }
 
+#[test]
+fn bounds_that_round_together_give_that_value_and_a_far_angle_is_wrapped_or_marked() {
+    let device = &Device::flex();
+    let narrow = Triangular::new(1e8, 1e8 + 1.0, 1e8 + 2.0).unwrap();
+    assert_eq!(floats(Tensor::<1>::random_with([4], &narrow, KEY, device)), [1e8; 4]);
+    let locs = Tensor::<1>::from_floats([1.0 - 40.0 * PI, 1e12], device);
+    let angles = floats(locs.random_like_with(&VonMises::per_element(locs.clone(), 1e9), KEY));
+    assert!((angles[0] - 1.0).abs() < 1e-3 && angles[1].is_nan(), "{angles:?}");
+}
+
 /// By Simpson's rule.
 fn integral(f: impl Fn(f64) -> f64, from: f64, to: f64) -> f64 {
     const STEPS: usize = 6000;

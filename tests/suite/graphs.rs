@@ -83,6 +83,18 @@ fn plain_draws_between_replays_of_many_steps_overlap_nothing() {
 }
 
 #[test]
+fn slopes_need_no_host_key_in_a_capture() {
+    let device = &Device::flex().autodiff();
+    let rng = DeviceGenerator::new(Key::new(1), device).unwrap();
+    let alpha = Tensor::<1>::ones([3], device).require_grad();
+    let (shares, gamma) = (Dirichlet::new(alpha.clone()), Gamma::per_element(alpha.clone(), 1.0));
+    let graph = capture(&rng, || {
+        alpha.random_like_with(&shares, &rng) + alpha.random_like_with(&gamma, &rng)
+    });
+    assert!(graph.output().is_tracked());
+}
+
+#[test]
 fn a_graph_keeps_the_tables_that_it_reads() {
     if passed_apart() {
         return;

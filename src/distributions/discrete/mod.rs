@@ -16,7 +16,7 @@ use crate::{
     draw::{Distribution, Plan, Target},
     error::{probability, require},
 };
-use burn::tensor::{Bool, DType, Int};
+use burn::tensor::{DType, kind::Numeric};
 use burn_rng_kernels::__private::{
     Applied,
     families::discrete::{alias::Alias, bell::MAX_COUNT_VARIANCE, poisson::Mean, *},
@@ -64,8 +64,7 @@ families! {
     new(rate: f64 = 50.0);
 }
 
-impl Distribution<Int> for Bernoulli {}
-impl Distribution<Bool> for Bernoulli {}
+impl<K> Distribution<K> for Bernoulli {}
 
 impl Family for Bernoulli {
     fn check([p, ..]: Numbers) -> Result<()> {
@@ -87,7 +86,7 @@ fn spread(n: f64, p: f64) -> (f64, f64) {
     (variance, reach(n * p, variance).min(n))
 }
 
-impl Distribution<Int> for Binomial {}
+impl<K: Numeric> Distribution<K> for Binomial {}
 
 impl Family for Binomial {
     fn check([n, p, ..]: Numbers) -> Result<()> {
@@ -128,7 +127,7 @@ impl Family for Binomial {
     }
 }
 
-impl Distribution<Int> for Geometric {}
+impl<K: Numeric> Distribution<K> for Geometric {}
 
 impl Family for Geometric {
     fn plan_numbers(&self, [p, ..]: Numbers, dtype: DType) -> Result<Plan> {
@@ -145,7 +144,7 @@ impl Family for Geometric {
     }
 }
 
-impl Distribution<Int> for NegativeBinomial {}
+impl<K: Numeric> Distribution<K> for NegativeBinomial {}
 
 impl Family for NegativeBinomial {
     fn plan_numbers(&self, [n, p, ..]: Numbers, dtype: DType) -> Result<Plan> {
@@ -163,7 +162,7 @@ impl Family for NegativeBinomial {
     }
 }
 
-impl Distribution<Int> for Poisson {}
+impl<K: Numeric> Distribution<K> for Poisson {}
 
 impl Family for Poisson {
     fn plan_numbers(&self, [rate, ..]: Numbers, dtype: DType) -> Result<Plan> {

@@ -1,7 +1,11 @@
 //! How Dirichlet shares move with their concentrations. Each keeps its quantile against the rest.
 
 use super::{Rows, nudge};
-use crate::{Key, RandomTensor, backends::adopt, distributions::custom::Custom};
+use crate::{
+    backends::{self, adopt},
+    distributions::custom::Custom,
+    draw::{Job, Plan, Target},
+};
 use burn::tensor::{Bool, Tensor};
 use burn_rng_kernels::__private::families::continuous::beta::ShareSlope;
 
@@ -12,15 +16,16 @@ fn others(x: Rows, largest: Tensor<2, Bool>) -> Rows {
 }
 
 /// The term to subtract from `shares`, which are outside autodiff.
-pub(super) fn change(shares: Rows, concentration: Rows) -> Rows {
+pub(super) fn change(shares: Rows, concentration: Rows, wide: &Target) -> Rows {
     let (device, plain) = (concentration.device(), concentration.clone().without_autodiff());
     let largest = shares.clone().greater_elem(0.5);
     let heaviest = plain.clone().greater(plain.clone().sum_dim(1) / 2.0);
     let rest = [others(shares.clone(), largest.clone()), others(plain.clone(), heaviest)];
     let [rest, other_weights] = rest.map(|sum| sum.clamp_min(0.0));
     let formula = Custom::<ShareSlope>::per_element([shares.clone(), plain, rest, other_weights]);
-    // The formula ignores its words.
-    let slope = shares.random_like_with(&formula, Key::new(0));
+    let target = Target { shape: shares.shape(), ..wide.clone() };
+    let plan = Plan::of(&formula, &target).expect("its inputs have the target's shape and device");
+    let slope = Rows::from_dispatch(backends::run(Job::keyless(&plan, target), plan.inputs, None));
     let [slope, shares] =
         [slope, shares].map(|x| adopt(x.clone().mask_fill(x.is_nan(), 0.0), &device));
     let (own, largest) = (nudge(concentration) * slope, adopt(largest, &device));

@@ -69,9 +69,9 @@ impl Tracked {
                     adopt(on_same_words(plan), &parameter.device()) * nudge(parameter)
                 }
                 Rule::Dirichlet if dtype == self.wide.dtype => {
-                    dirichlet::change(drawn.clone(), parameter)
+                    dirichlet::change(drawn.clone(), parameter, &self.wide)
                 }
-                Rule::Dirichlet => dirichlet::change(on_same_words(plan), parameter),
+                Rule::Dirichlet => dirichlet::change(on_same_words(plan), parameter, &self.wide),
             }
         });
         let change = terms.reduce(|a, b| a + b).expect("a gradient has a tracked parameter");

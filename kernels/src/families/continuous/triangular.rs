@@ -20,7 +20,7 @@ impl Formula for Triangular {
         let value =
             fma::<F>(reach, select(rising, high - low, low - high), select(rising, low, high));
         let value = inside::<F>(value * constant::<F>(2.0), p.a, p.c, p);
-        Outcome::<F>::sure(select(p.a <= p.b && p.b <= p.c && p.a < p.c, value, p.invalid))
+        Outcome::<F>::sure(select(p.a <= p.b && p.b <= p.c, value, p.invalid))
     }
 
     #[inline(always)]

@@ -24,7 +24,9 @@ impl Formula for VonMises {
         let excess = fma::<F>(sine, sine, select(peaked, -turns * turns, constant::<F>(0.0)));
         let likely = p.b * (excess + excess) <= noise.exponential(1usize);
         let angle = wrapped::<F>(fma::<F>(turns, constant::<F>(PI), wrapped::<F>(p.a)));
-        Outcome::<F>::new(angle, likely && turns == proposed)
+        // Further out, `f32` does not count the turns.
+        let value = select(size::<F>(p.a) <= constant::<F>(1e7), angle, p.invalid);
+        Outcome::<F>::new(value, likely && turns == proposed)
     }
 
     /// In `kappa` the value keeps its quantile. The score is the mean of `s = 1 - cos` less `s`. Both sides of the
