@@ -36,8 +36,8 @@ pub fn classes(bench: &Bench) {
     if let Some(case) = bench.case("weighted_permutation/f32/65536x1048576".into(), 1 << 20) {
         case.with_output(1 << 16).op("ours", indices(bench, [1, 1 << 16], distinct(1 << 20))).run();
     }
-    // From 363 draws on, these classes run a race.
-    for draws in [32, 362, 4096] {
+    // From 91 draws on, these classes run a race.
+    for draws in [32, 90, 4096] {
         let name = format!("without-replacement/f32/{draws}x131072");
         let Some(case) = bench.case(name, 131_072) else { continue };
         case.with_output(draws).op("ours", indices(bench, [1, draws], distinct(131_072))).run();

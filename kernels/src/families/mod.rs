@@ -12,7 +12,7 @@ pub mod perturbations;
 mod prelude {
     pub(crate) use super::{
         formula::{
-            Formula, Needs, Noise, Outcome, Parameter, Parameters,
+            Fits, Formula, Needs, Noise, Outcome, Parameter, Parameters,
             math::{constant, exp, exp_m1, fma, ln, ln_1p, sqrt},
             support::*,
         },

@@ -30,6 +30,8 @@ use std::{borrow::Cow, marker::PhantomData, mem::MaybeUninit};
 const SMALL: usize = 1024;
 /// About this many classes run a race in the time of one walk down a tree.
 const CLASSES_A_WALK: usize = 64;
+/// From here on, one repeat costs a GPU more walks in turn than a whole race takes.
+const MANY_DRAWS: usize = 64;
 
 /// What a row of the output holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,15 +67,15 @@ pub struct Categorical<P> {
 
 impl<P: Real> Categorical<P> {
     /// A tree is slow once repeats are likely, since one unit draws them again in turn. That is from about
-    /// the root of the number of classes on. The number of rows must not enter, or a shard's values would differ.
+    /// a quarter of the root of the number of classes on. The number of rows must not enter, or a shard's values would differ.
     fn races(&self) -> bool {
         let Entries { classes, logits, temperature, .. } = self.entries;
         // A race has no settings, and would compare large f64 logits as f32 values.
         let plain = temperature == Setting::Shared(1.0) && !self.entries.is_filtered();
         let suits = plain && !(logits && size_of::<P>() == 8) && classes <= race::MAX_CLASSES;
-        suits
-            && !self.replace
-            && classes <= self.draws.saturating_mul(self.draws.max(CLASSES_A_WALK))
+        let classes_a_draw =
+            if self.draws < MANY_DRAWS { CLASSES_A_WALK } else { self.draws.saturating_mul(16) };
+        suits && !self.replace && classes <= self.draws.saturating_mul(classes_a_draw)
     }
 
     fn needs_tree(&self) -> bool {

@@ -15,7 +15,7 @@ impl Formula for Beta {
         &[Parameter::any_positive("alpha"), Parameter::any_positive("beta")];
     const NEEDS: Needs = Needs::Tries;
     const DIFFERENTIABLE: bool = true;
-    const FITS: bool = true;
+    const FITS: Fits = Fits::Always;
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {

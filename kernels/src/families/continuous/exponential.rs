@@ -11,7 +11,7 @@ impl Formula for Exponential {
     const PARAMETERS: &'static [Parameter] = &[Parameter::positive("rate")];
     const NEEDS: Needs = Needs::Uniform;
     const DIFFERENTIABLE: bool = true;
-    const FITS: bool = true;
+    const FITS: Fits = Fits::WithNumbers;
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {

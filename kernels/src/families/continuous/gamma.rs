@@ -18,7 +18,7 @@ impl Formula for Gamma {
         &[Parameter::any_positive("shape"), Parameter::any_positive("scale")];
     const NEEDS: Needs = Needs::Tries;
     const DIFFERENTIABLE: bool = true;
-    const FITS: bool = true;
+    const FITS: Fits = Fits::Always;
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {

@@ -10,7 +10,7 @@ impl Formula for Gumbel {
     const PARAMETERS: &'static [Parameter] = LOCATION_AND_SCALE;
     const NEEDS: Needs = Needs::Uniform;
     const DIFFERENTIABLE: bool = true;
-    const FITS: bool = true;
+    const FITS: Fits = Fits::WithNumbers;
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {

@@ -18,7 +18,7 @@ impl Formula for LogNormal {
     const PARAMETERS: &'static [Parameter] = Normal::PARAMETERS;
     const NEEDS: Needs = Needs::Normal;
     const DIFFERENTIABLE: bool = true;
-    const FITS: bool = true;
+    const FITS: Fits = Fits::WithNumbers;
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {

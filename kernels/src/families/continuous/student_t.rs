@@ -17,7 +17,7 @@ impl Formula for StudentT {
     const PARAMETERS: &'static [Parameter] = &[Parameter::positive("df")];
     const NEEDS: Needs = Needs::TwoUniforms;
     const DIFFERENTIABLE: bool = true;
-    const FITS: bool = true;
+    const FITS: Fits = Fits::Always;
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {

@@ -10,6 +10,7 @@ impl Formula for Bernoulli {
     const NAME: &'static str = "bernoulli";
     const PARAMETERS: &'static [Parameter] = &[Parameter::unbounded("p")];
     const NEEDS: Needs = Needs::Uniform;
+    const FITS: Fits = Fits::Always;
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, p: Parameters<F>) -> Outcome<F> {

@@ -90,6 +90,7 @@ impl Formula for Binomial {
     const PARAMETERS: &'static [Parameter] =
         &[Parameter::between("n", 0.0, (1u64 << 53) as f64), Parameter::between("p", 0.0, 1.0)];
     const NEEDS: Needs = Needs::ShortTries;
+    const FITS: Fits = Fits::Always;
     const LOOPS: fn(f32, f32) -> bool = |n, p| {
         let (n, p) = folded(n, p);
         is_small_or_large(n * p, n * p * (1.0 - p))

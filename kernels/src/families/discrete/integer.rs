@@ -52,7 +52,6 @@ impl<V: Value> Sampler for Digits<V> {
     type Value = V;
     const WORDS: usize = 2;
     const VALUES: usize = 2;
-    const LIGHT: bool = true;
 
     #[inline(always)]
     fn sample(

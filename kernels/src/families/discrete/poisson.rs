@@ -156,6 +156,7 @@ impl Formula for Poisson {
     const NAME: &'static str = "poisson";
     const PARAMETERS: &'static [Parameter] = &[Parameter::non_negative("rate")];
     const NEEDS: Needs = Needs::ShortTries;
+    const FITS: Fits = Fits::Always;
     const LOOPS: fn(f32, f32) -> bool = |rate, _| is_small_or_large(rate, rate);
 
     #[inline(always)]

@@ -9,7 +9,7 @@ impl Formula for Rademacher {
     const NAME: &'static str = "rademacher";
     const PARAMETERS: &'static [Parameter] = &[];
     const NEEDS: Needs = Needs::Uniform;
-    const FITS: bool = true;
+    const FITS: Fits = Fits::Always;
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, _p: Parameters<F>) -> Outcome<F> {

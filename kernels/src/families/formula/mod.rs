@@ -20,6 +20,17 @@ use super::samplers::OutcomeExpand;
 use crate::math::Real;
 use cubecl::prelude::*;
 
+/// When a formula's values need no saturating and are never NaN, which saves a few instructions on each.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fits {
+    Unknown,
+    /// Where its parameters are numbers, which its public type has checked.
+    WithNumbers,
+    /// Its `invalid` is then the output's own mark, which need not be NaN.
+    Always,
+}
+
 /// A distribution of floats, as a pure function. Put `#[cube]` on its `impl`.
 // Declared without `#[cube]`, which allows no default method.
 pub trait Formula: Send + Sync + 'static {
@@ -31,9 +42,8 @@ pub trait Formula: Send + Sync + 'static {
     const NEEDS: Needs;
     /// Whether it has a [`slope`](Self::slope), and so takes tracked parameters.
     const DIFFERENTIABLE: bool = false;
-    /// Whether its values need no saturating when its parameters are numbers, which its public type has checked.
     #[doc(hidden)]
-    const FITS: bool = false;
+    const FITS: Fits = Fits::Unknown;
     /// Whether it runs a loop for these first two parameters. See `Sampler::LOOPS`.
     #[doc(hidden)]
     const LOOPS: fn(f32, f32) -> bool = |_, _| false;

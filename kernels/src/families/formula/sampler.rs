@@ -4,7 +4,7 @@
 //! kernels. Only the host's loop is compiled again for each.
 
 use super::{
-    Formula, Needs, Noise, NoiseExpand, Outcome, Parameter, Parameters, ParametersExpand,
+    Fits, Formula, Needs, Noise, NoiseExpand, Outcome, Parameter, Parameters, ParametersExpand,
     parameters::in_range,
 };
 use crate::{
@@ -27,7 +27,7 @@ pub struct Code<F: Real> {
     name: &'static str,
     pub(crate) needs: Needs,
     parameters: &'static [Parameter],
-    fits: bool,
+    fits: Fits,
     expand: fn(&Scope, NoiseExpand<F>, ParametersExpand<F>) -> OutcomeExpand<F>,
     /// For each parameter, whether it is the next of the kernel's inputs.
     pub(crate) tensors: [bool; MAX_INPUTS],
@@ -99,6 +99,7 @@ impl<F: Real> Call<F> {
         given: Inputs<F>,
         #[comptime] all: &'static [Parameter],
         #[comptime] numbers: bool,
+        #[comptime] fits: Fits,
     ) -> (Parameters<F>, bool) {
         let (a, first) = parameter::<F>(given.first, all, 0usize, numbers);
         let (b, second) = parameter::<F>(given.second, all, 1usize, numbers);
@@ -109,7 +110,7 @@ impl<F: Real> Call<F> {
             b,
             c,
             d,
-            invalid: self.nan,
+            invalid: if comptime!(fits == Fits::Always) { self.invalid } else { self.nan },
             least: self.least,
             greatest: self.greatest,
             margin: self.margin,
@@ -121,9 +122,17 @@ impl<F: Real> Call<F> {
 
     /// A NaN is marked as invalid, and so is a rejection that is not tried again.
     #[inline(always)]
-    fn finished(&self, tried: Outcome<F>, valid: bool, #[comptime] fits: bool) -> Outcome<F> {
-        if comptime!(fits) {
+    fn finished(
+        &self,
+        tried: Outcome<F>,
+        valid: bool,
+        #[comptime] numbers: bool,
+        #[comptime] fits: Fits,
+    ) -> Outcome<F> {
+        if comptime!(numbers && fits != Fits::Unknown) {
             tried
+        } else if comptime!(fits == Fits::Always) {
+            Outcome::<F>::new(select(valid, tried.value, self.invalid), tried.accepted || !valid)
         } else {
             let value = bounded::<F>(tried.value, -self.greatest, self.greatest);
             let sound = valid && tried.accepted && is_number::<F>(tried.value);
@@ -142,10 +151,11 @@ impl<F: Real> Call<F> {
             fourth: argument::<F>(self.d, inputs, comptime!(code.tensors), 3usize),
         };
         let numbers = comptime!(!code.tensors.contains(&true));
-        let (parameters, valid) = self.parameters(given, comptime!(code.parameters), numbers);
+        let (parameters, valid) =
+            self.parameters(given, comptime!(code.parameters), numbers, comptime!(code.fits));
         let noise = Noise::<F>::new(words, comptime!(code.needs), lane);
         let tried = expanded::<F>(noise, parameters, code);
-        self.finished(tried, valid, comptime!(numbers && code.fits))
+        self.finished(tried, valid, numbers, comptime!(code.fits))
     }
 }
 
@@ -245,9 +255,9 @@ impl<T: Formula, F: Real, const NUMBERS: bool> Sampler for FormulaSampler<T, F, 
     #[inline(always)]
     fn sample(Self(call, _): &Self, words: Block, inputs: Inputs<F>, lane: usize) -> Outcome<F> {
         let given = if NUMBERS { call.numbers() } else { inputs };
-        let (parameters, valid) = call.parameters(given, T::PARAMETERS, NUMBERS);
+        let (parameters, valid) = call.parameters(given, T::PARAMETERS, NUMBERS, T::FITS);
         let tried = T::sample(Noise::new(words, T::NEEDS, lane), parameters);
-        call.finished(tried, valid, NUMBERS && T::FITS)
+        call.finished(tried, valid, NUMBERS, T::FITS)
     }
 
     fn __expand_sample(
