@@ -32,12 +32,20 @@ impl Sampler {
         Self(Device::flex())
     }
 
-    /// The browser's GPU, or an error if it offers none.
+    /// The browser's GPU.
+    ///
+    /// # Errors
+    ///
+    /// If the browser gives no WebGPU device.
     pub async fn webgpu() -> Result<Self, JsError> {
         Ok(Self(Device::wgpu_options().init_async().await?))
     }
 
     /// Draws a square of `side` by `side` and a path of `steps`, from a seed as the visitor typed it.
+    ///
+    /// # Errors
+    ///
+    /// If the seed is no whole number, or a draw or a read fails.
     pub async fn draw(&self, seed: &str, side: usize, steps: usize) -> Result<Sample, JsError> {
         let seed = seed.trim().parse().map_err(|_| {
             let most = u64::MAX;
