@@ -58,7 +58,7 @@ pub struct Parameter {
     least: f64,
     greatest: f64,
     /// Whether the formula takes a subnormal value as it is.
-    subnormal: bool,
+    pub(super) subnormal: bool,
 }
 
 impl Parameter {

@@ -101,10 +101,10 @@ impl<F: Real> Call<F> {
         #[comptime] numbers: bool,
         #[comptime] fits: Fits,
     ) -> (Parameters<F>, bool) {
-        let (a, first) = parameter::<F>(given.first, all, 0usize, numbers);
-        let (b, second) = parameter::<F>(given.second, all, 1usize, numbers);
-        let (c, third) = parameter::<F>(given.third, all, 2usize, numbers);
-        let (d, fourth) = parameter::<F>(given.fourth, all, 3usize, numbers);
+        let (a, first) = parameter::<F>(given.first, all, 0usize, numbers, fits);
+        let (b, second) = parameter::<F>(given.second, all, 1usize, numbers, fits);
+        let (c, third) = parameter::<F>(given.third, all, 2usize, numbers, fits);
+        let (d, fourth) = parameter::<F>(given.fourth, all, 3usize, numbers, fits);
         let parameters = Parameters::<F> {
             a,
             b,
@@ -166,8 +166,17 @@ fn parameter<F: Real>(
     #[comptime] all: &'static [Parameter],
     #[comptime] number: usize,
     #[comptime] checked: bool,
+    #[comptime] fits: Fits,
 ) -> (F, bool) {
-    if comptime!(checked) { (x, true.runtime()) } else { in_range::<F>(x, all, number) }
+    if comptime!(checked) {
+        (x, true.runtime())
+    } else {
+        let (held, valid) = in_range::<F>(x, all, number);
+        // An invalid entry costs such a formula no more than a valid one, so none needs replacing.
+        let as_given =
+            comptime!(fits == Fits::Always && number < all.len() && all[number].subnormal);
+        (if comptime!(as_given) { x } else { held }, valid)
+    }
 }
 
 /// What was given as parameter number `at`: `number`, or one of the inputs.
