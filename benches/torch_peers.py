@@ -106,6 +106,39 @@ def top_p(logits: torch.Tensor) -> torch.Tensor:
     return order.gather(-1, torch.multinomial(chances.masked_fill(chances.cumsum(-1) - chances > 0.9, 0), 1))
 
 
+def formula(name: str, x: torch.Tensor, y: torch.Tensor) -> list[Op]:
+    """A draw in a model, eager and compiled."""
+    functional, width = torch.nn.functional, x.shape[1]
+    gamma, beta, weights = x[0].clone(), x[1].clone(), y[:width].clone()
+    eager = {
+        "model-norm": lambda: functional.layer_norm(x + functional.dropout(y, 0.1), [width], gamma, beta),
+        "model-softmax": lambda: functional.dropout(x.softmax(-1), 0.1),
+        "model-linear": lambda: x + functional.dropout(functional.linear(x, weights, beta), 0.1),
+        "model-row-payoff": lambda: torch.exp(x + 0.2 * torch.randn_like(x)).mean(-1),
+    }[name]
+    torch.compiler.reset()
+    return [eager, torch.compile(eager, dynamic=False)]
+
+
+def training_step(layers: int, tokens: torch.Tensor) -> Op:
+    """A step of an encoder with Adam. It first prints the memory in use where a second forward pass ends."""
+    layer = torch.nn.TransformerEncoderLayer(768, 12, 3072, activation="gelu", batch_first=True)
+    encoder = torch.nn.TransformerEncoder(layer, layers).to(tokens)
+    adam = torch.optim.Adam(encoder.parameters(), lr=1e-5, fused=True)
+
+    def step() -> int:
+        adam.zero_grad()
+        loss = encoder(tokens).square().mean()
+        in_use = torch.cuda.memory_allocated()
+        loss.backward()
+        adam.step()
+        return in_use
+
+    step()
+    print(f"  torch has {step() >> 20} MiB in use after the forward pass")
+    return step
+
+
 def candidates(name: str, dtype: torch.dtype, shape: list[int]) -> list[Op]:
     """PyTorch's ways to do a case. The fastest counts."""
 
@@ -146,6 +179,18 @@ def candidates(name: str, dtype: torch.dtype, shape: list[int]) -> list[Op]:
     if name == "weighted_permutation":
         weights = torch.rand(shape[1], device="cuda")
         return [lambda: torch.multinomial(weights, shape[0])]
+    if name == "resampling":
+        weights = filled(0).uniform_()
+        return [lambda: torch.multinomial(weights, shape[0], replacement=True)]
+    if name == "dirichlet":
+        return [partial(torch._sample_dirichlet, filled(0.3))]
+    if name == "multivariate-normal":
+        factor = torch.randn(shape[1], shape[1], device="cuda").triu()
+        return [lambda: torch.randn(shape, device="cuda") @ factor]
+    if name in ("model-norm", "model-softmax", "model-linear", "model-row-payoff"):
+        return formula(name, filled(0).normal_(), filled(0).normal_())
+    if name in ("bert-step", "long-step"):
+        return [training_step(12 if name == "bert-step" else 4, torch.randn(*shape, 768, device="cuda", dtype=dtype))]
     if name == "orthogonal":
         out = filled(0)
         return [lambda: torch.nn.init.orthogonal_(out)]
@@ -167,7 +212,8 @@ def main() -> None:
             rate = values / min(map(seconds, ops))
             rows.append({"case": ours["case"], "contender": "torch", "per_second": rate})
             ratio = ours["per_second"] / rate
-            print(f"{ours['case']:34} ours {ours['per_second'] / 1e9:8.3f} | torch {rate / 1e9:.3f} ({ratio:.2f}x)")
+            print(f"{ours['case']:34} ours {ours['per_second'] / 1e9:8.3f} | torch {rate / 1e9:.3f}", end="")
+            print(f" in {values / rate * 1e6:.1f}µs ({ratio:.2f}x)")
         del ops
         torch.cuda.empty_cache()
     path.write_text(json.dumps(rows, indent=2))

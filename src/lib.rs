@@ -61,7 +61,9 @@ pub mod prelude {
     #[cfg(feature = "processes")]
     pub use crate::FromNormals;
     #[cfg(feature = "nn")]
-    pub use crate::nn::{KeyedAttention, KeyedEncoder, KeyedFeedForward, RandomModule};
+    pub use crate::nn::{
+        FusedDropout, KeyedAttention, KeyedEncoder, KeyedFeedForward, RandomModule,
+    };
     pub use crate::{
         Engine, Generator, Key, KeySource, RandomFloat, RandomInt, RandomNoise, RandomTensor,
         RowKeys, distributions::all::*,

@@ -52,6 +52,23 @@ pub fn classes(bench: &Bench) {
     }
 }
 
+/// As many draws as there are weights.
+pub fn particles(bench: &Bench) {
+    for len in [1 << 14, 1 << 20] {
+        let Some(case) = bench.case(format!("resampling/f32/{len}"), len) else { continue };
+        let weights = Tensor::<1>::random_uniform([len], 0.0, 1.0, bench.key(), &bench.device);
+        case.op("ours", indices(bench, [1, len], Categorical::from_weights(weights))).run();
+    }
+}
+
+pub fn simplices(bench: &Bench) {
+    let (device, shape) = (&bench.device, [if bench.is_gpu() { 1 << 20 } else { 1 << 14 }, 16]);
+    if let Some(case) = bench.case(format!("dirichlet/f32/{}x16", shape[0]), shape[0] * 16) {
+        let law = Dirichlet::new(Tensor::<2>::full(shape, 0.3, device));
+        case.op("ours", move || Tensor::<2>::random_with(shape, &law, bench.key(), device)).run();
+    }
+}
+
 pub fn permutations(bench: &Bench) {
     if let Some(case) = bench.case(format!("permutation/i32/{}", 1 << 24), 1 << 24) {
         case.op("ours", indices(bench, [1, 1 << 24], Permutation)).run();

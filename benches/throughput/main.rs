@@ -67,10 +67,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     draws::paths(&bench);
     monte_carlo::sobol(&bench);
     monte_carlo::processes(&bench);
+    monte_carlo::vectors(&bench);
     monte_carlo::fields(&bench);
     laws::scalar_parameters(&bench);
     laws::tensor_parameters(&bench);
     coupled::classes(&bench);
+    coupled::particles(&bench);
+    coupled::simplices(&bench);
     coupled::permutations(&bench);
     coupled::orthogonal(&bench);
     serving::tokens(&bench);
@@ -82,9 +85,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     training::dropout(&bench);
     formulas::formulas(&bench);
     models::sources(&bench);
+    models::neighbours(&bench);
+    models::kernels(&bench);
     models::small_steps(&bench);
-    training::transformer_step(&bench, DType::F32);
-    training::transformer_step(&bench, DType::BF16);
+    training::transformer_step(&bench, "bert", DType::F32, [16, 512, 12]);
+    training::transformer_step(&bench, "bert", DType::BF16, [16, 512, 12]);
+    training::transformer_step(&bench, "long", DType::BF16, [2, 4096, 4]);
 
     let timed_first_calls = bench.wants("first-call");
     let rows = bench.into_rows();

@@ -1,7 +1,7 @@
 //! The cases of Monte Carlo work: Sobol points, rough paths and fields.
 
 use crate::harness::Bench;
-use burn::tensor::Tensor;
+use burn::tensor::{Tensor, TensorData};
 use burn_rng::prelude::*;
 
 const DIMENSIONS: usize = 256;
@@ -50,10 +50,19 @@ pub fn processes(bench: &Bench) {
         case.op("ours", move || Tensor::<2>::random_with(shape, &bridge, bench.key(), device))
             .run();
     }
-    if let Some((case, shape)) = case("multivariate-normal", 64) {
-        let covariance: [[f64; 64]; 64] =
-            std::array::from_fn(|i| std::array::from_fn(|j| 1.0 + i.min(j) as f64));
-        let vectors = MultivariateNormal::new([0.0; 64], covariance).unwrap();
+}
+
+pub fn vectors(bench: &Bench) {
+    let (device, values) = (&bench.device, if bench.is_gpu() { 1 << 24 } else { 1 << 20 });
+    for len in [64, 1024] {
+        let shape = [values / len, len];
+        let Some(case) = bench.case(format!("multivariate-normal/f32/{}x{len}", shape[0]), values)
+        else {
+            continue;
+        };
+        let covariance = (0..len * len).map(|at| 1.0 + (at / len).min(at % len) as f64).collect();
+        let covariance = TensorData::new(covariance, [len, len]);
+        let vectors = MultivariateNormal::new(&vec![0.0; len][..], covariance).unwrap();
         case.op("ours", move || Tensor::<2>::random_with(shape, &vectors, bench.key(), device))
             .run();
     }

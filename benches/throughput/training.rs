@@ -4,7 +4,7 @@ use crate::{device::Backend, draws::sizes, gradient::loss_with_gradient, harness
 use burn::{
     module::{Module, ModuleMapper, Param},
     nn::{DropoutConfig, transformer as theirs},
-    optim::{AdamConfig, GradientsParams},
+    optim::{AdamConfig, GradientsParams, ModuleOptimizer},
     tensor::{DType, Device, Tensor},
 };
 use burn_rng::{
@@ -65,60 +65,76 @@ pub fn dropout(bench: &Bench) {
 }
 
 /// Casts a model's weights.
-struct Cast(DType);
+pub struct Cast(pub DType);
 
 impl ModuleMapper for Cast {
     fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
-        param.map(|tensor| tensor.cast(self.0).detach().require_grad())
+        param.map(|tensor| {
+            let tracked = tensor.is_require_grad();
+            tensor.cast(self.0).detach().set_require_grad(tracked)
+        })
     }
 }
 
-fn stepping<'a, M: Module + 'a>(
-    mut model: M,
-    loss: &'a impl Fn(&M) -> Tensor<1>,
-    device: &'a Device,
-) -> impl FnMut() + 'a {
-    let mut optimizer = AdamConfig::new().init();
-    move || {
-        let gradients = GradientsParams::from_grads(loss(&model).backward(), &model);
-        model = optimizer.step(1e-5, model.clone(), gradients);
+/// A model with its Adam.
+struct Trainer<'a, M: Module> {
+    model: M,
+    optimizer: ModuleOptimizer,
+    loss: &'a dyn Fn(&M) -> Tensor<1>,
+}
+
+impl<'a, M: Module> Trainer<'a, M> {
+    fn new(model: M, loss: &'a dyn Fn(&M) -> Tensor<1>) -> Self {
+        Self { model, optimizer: AdamConfig::new().init(), loss }
+    }
+
+    /// Takes a step, and calls `midway` where the forward pass ends, with every activation alive.
+    fn step<T>(&mut self, midway: impl FnOnce() -> T) -> T {
+        let loss = (self.loss)(&self.model);
+        let (device, seen) = (loss.device(), midway());
+        let gradients = GradientsParams::from_grads(loss.backward(), &self.model);
+        self.model = self.optimizer.step(1e-5, self.model.clone(), gradients);
         device.flush().unwrap();
+        seen
+    }
+
+    /// All that the device holds where a second forward pass ends.
+    fn mebibytes(mut self, device: &Device) -> f64 {
+        self.step(|| ());
+        self.step(|| mebibytes_in_use(device)).unwrap_or(f64::NAN)
     }
 }
 
-/// A whole step of a BERT-base-sized encoder, with Adam. Its figure is tokens a second.
-pub fn transformer_step(bench: &Bench, dtype: DType) {
-    let [batch, len] = [16, 512];
-    let case = bench.case(format!("bert-step/{}/{batch}x{len}", dtype.name()), batch * len);
+/// A whole step of an encoder of BERT-base's width, with Adam. Its figure is tokens a second.
+pub fn transformer_step(bench: &Bench, name: &str, dtype: DType, [batch, len, layers]: [usize; 3]) {
+    let case = bench.case(format!("{name}-step/{}/{batch}x{len}", dtype.name()), batch * len);
     let Some(case) = case.filter(|_| bench.is_gpu() && bench.device.supports_dtype(dtype)) else {
         return;
     };
     let device = &bench.device.clone().autodiff();
     let input =
         Tensor::<3>::random_normal([batch, len, 768], 0.0, 1.0, bench.key(), (device, dtype));
-    let with_dropout = |p| {
-        let config = theirs::TransformerEncoderConfig::new(768, 3072, 12, 12).with_dropout(p);
+    let model = |p| {
+        let config = theirs::TransformerEncoderConfig::new(768, 3072, 12, layers).with_dropout(p);
         config.init(device).reinitialize(&Init::new(Key::new(0))).map(&mut Cast(dtype))
     };
-    let (builtin, plain) = (with_dropout(P), with_dropout(0.0));
-    let model = ours::TransformerEncoder::from(builtin.clone()).seeded(bench.key());
     let our_loss = |model: &Seeded<ours::TransformerEncoder>| {
         model.forward(ours::TransformerEncoderInput::new(input.clone())).square().mean()
     };
     let their_loss = |model: &theirs::TransformerEncoder| {
         model.forward(theirs::TransformerEncoderInput::new(input.clone())).square().mean()
     };
-    case.op("ours", stepping(model.clone(), &our_loss, device))
-        .op("builtin", stepping(builtin.clone(), &their_loss, device))
-        .op("no dropout", stepping(plain, &their_loss, device))
+    let ours =
+        |p| Trainer::new(ours::TransformerEncoder::from(model(p)).seeded(bench.key()), &our_loss);
+    let builtin = || Trainer::new(model(P), &their_loss);
+    let in_use = [ours(P).mebibytes(device), builtin().mebibytes(device)];
+    let (mut dropping, mut plain, mut builtin) = (ours(P), ours(0.0), builtin());
+    case.op("ours", move || dropping.step(|| ()))
+        .op("no dropout", move || plain.step(|| ()))
+        .op("builtin", move || builtin.step(|| ()))
         .run();
-
-    // Use peaks where the forward pass ends, with every activation alive.
-    let in_use = |loss: Tensor<1>| {
-        let in_use = mebibytes_in_use(device).unwrap_or(f64::NAN);
-        drop(loss.backward());
-        in_use
-    };
-    let (ours, builtin) = (in_use(our_loss(&model)), in_use(their_loss(&builtin)));
-    println!("  in use after the forward pass: ours {ours:.0} MiB | builtin {builtin:.0} MiB");
+    println!(
+        "  in use after the forward pass: ours {:.0} MiB | builtin {:.0} MiB",
+        in_use[0], in_use[1]
+    );
 }

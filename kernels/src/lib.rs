@@ -10,7 +10,7 @@
 )]
 // Some helpers serve only an optional part. The full build still finds dead code.
 #![cfg_attr(
-    not(all(feature = "processes", feature = "sobol", feature = "torch")),
+    not(all(feature = "nn", feature = "processes", feature = "sobol", feature = "torch")),
     allow(dead_code, unused_imports)
 )]
 
@@ -27,6 +27,8 @@ mod elementwise;
 
 #[cfg(feature = "processes")]
 mod gaussian;
+#[cfg(feature = "nn")]
+mod layers;
 mod rows;
 #[cfg(feature = "torch")]
 mod torch;
@@ -47,8 +49,9 @@ pub mod __private {
             state::STATE_WORDS,
         },
         launch::{
-            Axis, Blueprint, Buffers, Cache, CursorUpdate, FoldIds, HostInput, Keyed, Layout, Part,
-            Routine, Storage, Tables, state_at, stored,
+            Axis, Blueprint, Buffers, CUBE_UNITS, Cache, CursorUpdate, Fold, FoldIds, HostInput,
+            Keyed, Layout, PLANE_UNITS, Part, Place, Routine, Storage, Tables, Team, across_team,
+            fold_columns, folded, state_at, stored, stored_scalar,
         },
         math::{Precision, Value, hold_to_avx2, product_in_halves},
         rows::Orthogonal,
@@ -65,6 +68,11 @@ pub mod __private {
     #[cfg(feature = "processes")]
     pub mod gaussian {
         pub use crate::gaussian::*;
+    }
+
+    #[cfg(feature = "nn")]
+    pub mod layers {
+        pub use crate::layers::*;
     }
 
     pub mod rows {

@@ -67,21 +67,37 @@ pub(crate) fn differentiate<const D: usize>(
     }
 }
 
-/// Joins an output that was computed outside autodiff to its two inputs. Each op turns the output's
-/// gradient into one input's.
-pub(crate) type Join = fn([Tensor<4>; 2], Tensor<4>, [Op; 2]) -> Tensor<4>;
+/// From an op's inputs and its output's gradient, all outside autodiff, to each input's gradient.
+pub(crate) type Gradients =
+    Box<dyn FnOnce(Vec<DispatchTensor>, DispatchTensor) -> Vec<DispatchTensor> + Send>;
 
-/// There is none under gradient checkpointing, which could not free what the ops hold.
-pub(crate) fn joiner(device: &Device) -> Option<Join> {
-    match Backend::of(device).ok()? {
-        #[cfg(all(feature = "autodiff", feature = "cube"))]
-        Backend::Cube(_) if node::keeps_all(device) => Some(node::join::<burn::backend::Cube>),
-        #[cfg(all(feature = "autodiff", feature = "flex"))]
-        Backend::Flex if node::keeps_all(device) => Some(node::join::<burn::backend::Flex>),
-        #[cfg(all(feature = "autodiff", feature = "remote"))]
-        Backend::Remote(_) if node::keeps_all(device) => Some(node::join::<burn::backend::Remote>),
-        _ => None,
-    }
+/// Runs `forward` outside autodiff, and records it with a backward pass of its own. Only the inputs are kept, or
+/// under gradient checkpointing made again.
+///
+/// It is `None` for backends whose types this crate cannot name, and without its `autodiff` feature.
+pub(crate) fn with_backward(
+    inputs: &[DispatchTensor],
+    forward: impl FnOnce(Vec<DispatchTensor>) -> DispatchTensor,
+    #[allow(unused_variables)] backward: Gradients,
+) -> Option<DispatchTensor> {
+    // These calls do not look at the rank in a tensor's type.
+    let inputs: Vec<_> = inputs.iter().cloned().map(Tensor::<1>::from_dispatch).collect();
+    let plain = inputs.iter().map(|input| input.clone().without_autodiff().into_dispatch());
+    let Some(device) = inputs.iter().map(Tensor::device).find(Device::is_autodiff) else {
+        return Some(forward(plain.collect()));
+    };
+    let record: fn(&[Tensor<1>], &Device, Tensor<1>, Gradients) -> Tensor<1> =
+        match Backend::of(&device).ok()? {
+            #[cfg(all(feature = "autodiff", feature = "cube"))]
+            Backend::Cube(_) => node::join::<burn::backend::Cube>,
+            #[cfg(all(feature = "autodiff", feature = "flex"))]
+            Backend::Flex => node::join::<burn::backend::Flex>,
+            #[cfg(all(feature = "autodiff", feature = "remote"))]
+            Backend::Remote(_) => node::join::<burn::backend::Remote>,
+            _ => None?,
+        };
+    let output = Tensor::from_dispatch(forward(plain.collect()));
+    Some(record(&inputs, &device, output, backward).into_dispatch())
 }
 
 /// For backends whose types this crate cannot name, and without its `autodiff` feature: the op's term or factor as a tensor.
@@ -105,7 +121,7 @@ fn compose<const D: usize>(
 
 #[cfg(all(feature = "autodiff", any(feature = "cube", feature = "flex", feature = "remote")))]
 mod node {
-    use super::{Derivative, Device, DispatchTensor, Op, Tensor};
+    use super::{Derivative, Device, DispatchTensor, Op, Tensor, adopt};
     use burn::backend::{
         Backend, BackendTensor, DispatchKindConversion, GradientCheckpointingStrategy,
     };
@@ -118,14 +134,21 @@ mod node {
             strategy::{BalancedCheckpointing, CheckpointStrategy, NoCheckpointing},
         },
         grads::Gradients,
-        ops::{Backward, Ops},
+        ops::{Backward, Ops, OpsKind, unary},
     };
-    use std::iter::repeat_n;
 
-    /// The backward pass to each input, or `None` for the identity.
+    /// Burn's nodes have a fixed number of parents. An op with fewer inputs names its last again.
+    const PARENTS: usize = 5;
+
+    /// The backward pass of an element-wise op, or `None` for the identity.
     #[derive(derive_more::Debug)]
     #[debug("RandomOp")]
-    struct Node<const N: usize>([Option<Op>; N]);
+    struct Node(Option<Op>);
+
+    /// The backward pass of an op that needs its inputs.
+    #[derive(derive_more::Debug)]
+    #[debug("RandomOpOfInputs")]
+    struct Joined(super::Gradients);
 
     /// Runs the op again when a backward pass needs its output, under gradient checkpointing.
     #[derive(derive_more::Debug)]
@@ -142,57 +165,107 @@ mod node {
     {
         fn forward(&self, states: &mut BackwardStates, output: NodeId) {
             let input = states.get_state::<B::FloatTensorPrimitive>(&self.input);
-            states.save(output, apply::<B>(&self.op, input));
+            states.save(output, unwrap::<B>((self.op)(wrap::<B>(input))));
         }
     }
 
-    fn apply<B: Backend>(op: &Op, tensor: B::FloatTensorPrimitive) -> B::FloatTensorPrimitive
+    fn wrap<B: Backend>(tensor: B::FloatTensorPrimitive) -> DispatchTensor
     where
         DispatchTensor: DispatchKindConversion<B>,
     {
-        let output = op(DispatchTensor::from_backend(BackendTensor::<B>::Float(tensor)));
-        DispatchTensor::try_into_backend(output).expect("an op stays on its backend").float()
+        DispatchTensor::from_backend(BackendTensor::<B>::Float(tensor))
     }
 
-    impl<B: Backend, const N: usize> Backward<B, N> for Node<N>
+    fn unwrap<B: Backend>(tensor: DispatchTensor) -> B::FloatTensorPrimitive
+    where
+        DispatchTensor: DispatchKindConversion<B>,
+    {
+        DispatchTensor::try_into_backend(tensor).expect("an op stays on its backend").float()
+    }
+
+    impl<B: Backend> Backward<B, 1> for Node
     where
         DispatchTensor: DispatchKindConversion<B>,
     {
         type State = ();
 
-        fn backward(self, ops: Ops<(), N>, gradients: &mut Gradients, _: &mut Checkpointer) {
-            // The last input gets the gradient itself, so that its op can work in place.
-            let copies =
-                repeat_n(gradients.consume::<B>(&ops.node), ops.parents.iter().flatten().count());
-            let tracked =
-                ops.parents.into_iter().zip(self.0).filter_map(|(input, op)| Some((input?, op)));
-            for ((input, op), gradient) in tracked.zip(copies) {
-                gradients.register::<B>(
-                    input.id,
-                    op.iter().fold(gradient, |gradient, op| apply::<B>(op, gradient)),
-                );
+        fn backward(self, ops: Ops<(), 1>, gradients: &mut Gradients, _: &mut Checkpointer) {
+            unary::<B, _>(ops.parents, ops.node, gradients, |gradient| {
+                self.0.iter().fold(gradient, |gradient, op| unwrap::<B>(op(wrap::<B>(gradient))))
+            });
+        }
+    }
+
+    impl<B: Backend> Backward<B, PARENTS> for Joined
+    where
+        DispatchTensor: DispatchKindConversion<B>,
+    {
+        type State = Vec<NodeId>;
+
+        fn backward(
+            self,
+            ops: Ops<Vec<NodeId>, PARENTS>,
+            gradients: &mut Gradients,
+            saved: &mut Checkpointer,
+        ) {
+            let inputs =
+                ops.state.iter().map(|&input| wrap::<B>(saved.retrieve_node_output(input)));
+            let slopes = (self.0)(inputs.collect(), wrap::<B>(gradients.consume::<B>(&ops.node)));
+            for (input, slope) in ops.parents.into_iter().zip(slopes) {
+                if let Some(input) = input {
+                    gradients.register::<B>(input.id, unwrap::<B>(slope));
+                }
             }
         }
     }
 
-    pub(super) fn keeps_all(device: &Device) -> bool {
-        device.gradient_checkpointing_strategy() == Some(GradientCheckpointingStrategy::Disabled)
+    pub(super) fn join<B: Backend>(
+        inputs: &[Tensor<1>],
+        device: &Device,
+        output: Tensor<1>,
+        backward: super::Gradients,
+    ) -> Tensor<1>
+    where
+        DispatchTensor: DispatchKindConversion<B>
+            + DispatchKindConversion<Autodiff<B, NoCheckpointing>>
+            + DispatchKindConversion<Autodiff<B, BalancedCheckpointing>>,
+    {
+        let joined = |x: &Tensor<1>| {
+            if x.device().is_autodiff() { x.clone() } else { adopt(x.clone(), device) }
+        };
+        let (inputs, output) =
+            (inputs.iter().map(joined).collect(), unwrap::<B>(output.into_dispatch()));
+        match device.gradient_checkpointing_strategy() {
+            Some(GradientCheckpointingStrategy::Balanced) => {
+                join_with::<B, BalancedCheckpointing>(inputs, output, Joined(backward))
+            }
+            _ => join_with::<B, NoCheckpointing>(inputs, output, Joined(backward)),
+        }
     }
 
-    pub(super) fn join<B: Backend>(
-        inputs: [Tensor<4>; 2],
-        output: Tensor<4>,
-        backward: [Op; 2],
-    ) -> Tensor<4>
+    fn join_with<B: Backend, C: CheckpointStrategy>(
+        inputs: Vec<Tensor<1>>,
+        output: B::FloatTensorPrimitive,
+        node: Joined,
+    ) -> Tensor<1>
     where
-        DispatchTensor: DispatchKindConversion<B> + DispatchKindConversion<Autodiff<B>>,
+        DispatchTensor: DispatchKindConversion<B> + DispatchKindConversion<Autodiff<B, C>>,
     {
-        let inputs =
-            inputs.map(|x| x.try_into_primitive::<Autodiff<B>>().expect("matched on its device"));
-        let output = output.try_into_primitive::<B>().expect("an op stays on its backend");
-        let nodes = inputs.each_ref().map(|x| x.node());
-        let step = Backward::<B, 2>::prepare::<NoCheckpointing>(Node(backward.map(Some)), nodes);
-        Tensor::from_primitive::<Autodiff<B>>(step.compute_bound().stateless(output))
+        assert!(inputs.len() <= PARENTS);
+        let primitive = |x: Tensor<1>| {
+            x.try_into_primitive::<Autodiff<B, C>>()
+                .expect("an op's tensors share a checkpointing strategy")
+        };
+        let inputs: Vec<_> = inputs.into_iter().map(primitive).collect();
+        let parents = std::array::from_fn(|at| inputs[at.min(inputs.len() - 1)].node());
+        let step = Backward::<B, PARENTS>::prepare::<C>(node, parents).compute_bound().stateful();
+        Tensor::from_primitive::<Autodiff<B, C>>(match step {
+            OpsKind::Tracked(mut step) => {
+                let saved = inputs.iter().map(|input| step.checkpoint(input)).collect();
+                step.finish(saved, output)
+            }
+            OpsKind::UnTracked(step) => step.finish(output),
+        })
     }
 
     pub(super) fn record<B: Backend, const D: usize>(
@@ -222,7 +295,7 @@ mod node {
         DispatchTensor: DispatchKindConversion<B> + DispatchKindConversion<Autodiff<B, C>>,
     {
         let x = x.try_into_primitive::<Autodiff<B, C>>().expect("matched on its device");
-        let node = Node([(derivative == Derivative::Itself).then(|| op.clone())]);
+        let node = Node((derivative == Derivative::Itself).then(|| op.clone()));
         let recompute =
             Recompute::<B> { op: op.clone(), input: x.id(), backend: Default::default() };
         let step = Backward::<B, 1>::prepare::<C>(node, [x.node()])
@@ -230,7 +303,7 @@ mod node {
             .retro_forward(recompute)
             .parents([&x]);
         Tensor::from_primitive::<Autodiff<B, C>>(
-            step.stateless(apply::<B>(&op, x.into_primitive())),
+            step.stateless(unwrap::<B>(op(wrap::<B>(x.into_primitive())))),
         )
     }
 }

@@ -9,7 +9,7 @@ use burn_rng_kernels::__private::{Axis, HostInput};
 use std::{mem::MaybeUninit, sync::Arc};
 
 impl RngBackend<FlexTensor> for Flex {
-    fn run(mut job: Job, _device: &FlexDevice, operands: Operands<FlexTensor>) -> FlexTensor {
+    fn run(mut job: Job, _device: &FlexDevice, operands: Operands<FlexTensor>) -> Vec<FlexTensor> {
         if let Some(states) = &operands.cursor {
             host::give_row_keys(&mut job, states.to_contiguous().bytes());
         }
@@ -27,13 +27,13 @@ impl RngBackend<FlexTensor> for Flex {
         let Some(bytes) =
             recycled.as_mut().and_then(Arc::get_mut).filter(|bytes| bytes.len() == size)
         else {
-            return FlexTensor::from_data(host::generate(&job, &inputs));
+            return vec![FlexTensor::from_data(host::generate(&job, &inputs))];
         };
         // SAFETY: `MaybeUninit<u8>` has `u8`'s layout, and `Routine::run` writes only real bytes.
         let output = unsafe { &mut *(&raw mut bytes[..] as *mut [MaybeUninit<u8>]) };
         job.routine.run(&job.layout, &inputs, output);
         let bytes = recycled.expect("it was just written");
-        FlexTensor::from_arc(bytes, Layout::contiguous(job.target.shape), job.target.dtype)
+        vec![FlexTensor::from_arc(bytes, Layout::contiguous(job.target.shape), job.target.dtype)]
     }
 }
 

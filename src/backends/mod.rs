@@ -11,8 +11,9 @@ mod host;
 pub(crate) mod remote;
 mod upload;
 
-pub(crate) use autodiff::{Derivative, Op, adopt, differentiate, joiner};
+pub(crate) use autodiff::{Derivative, Op, adopt, differentiate, with_backward};
 pub use fusion::enable_fusion;
+pub(crate) use fusion::fuses_without_draws;
 #[cfg(feature = "nn")]
 pub(crate) use fusion::offer_fuser;
 pub(crate) use upload::upload;
@@ -26,10 +27,19 @@ use burn_rng_kernels::__private::Storage;
 
 /// Makes the job's tensor, outside autodiff. It takes over `recycled`'s storage if nothing else holds it.
 pub(crate) fn run(
-    mut job: Job,
+    job: Job,
     inputs: Vec<DispatchTensor>,
     recycled: Option<DispatchTensor>,
 ) -> DispatchTensor {
+    run_all(job, inputs, recycled).remove(0)
+}
+
+/// [`run`], with the job's further outputs.
+pub(crate) fn run_all(
+    mut job: Job,
+    inputs: Vec<DispatchTensor>,
+    recycled: Option<DispatchTensor>,
+) -> Vec<DispatchTensor> {
     let operands = Operands { inputs, cursor: job.cursor.take(), recycled };
     match job.target.backend.clone() {
         // `Cube` is behind `Fusion` whenever any crate of the build turns fusion on.
@@ -39,7 +49,7 @@ pub(crate) fn run(
         Backend::Flex => burn::backend::Flex::dispatch(job, &burn::backend::FlexDevice, operands),
         #[cfg(feature = "remote")]
         Backend::Remote(device) => burn::backend::Remote::dispatch(job, &device, operands),
-        Backend::Upload => upload::run(job, operands),
+        Backend::Upload => vec![upload::run(job, operands)],
     }
 }
 
@@ -48,13 +58,13 @@ pub(crate) fn run(
 trait RngBackend<T>:
     burn::backend::Backend<FloatTensorPrimitive = T, IntTensorPrimitive = T, BoolTensorPrimitive = T>
 {
-    fn run(job: Job, device: &Self::Device, operands: Operands<T>) -> T;
+    fn run(job: Job, device: &Self::Device, operands: Operands<T>) -> Vec<T>;
 
     fn dispatch(
         job: Job,
         device: &Self::Device,
         operands: Operands<DispatchTensor>,
-    ) -> DispatchTensor
+    ) -> Vec<DispatchTensor>
     where
         DispatchTensor: burn::backend::DispatchKindConversion<Self>,
     {
@@ -73,7 +83,11 @@ trait RngBackend<T>:
             dtype if dtype.is_float() => BackendTensor::Float,
             _ => BackendTensor::Int,
         };
-        DispatchTensor::from_backend(wrap(Self::run(job, device, operands)))
+        Self::run(job, device, operands)
+            .into_iter()
+            .map(wrap)
+            .map(DispatchTensor::from_backend)
+            .collect()
     }
 }
 

@@ -18,7 +18,7 @@ impl RngBackend<FloatTensor<Remote>> for Remote {
         job: Job,
         device: &Self::Device,
         operands: Operands<FloatTensor<Self>>,
-    ) -> FloatTensor<Self> {
+    ) -> Vec<FloatTensor<Self>> {
         let form = job.wire_form.expect("a plan for a remote device has its wire form");
         let client = CustomOpClient::new(device);
         let inputs = operands
@@ -31,7 +31,7 @@ impl RngBackend<FloatTensor<Remote>> for Remote {
             TensorIr::uninit(client.create_empty_handle(), job.target.shape, job.target.dtype);
         let (id, scalars) =
             (id(form.name, job.layout.keyed.is_some()), encode(&job.layout, &form.scalars));
-        client.register(CustomOpIr { id, inputs, outputs: vec![output], scalars }).remove(0)
+        client.register(CustomOpIr { id, inputs, outputs: vec![output], scalars })
     }
 }
 

@@ -87,6 +87,15 @@ impl Backend {
         }
     }
 
+    pub(crate) fn is_gpu(&self) -> bool {
+        self.runtime().is_some_and(|runtime| runtime != RuntimeId::Cpu)
+    }
+
+    /// Whether Burn's cast from f32 rounds as ours does. A shader's driver may truncate to f16.
+    pub(crate) fn casts_exactly(&self, dtype: DType) -> bool {
+        dtype != DType::F16 || matches!(self.runtime(), Some(RuntimeId::Cuda | RuntimeId::Hip))
+    }
+
     pub(crate) fn is_remote(&self) -> bool {
         match self {
             #[cfg(feature = "remote")]

@@ -52,7 +52,7 @@ pub(crate) mod all {
 pub use {crate::draw::Distribution, all::*, arguments::Argument};
 pub(crate) use {
     dtype::{check_classes, inside_unit},
-    perturbation::Perturbation,
+    perturbation::{Perturbation, survivors_scale},
     rows::{FoldedIds, TrackedClasses, WithLogProbs},
 };
 

@@ -10,12 +10,9 @@ use crate::{
     error::{non_negative, probability, require},
 };
 use burn::{backend::TensorMetadata, tensor::DType};
-use burn_rng_kernels::{
-    __private::{
-        Precision,
-        families::{discrete::bernoulli::Coin, perturbations::*},
-    },
-    Real,
+use burn_rng_kernels::__private::{
+    Precision,
+    families::{discrete::bernoulli::Coin, perturbations::*},
 };
 
 const DROPOUT: &str = "dropout";
@@ -40,18 +37,18 @@ pub(crate) enum Perturbation {
     Round,
 }
 
-fn survivors_scale<F: Real>(p: f64) -> Result<F> {
-    Ok(F::rounded(if probability("p", p)? < 1.0 { 1.0 / (1.0 - p) } else { 0.0 }))
+pub(crate) fn survivors_scale(p: f64) -> f64 {
+    if p < 1.0 { 1.0 / (1.0 - p) } else { 0.0 }
 }
 
 impl Planner for Perturbation {
     fn plan(&self, target: &Target) -> Result<Plan> {
         Ok(with_real!(target.dtype, F => match *self {
             Self::Dropout { p } => {
-                let scale = survivors_scale::<F>(p)?;
+                let scale = F::rounded(survivors_scale(probability("p", p)?));
                 Plan::elements(Dropout { dropped: Coin::new(p), scale })
             }
-            Self::Masked { p } => Plan::elements(Masked { scale: survivors_scale::<F>(p)? }),
+            Self::Masked { p } => Plan::elements(Masked { scale: F::rounded(survivors_scale(probability("p", p)?)) }),
             Self::AddNormal { std } => {
                 Normal::check_fit([0.0, non_negative("std", std)?, 0.0, 0.0], target.dtype)?;
                 Plan::elements(AddNormal { std: F::rounded(std) })

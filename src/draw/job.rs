@@ -5,7 +5,7 @@ use crate::{
     Key, KeySource, Result,
     keys::{Need, Origin, Window},
 };
-use burn::backend::DispatchTensor;
+use burn::{backend::DispatchTensor, tensor::Shape};
 use burn_rng_kernels::__private::{Blueprint, Keyed, Layout, Part, Routine};
 use std::sync::Arc;
 
@@ -17,6 +17,8 @@ pub(crate) struct Job {
     pub layout: Layout,
     /// Outside autodiff.
     pub target: Target,
+    /// The shapes of any further outputs, in the target's dtype. Only a CubeCL device is given any.
+    pub more_outputs: Vec<Shape>,
     /// See [`Operands::cursor`]. A backend finds it there.
     pub cursor: Option<DispatchTensor>,
 }
@@ -119,6 +121,7 @@ impl Job {
             wire_form: plan.wire_form.clone(),
             layout: Layout { position: origin.key.into(), part, keyed, storage, blueprint },
             target: Target { device: target.device.without_autodiff(), ..target },
+            more_outputs: Vec::new(),
             cursor: origin.cursor,
         }
     }

@@ -92,9 +92,7 @@ impl KeyedAttention for MultiHeadAttention {
         source: impl KeySource,
     ) -> MhaOutput {
         let ours = attention::MultiHeadAttention::from(self.clone());
-        ours.attend([query, key, value], masks, |weights| {
-            ours.dropout.forward_with(weights, source)
-        })
+        ours.attend([query, key, value], masks, &mut Some(source))
     }
 }
 

@@ -3,6 +3,7 @@
 use super::{counterpart::saved_as_config, link::Link};
 use crate::{
     KeySource, RandomNoise,
+    device::Backend,
     error::{non_negative, or_panic, probability},
 };
 use burn::{
@@ -124,6 +125,12 @@ impl Dropout {
         self.always_on || self.keys.is_training(&self.training, device)
     }
 
+    /// Whether to run as a [`FusedDropout`](super::FusedDropout). With nothing to drop, only a GPU gains by that.
+    pub(super) fn fuses_on(&self, device: &Device) -> bool {
+        let gains = || self.prob > 0.0 || Backend::of(device).is_ok_and(|backend| backend.is_gpu());
+        self.shared_axes.is_empty() && self.acts_on(device) && gains()
+    }
+
     /// As the one dropout of an attention or feed-forward layer, whose path it is keyed by.
     pub(super) fn within_layer(theirs: burn::nn::Dropout) -> Self {
         Self::of(theirs, Link::of_layer(2))
@@ -154,6 +161,13 @@ impl DropoutKeys for OwnKeys {
     #[track_caller]
     fn source(&mut self, dropout: &Dropout) -> impl KeySource {
         dropout.keys.next("Dropout", dropout.prob)
+    }
+}
+
+/// One source, for a layer with one dropout.
+impl<S: KeySource> DropoutKeys for Option<S> {
+    fn source(&mut self, _dropout: &Dropout) -> impl KeySource {
+        self.take().expect("the layer has one dropout")
     }
 }
 

@@ -28,6 +28,7 @@ mod burns_generator;
 mod counterpart;
 mod delegate;
 mod entry;
+mod fused;
 mod history;
 mod init;
 mod key_stream;
@@ -40,8 +41,8 @@ mod relink;
 mod seeded;
 pub mod transformer;
 
-pub use attention::heads::AttentionMasks;
 pub use burns_generator::uses_burns_generator;
+pub use fused::{AttentionMasks, FusedDropout, Norm, SoftmaxOptions};
 pub use init::{Fans, Init, Initializer};
 pub(crate) use init::{Parameter, survey};
 pub use key_stream::KeyStream;

@@ -5,13 +5,13 @@ use crate::{
     Error, KeySource, RandomTensor, Result,
     backends::{self, Derivative, Op, adopt, differentiate},
     device::is_tracked,
-    distributions::{Bernoulli, Gumbel, Normal, Perturbation, inside_unit},
+    distributions::{Bernoulli, Gumbel, Normal, Perturbation, inside_unit, survivors_scale},
     draw::{Job, Plan, Target},
     error::{or_panic, positive, probability, require},
     keys::{Need, Origin, Placement, Source, Window},
 };
 use burn::{
-    backend::{Dispatch, ops::FloatTensorOps},
+    backend::{Dispatch, DispatchTensor, ops::FloatTensorOps},
     tensor::{DType, Device, Float, Int, Tensor, activation::softmax},
 };
 use std::sync::Arc;
@@ -293,27 +293,37 @@ fn reading_input(job: Job) -> Op {
     Arc::new(move |x| backends::run(job.clone(), vec![x], None))
 }
 
-pub(crate) fn dropout(
-    p: f64,
-    shared_axes: &[usize],
-    target: Target,
-    source: impl KeySource,
-) -> Result<Op> {
-    if shared_axes.is_empty() {
+fn dropout(p: f64, shared_axes: &[usize], target: Target, source: impl KeySource) -> Result<Op> {
+    let (backend, dtype) = (&target.backend, target.dtype);
+    // A kernel of ours would cut Burn's in two. A mask costs less.
+    let by_burns_ops = backends::fuses_without_draws(backend) && backend.casts_exactly(dtype);
+    if shared_axes.is_empty() && !by_burns_ops {
         let plan = Plan::of(&Perturbation::Dropout { p }, &target)?;
         return Job::new(&plan, target, source).map(reading_input);
     }
 
-    let mut small = target.clone();
+    let (shape, mut small) = (target.shape.clone(), target.clone());
     shared_axes.iter().for_each(|&axis| small.shape[axis] = 1);
-    let shape = target.shape.clone();
+    if by_burns_ops {
+        small.dtype = target.device.settings().bool_dtype.into();
+    }
     let masked = Job::keyless(&Plan::of(&Perturbation::Masked { p }, &target)?, target);
     let coins = Plan::of(&Bernoulli::new(p)?, &small)?;
     let mask = Job::new(&coins, small, SharedAxes { source, shape: &shape, axes: shared_axes })?;
     Ok(Arc::new(move |x| {
-        let mask =
-            Dispatch::float_expand(backends::run(mask.clone(), Vec::new(), None), shape.clone());
-        backends::run(masked.clone(), vec![x, mask], None)
+        let mask = backends::run(mask.clone(), Vec::new(), None);
+        if !by_burns_ops {
+            return backends::run(
+                masked.clone(),
+                vec![x, Dispatch::float_expand(mask, shape.clone())],
+                None,
+            );
+        }
+        let cast = |x: DispatchTensor, to: DType| {
+            if dtype.size() == 2 { Dispatch::float_cast(x, to.into()) } else { x }
+        };
+        let scaled = Dispatch::float_mul_scalar(cast(x, DType::F32), survivors_scale(p).into());
+        Dispatch::float_mask_fill(cast(scaled, dtype), mask, 0.0.into())
     }))
 }
 

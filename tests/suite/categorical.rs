@@ -346,3 +346,22 @@ fn a_long_row_without_replacement_is_a_whole_permutation_on_every_device() {
         assert!(drawn.into_iter().eq(0..20_000), "{:?}", tested.backend);
     }
 }
+
+/// The host takes another way once a row has many draws.
+#[test]
+fn many_draws_begin_with_the_few_of_the_same_key() {
+    let (host, key) = (&Device::flex(), Key::new(3));
+    let logits = Tensor::<2>::random_normal([3, 5000], 0.0, 4.0, key, host);
+    let hidden = Tensor::random_bernoulli([3, 5000], 0.7, Key::new(4), host);
+    let logits = logits.mask_fill(hidden, f32::NEG_INFINITY).slice_fill([2..3, 9..10], f32::NAN);
+    let laws = [
+        Categorical::from_weights(logits.clone().exp()),
+        Categorical::from_logits(logits.clone()).with_top_k(40).unwrap(),
+        Categorical::from_logits(logits.clone()).with_temperature(0.0).unwrap(),
+        Categorical::from_logits(logits).with_temperature(3.0).unwrap(),
+    ];
+    for law in laws {
+        let (few, many) = (classes(&law, [3, 300], key, host), classes(&law, [3, 9000], key, host));
+        assert_eq!(few, many.chunks(9000).flat_map(|row| row[..300].to_vec()).collect::<Vec<_>>());
+    }
+}

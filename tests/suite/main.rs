@@ -14,6 +14,7 @@ mod dropout;
 mod errors;
 mod families;
 mod formulas;
+mod fused_dropout;
 #[cfg(all(feature = "cube", feature = "fusion"))]
 mod fusion;
 mod golden;

@@ -225,3 +225,15 @@ fn long_dirichlet_rows_are_the_hosts_on_every_device() {
         }
     }
 }
+
+#[test]
+fn short_dirichlet_rows_are_the_hosts_on_every_device() {
+    for len in [1, 3, 16, 100, 256, 257] {
+        let alpha: Vec<_> = (0..len).map(|at| 0.25 + (at % 7) as f64 / 2.0).collect();
+        let host = dirichlet(&alpha, 101, &Device::flex(), DType::F32);
+        for tested in devices() {
+            let drawn = dirichlet(&alpha, 101, &tested.device, DType::F32);
+            assert_close(&drawn, &host, if tested.is_exact() { 0.0 } else { 1e-5 }, (&tested, len));
+        }
+    }
+}

@@ -10,8 +10,7 @@ use super::{
 use crate::{
     engines::Words,
     launch::{
-        Axis, Blueprint, Buffers, Keyed, Layout, Part, Start, StartLaunch, Storage, address_type,
-        cpu_cores,
+        Axis, Blueprint, Buffers, Keyed, Layout, Part, Start, StartLaunch, Storage, cpu_cores,
     },
     math::Real,
     samplers::{Normal, Sampler, SamplerArg, block_values},
@@ -128,10 +127,7 @@ impl<S: Sampler> Launch<'_, S> {
     }
 
     pub(super) fn address_type(&self) -> AddressType {
-        let input_size = self.buffers.input_storage(0).size();
-        let inputs = self.buffers.inputs.iter();
-        let spans = inputs.map(|input| input.handle.size() as usize / input_size);
-        address_type(spans.fold(self.end_index(), usize::max))
+        self.buffers.address_type(self.end_index())
     }
 
     pub(super) fn output(&self) -> BufferArg {

@@ -2,6 +2,7 @@
 
 use super::host::fill;
 use crate::{
+    engines::Position,
     families::{
         formula::{
             Formula, Needs, Noise, Outcome, Parameter, Parameters,
@@ -135,8 +136,8 @@ macro_rules! routines {
                 in_kernel(self.call, |routine| routine.group_words())
             }
 
-            fn inline(&self) -> Option<InlineSampler> {
-                in_kernel(self.call, |routine| routine.inline())
+            fn inline(&self, position: Position) -> Option<InlineSampler> {
+                in_kernel(self.call, |routine| routine.inline(position))
             }
 
             fn run(&self, layout: &Layout, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {

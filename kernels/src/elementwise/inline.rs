@@ -1,12 +1,12 @@
 //! Draws that another kernel makes in its own registers.
 
-use super::sampling::sample_one;
+use super::{Alignment, choose::Stride, sampling::sample_one, teams::read_chunk};
 use crate::{
-    engines::BLOCK_WORDS,
+    engines::{BLOCK_WORDS, Engine, Position, Words},
     families::samplers::{Inputs, Sampler, SamplerArg, block_values},
     launch::{
-        Axis, Blueprint, Compiled, EventWords, Expand, Given, InlineSampler, Layout, Part, Routine,
-        Sample, Stored, Width, inline_vector, stored,
+        Axis, Blueprint, Compiled, EventWords, Expand, Given, InlineSampler, Layout, Part, Place,
+        Routine, Sample, Stored, Width, inline_vector, stored,
     },
 };
 use cubecl::{prelude::*, server::Handle};
@@ -21,7 +21,7 @@ use std::{
 /// The most elements that one block makes.
 const MOST_BLOCK_VALUES: usize = 2 * BLOCK_WORDS;
 
-/// A draw each of whose runs starts a Philox block, since other starts and engines are costly to seek.
+/// A draw whose runs all start at the same place in a block, from an engine that leaps.
 #[derive(Clone)]
 pub struct Inline {
     sampler: InlineSampler,
@@ -35,16 +35,18 @@ impl Inline {
         let Part { first, run_len, ref axes } = layout.part;
         // On a CPU, our own kernel makes many blocks in each instruction.
         let suits = Blueprint::of(layout, client) == Blueprint::Interleaved
-            && EventWords::suits(layout)
+            && layout.position.engine.leaps()
             && layout.part.events() > 0
             // A chunk, which is as long as the block of any draw in its kernel, may not span two runs.
             && (axes.is_empty() || run_len % MOST_BLOCK_VALUES == 0);
-        let sampler = suits.then(|| routine.inline())??;
-        let values = sampler.block_values;
-        let in_blocks = |events: u64| (events % values as u64 == 0).then(|| events / values as u64);
-        let axes = axes.iter().map(|axis| Some(Axis { stride: in_blocks(axis.stride)?, ..*axis }));
-        let (first, axes) = (in_blocks(first)?, axes.collect::<Option<_>>()?);
-        let part = Part { first, run_len: run_len.div_ceil(values), axes };
+        let mut sampler = suits.then(|| routine.inline(layout.position))??;
+        let (values, first) = (sampler.block_values as u64, first + sampler.lead as u64);
+        sampler.lead = (first % values) as usize;
+        let in_blocks = |axis: &Axis| {
+            (axis.stride % values == 0).then(|| Axis { stride: axis.stride / values, ..*axis })
+        };
+        let axes = axes.iter().map(in_blocks).collect::<Option<_>>()?;
+        let part = Part { first: first / values, run_len: run_len.div_ceil(values as usize), axes };
         Some(Self { sampler, blocks: Layout { part, keyed: layout.keyed.clone(), ..*layout } })
     }
 
@@ -53,10 +55,37 @@ impl Inline {
         self.sampler.block_values
     }
 
-    /// `cursor` is that of the job's [`Buffers`](crate::launch::Buffers).
-    pub fn arg(&self, cursor: Option<&Handle>) -> InlineDrawLaunch {
-        InlineDrawLaunch::new(EventWords::arg(&self.blocks, 1, cursor), self.sampler.clone())
+    /// Room for the words of a chunk of this many elements. A lead and a phase each reach into one more block.
+    pub fn chunk_words(&self, chunk: usize) -> usize {
+        (chunk / self.block_values() + 2) * BLOCK_WORDS
     }
+
+    /// Whether a unit should take many chunks, since it is costly to seek its first and cheap to go on.
+    pub fn seeks_once(&self) -> bool {
+        self.blocks.position.engine != Engine::Philox && self.blocks.part.axes.is_empty()
+    }
+
+    /// For teams of `team` units, which take chunks of `chunk` elements in turn. `cursor` is that of the job's
+    /// [`Buffers`](crate::launch::Buffers).
+    pub fn arg(&self, cursor: Option<&Handle>, team: usize, chunk: usize) -> InlineDrawLaunch {
+        let InlineSampler { lead, phase, block_values, .. } = self.sampler;
+        let stride = Stride { team, chunk, unroll: 1, vector_lead: Some(lead), phase };
+        let reading =
+            Reading { stride, blocks: chunk / block_values, seeks_once: self.seeks_once() };
+        InlineDrawLaunch::new(
+            EventWords::arg(&self.blocks, 1, cursor),
+            self.sampler.clone(),
+            reading,
+        )
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reading {
+    stride: Stride,
+    /// In a chunk.
+    blocks: usize,
+    seeks_once: bool,
 }
 
 /// An [`Inline`] draw in a kernel. A unit takes a *chunk* of its elements: a whole number of blocks.
@@ -64,43 +93,60 @@ impl Inline {
 pub struct InlineDraw {
     words: EventWords,
     sampler: InlineSampler,
+    #[cube(comptime)]
+    reading: Reading,
 }
 
 #[cube]
 impl InlineDraw {
-    /// Stores the `blocks` blocks of chunk number `chunk` in `words[at..]`.
+    /// A reader at chunk number `chunk`.
+    pub fn seek(&self, chunk: usize) -> Words {
+        self.words.seek(chunk * comptime!(self.reading.blocks), 0usize, 1usize)
+    }
+
+    /// Stores the words of chunk number `chunk` in `words[at..]`. `reader` must have started at this unit's first
+    /// chunk, and have been given for each since.
     pub fn read_chunk(
         &self,
+        reader: &mut Words,
         chunk: usize,
         words: &mut [u32],
         #[comptime] at: usize,
-        #[comptime] blocks: usize,
     ) {
-        let mut reader = self.words.seek(chunk * blocks, 0usize, 1usize);
-        #[unroll]
-        for block in 0..blocks {
-            reader.next_block().store(words, at + block * BLOCK_WORDS);
+        let (blocks, stride) = (comptime!(self.reading.blocks), comptime!(self.reading.stride));
+        if comptime!(self.reading.seeks_once) {
+            read_chunk(reader, words, at, blocks, stride);
+        } else {
+            let mut fresh = self.seek(chunk);
+            read_chunk(&mut fresh, words, at, blocks, stride);
         }
     }
 
-    /// A vector of values in their stored type. `place` gives where its chunk starts in `words`, and the
-    /// number of its first element in the chunk. `first` and `second` are the sampler's inputs.
+    /// A vector of values in their stored type.
     pub fn vector<I: Numeric, O: Numeric, N: Size>(
         &self,
         words: &[u32],
-        first: Vector<I, N>,
-        second: Vector<I, N>,
-        #[comptime] place: (usize, usize),
+        inputs: &Sequence<Vector<I, N>>,
+        #[comptime] place: Place,
     ) -> Vector<O, N> {
-        inline_vector::<I, O, N>(&self.sampler, words, first, second, place)
+        let stride = comptime!(self.reading.stride);
+        let word = comptime!(place.word + stride.phase);
+        let element = comptime!(place.element + stride.vector_lead.unwrap_or(0));
+        inline_vector::<I, O, N>(
+            &self.sampler,
+            words,
+            inputs,
+            comptime!(Place { word, element, ..place }),
+        )
     }
 }
 
-pub(super) fn erased<S: SamplerArg>(sampler: S) -> InlineSampler {
+pub(super) fn erased<S: SamplerArg>(sampler: S, position: Position) -> InlineSampler {
     let register = move |launcher: &mut KernelLauncher| {
         Compiled(Arc::new(CodeOf::<S>(S::register(sampler.arg(), launcher))))
     };
-    InlineSampler { block_values: block_values::<S>(), register: Arc::new(register) }
+    let Alignment { lead, phase, .. } = Alignment::of::<S>(position);
+    InlineSampler { block_values: block_values::<S>(), lead, phase, register: Arc::new(register) }
 }
 
 struct CodeOf<S: Sampler>(S::CompilationArg);
@@ -123,8 +169,10 @@ impl<S: Sampler> Expand for CodeOf<S> {
 
     fn expand(&self, builder: &mut KernelBuilder) -> Sample {
         let sampler = S::expand(&self.0, builder);
-        Rc::new(move |scope, words, [first, second], place| {
-            sample::expand::<S, Given, Stored, Width>(scope, &sampler, words, first, second, place)
+        Rc::new(move |scope, words, given, place| {
+            let mut inputs = Sequence::__expand_new(scope);
+            given.into_iter().for_each(|input| inputs.__expand_push_method(scope, input));
+            sample::expand::<S, Given, Stored, Width>(scope, &sampler, words, &inputs, place)
         })
     }
 }
@@ -133,19 +181,36 @@ impl<S: Sampler> Expand for CodeOf<S> {
 fn sample<S: Sampler, I: Numeric, O: Numeric, N: Size>(
     sampler: &S,
     words: &[u32],
-    first: Vector<I, N>,
-    second: Vector<I, N>,
-    #[comptime] place: (usize, usize),
+    inputs: &Sequence<Vector<I, N>>,
+    #[comptime] place: Place,
 ) -> Vector<O, N> {
-    let first = Vector::<S::Value, N>::cast_from(first);
-    let second = Vector::<S::Value, N>::cast_from(second);
     let mut values = Vector::<S::Value, N>::empty();
     #[unroll]
     for lane in 0..N::value().comptime() {
-        let mut inputs = Inputs::<S::Value>::none();
-        inputs.first = first.extract(lane);
-        inputs.second = second.extract(lane);
-        values.insert(lane, sample_one::<S>(sampler, words, inputs, place.1 + lane, place.0));
+        let entries = Inputs::<S::Value> {
+            first: entry::<I, S::Value, N>(inputs, 0usize, lane),
+            second: entry::<I, S::Value, N>(inputs, 1usize, lane),
+            third: entry::<I, S::Value, N>(inputs, 2usize, lane),
+            fourth: entry::<I, S::Value, N>(inputs, 3usize, lane),
+        };
+        let word = comptime!(place.word + lane * place.lane_words.unwrap_or(0));
+        let element = comptime!(place.element + if place.lane_words.is_some() { 0 } else { lane });
+        values.insert(lane, sample_one::<S>(sampler, words, entries, element, word));
     }
     stored::<S::Value, O, N>(values)
+}
+
+/// A lane of input `number`, or 0 if there is no such input.
+#[cube]
+fn entry<I: Numeric, V: Numeric, N: Size>(
+    inputs: &Sequence<Vector<I, N>>,
+    #[comptime] number: usize,
+    #[comptime] lane: usize,
+) -> V {
+    let count = inputs.len();
+    if comptime!(number < count) {
+        V::cast_from(inputs[number].extract(lane))
+    } else {
+        V::from_int(0)
+    }
 }

@@ -10,10 +10,10 @@ use cubecl::{
 };
 
 /// Up to four tensors, indexed by logical position whatever their strides.
-pub(super) type InputViews<I, N> = Sequence<LinearView<'static, Vector<I, N>>>;
+pub(crate) type InputViews<I, N> = Sequence<LinearView<'static, Vector<I, N>>>;
 
 /// `wanted` if every tensor can be read in vectors of that size, else 1.
-pub(super) fn vector_size(tensors: &[TensorBinding], wanted: usize) -> usize {
+pub(crate) fn vector_size(tensors: &[TensorBinding], wanted: usize) -> usize {
     let fits = |tensor: &TensorBinding| {
         let last = tensor.shape.len() - 1;
         is_contiguous(&tensor.shape, &tensor.strides)
@@ -24,14 +24,10 @@ pub(super) fn vector_size(tensors: &[TensorBinding], wanted: usize) -> usize {
     if tensors.iter().all(fits) { wanted } else { 1 }
 }
 
-pub(super) fn arg<I: Numeric, N: Size>(
+pub(crate) fn arg<I: Numeric, N: Size>(
     tensors: &[TensorBinding],
 ) -> SequenceArg<LinearView<'static, Vector<I, N>>> {
-    let mut views = SequenceArg::new();
-    for tensor in tensors {
-        views.push(linear_view(tensor.clone()));
-    }
-    views
+    tensors.iter().cloned().map(linear_view).collect()
 }
 
 /// Tensor `number`'s vector number `index`, or zeros if there is no such tensor.

@@ -7,7 +7,7 @@ mod device;
 mod formula;
 mod host;
 mod inline;
-mod inputs;
+pub(crate) mod inputs;
 mod relay;
 mod sampling;
 mod segments;
@@ -30,6 +30,7 @@ pub use {
 };
 
 use crate::{
+    engines::Position,
     launch::{Buffers, HostInput, InlineSampler, Layout, Routine},
     samplers::SamplerArg,
 };
@@ -46,8 +47,8 @@ unsafe impl<S: SamplerArg> Routine for S {
         if S::VALUES > 1 { S::WORDS as u64 } else { 1 }
     }
 
-    fn inline(&self) -> Option<InlineSampler> {
-        if const { S::FUSES } { Some(inline::erased(self.clone())) } else { None }
+    fn inline(&self, position: Position) -> Option<InlineSampler> {
+        if const { S::FUSES } { Some(inline::erased(self.clone(), position)) } else { None }
     }
 
     fn run(&self, layout: &Layout, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {

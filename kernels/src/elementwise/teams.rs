@@ -150,7 +150,7 @@ fn take_steps<S: Sampler, O: Numeric, I: Numeric, Store: Size, Load: Size>(
 
 /// Reads a chunk's words to `words[at..]`, and moves on to the same unit's next chunk.
 #[cube]
-fn read_chunk(
+pub(super) fn read_chunk(
     reader: &mut Words,
     words: &mut [u32],
     #[comptime] at: usize,

@@ -1,9 +1,9 @@
 //! `mean + factor · normals`, summed in one order on every device. A matrix product of Burn's would
 //! round differently on each.
 
-use super::{Batch, LinearMap, StoredNormals, rounded};
+use super::{Batch, LinearMap, StoredNormals, factor_tiles, rounded};
 use crate::{
-    launch::{Share, Tables, stored_scalar},
+    launch::{Share, Tables, cpu_cores, stored_scalar},
     math::{Real, constant, intrinsics::fma, vectorised},
 };
 use cubecl::prelude::*;
@@ -18,7 +18,9 @@ pub struct Factor {
     /// The mean, and then a column for each normal.
     numbers: Vec<f64>,
     len: usize,
-    tables: Tables,
+    /// Whether all above the diagonal is 0.
+    pub(super) triangular: bool,
+    pub(super) tables: Tables,
 }
 
 impl Factor {
@@ -27,7 +29,9 @@ impl Factor {
         let (len, mut numbers) = (mean.len(), mean);
         assert!(len > 0 && columns > 0);
         numbers.extend((0..columns * len).map(|at| entry(at % len, at / len)));
-        Self { numbers, len, tables: Tables::default() }
+        let mut columns = numbers[len..].chunks(len).enumerate();
+        let triangular = columns.all(|(k, column)| column.iter().take(k).all(|&x| x == 0.0));
+        Self { numbers, len, triangular, tables: Tables::default() }
     }
 
     pub fn numbers(&self) -> &[f64] {
@@ -35,7 +39,7 @@ impl Factor {
     }
 }
 
-// SAFETY: a launch has an item for each place in each group of the batch's rows.
+// SAFETY: a launch has an item or a tile for each place in each group of the batch's rows.
 unsafe impl LinearMap for Factor {
     fn normals(&self) -> usize {
         self.numbers.len() / self.len - 1
@@ -73,6 +77,9 @@ unsafe impl LinearMap for Factor {
 
     fn launch<F: Real>(&self, batch: &Batch<'_>) {
         let (client, count) = (batch.normals.client, batch.rows.len());
+        if cpu_cores(client).is_none() && self.len >= factor_tiles::LEAST_LEN {
+            return factor_tiles::launch::<F>(self, batch);
+        }
         let (cubes, dim, share) = Share::launch(client, count.div_ceil(ROWS) * self.len);
         // SAFETY: a row past the batch's last reads that one's normals, and is not written.
         unsafe {

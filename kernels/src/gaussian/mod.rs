@@ -4,6 +4,7 @@ mod bridge;
 mod cholesky;
 mod empty;
 mod factor;
+mod factor_tiles;
 mod mapped;
 mod normals;
 mod paths;

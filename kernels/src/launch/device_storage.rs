@@ -32,7 +32,7 @@ pub fn stored<V: Numeric, O: Numeric, N: Size>(values: Vector<V, N>) -> Vector<O
 }
 
 #[cube]
-pub(crate) fn stored_scalar<V: Numeric, O: Numeric>(value: V) -> O {
+pub fn stored_scalar<V: Numeric, O: Numeric>(value: V) -> O {
     stored::<V, O, Const<1>>(Vector::new(value)).extract(0usize)
 }
 

@@ -3,7 +3,7 @@
 use cubecl::{calculate_cube_count_elemwise, prelude::*, server::Handle};
 
 /// Units in a GPU cube.
-pub(crate) const CUBE_UNITS: usize = 256;
+pub const CUBE_UNITS: usize = 256;
 
 pub(crate) fn cpu_cores(client: &Client) -> Option<usize> {
     client.properties().hardware.num_cpu_cores.map(|cores| cores as usize)

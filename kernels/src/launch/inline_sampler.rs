@@ -16,21 +16,30 @@ define_scalar!(pub(crate) Stored);
 define_size!(pub(crate) Width);
 
 type Values<E> = NativeExpand<Vector<E, Width>>;
-/// From a chunk's words, the two inputs and a place, as [`inline_vector`] takes them.
+/// From a chunk's words, the inputs and a place, as [`inline_vector`] takes them.
 pub(crate) type Sample = Rc<
-    dyn Fn(
-        &Scope,
-        &<[u32] as CubeType>::ExpandType,
-        [Values<Given>; 2],
-        (usize, usize),
-    ) -> Values<Stored>,
+    dyn Fn(&Scope, &<[u32] as CubeType>::ExpandType, Vec<Values<Given>>, Place) -> Values<Stored>,
 >;
+
+/// Where a vector's values lie among a unit's words.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    /// Where the chunk of its first value starts.
+    pub word: usize,
+    /// The number of that value in its chunk.
+    pub element: usize,
+    /// Given if each further value has the same number, in a chunk that starts this many words later.
+    pub lane_words: Option<usize>,
+}
 
 /// A sampler with its parameters.
 #[derive(Clone)]
 pub struct InlineSampler {
     /// The elements that one block makes.
     pub block_values: usize,
+    /// See [`Alignment`](crate::elementwise::Alignment), for this and the next.
+    pub(crate) lead: usize,
+    pub(crate) phase: usize,
     pub(crate) register: Arc<dyn Fn(&mut KernelLauncher) -> Compiled + Send + Sync>,
 }
 
@@ -86,22 +95,20 @@ impl LaunchArg for InlineSampler {
     }
 }
 
-/// A vector of values in their stored type. `place` gives where its chunk starts in `words`, and the number of its
-/// first element in the chunk. `first` and `second` are the sampler's inputs.
+/// A vector of values in their stored type.
 #[cube]
 #[allow(unused_variables)] // Used in the expansion.
 pub(crate) fn inline_vector<I: Numeric, O: Numeric, N: Size>(
     sampler: &InlineSampler,
     words: &[u32],
-    first: Vector<I, N>,
-    second: Vector<I, N>,
-    #[comptime] place: (usize, usize),
+    inputs: &Sequence<Vector<I, N>>,
+    #[comptime] place: Place,
 ) -> Vector<O, N> {
     intrinsic!(|scope| {
         scope.register_type::<Given>(I::elem_type(scope));
         scope.register_type::<Stored>(O::elem_type(scope));
         scope.register_size::<Width>(N::__expand_value(scope));
-        let inputs = [first, second].map(|input| input.expand.into());
+        let inputs = inputs.iter_cloned().map(|input| input.expand.into()).collect();
         (sampler.sample.0)(scope, words, inputs, place).expand.into()
     })
 }

@@ -11,18 +11,19 @@ mod routine;
 mod row_keys;
 mod start;
 mod storage;
+mod team;
 
 pub use cache::{Cache, Tables};
 pub use cursor::CursorUpdate;
-pub use device_storage::stored;
-pub use inline_sampler::InlineSampler;
+pub use device_storage::{stored, stored_scalar};
+pub use grid::CUBE_UNITS;
+pub use inline_sampler::{InlineSampler, Place};
 pub use part::{Axis, Part};
 pub use routine::{Buffers, Routine};
 pub use row_keys::{FoldIds, state_at};
 pub use storage::{HostInput, Storage};
-pub(crate) use {
-    device_storage::stored_scalar, grid::*, host_storage::*, inline_sampler::*, part::*, start::*,
-};
+pub use team::{Fold, PLANE_UNITS, Team, across_team, fold_columns, folded};
+pub(crate) use {grid::*, host_storage::*, inline_sampler::*, part::*, start::*};
 
 use crate::engines::Position;
 use cubecl::prelude::Client;

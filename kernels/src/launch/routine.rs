@@ -1,6 +1,7 @@
 //! What a backend can run.
 
-use super::{HostInput, InlineSampler, Layout, Storage};
+use super::{HostInput, InlineSampler, Layout, Storage, address_type};
+use crate::engines::Position;
 use cubecl::{prelude::*, server::Handle};
 use std::{fmt::Debug, mem::MaybeUninit};
 
@@ -32,8 +33,8 @@ pub unsafe trait Routine: Debug + Send + Sync {
         0
     }
 
-    /// Its sampler, if that can run in the registers of another's kernel.
-    fn inline(&self) -> Option<InlineSampler> {
+    /// Its sampler for a draw from `position`, if that can run in the registers of another's kernel.
+    fn inline(&self, _position: Position) -> Option<InlineSampler> {
         None
     }
 
@@ -60,13 +61,28 @@ pub struct Buffers {
     pub cursor: Option<Handle>,
     /// Contiguous, and as long as the draw.
     pub output: Handle,
+    /// Contiguous, in the output's type. Only a routine without a host twin has any.
+    pub more_outputs: Vec<Handle>,
 }
 
 impl Buffers {
     /// For a step that draws from the same stream into scratch memory.
     pub(crate) fn filling(&self, scratch: &Handle) -> Self {
         let (cursor, output) = (self.cursor.clone(), scratch.clone());
-        Self { inputs: Vec::new(), input_storages: Vec::new(), cursor, output }
+        Self {
+            inputs: Vec::new(),
+            input_storages: Vec::new(),
+            cursor,
+            output,
+            more_outputs: Vec::new(),
+        }
+    }
+
+    /// The addresses for the inputs, and for an output of `len` elements.
+    pub(crate) fn address_type(&self, len: usize) -> AddressType {
+        let inputs = self.inputs.iter().zip(&self.input_storages);
+        let spans = inputs.map(|(input, storage)| input.handle.size() as usize / storage.size());
+        address_type(spans.fold(len, usize::max))
     }
 
     /// The storage of input `number`, or some storage if there is no such input.

@@ -81,7 +81,8 @@ impl EventWords {
 
     /// An event has `blocks` blocks.
     pub(crate) fn arg(layout: &Layout, blocks: usize, cursor: Option<&Handle>) -> EventWordsLaunch {
-        let blocks = layout.part.end().saturating_mul(blocks as u64);
+        // An inline draw's lead and phase each reach into one more block.
+        let blocks = layout.part.end().saturating_mul(blocks as u64).saturating_add(2);
         let start = Start::arg(layout, Words::new(layout.position), blocks, cursor);
         EventWordsLaunch::new(start, PartMap::arg(&layout.part, 0))
     }

@@ -10,7 +10,7 @@ use super::{
         redraw_repeats,
     },
     entries::{Entries, Setting},
-    filter,
+    filter, host_picks,
     host_tree::HostTree,
     keys::{Keys, for_each_row, key_bytes, key_words},
     race,
@@ -76,6 +76,12 @@ impl<P: Real> Categorical<P> {
         let classes_a_draw =
             if self.draws < MANY_DRAWS { CLASSES_A_WALK } else { self.draws.saturating_mul(16) };
         suits && !self.replace && classes <= self.draws.saturating_mul(classes_a_draw)
+    }
+
+    fn picks_many(&self) -> bool {
+        self.replace
+            && self.output == RowOutput::Classes
+            && host_picks::suits(self.entries.classes, self.draws)
     }
 
     fn needs_tree(&self) -> bool {
@@ -154,7 +160,9 @@ unsafe impl<P: Real> Routine for Categorical<P> {
     }
 
     fn host_scratch_bytes(&self) -> u64 {
-        self.tree_bytes(1) + self.race_bytes::<race::Runner>()
+        let starts =
+            if self.picks_many() { host_picks::scratch_bytes(self.entries.classes) } else { 0 };
+        self.tree_bytes(1) + self.race_bytes::<race::Runner>() + starts
     }
 
     fn run(&self, layout: &Layout, inputs: &[HostInput<'_>], output: &mut [MaybeUninit<u8>]) {
@@ -188,6 +196,9 @@ unsafe impl<P: Real> Routine for Categorical<P> {
                     store(&[tree.least_entry()], storage, &mut output[last..]);
                 }
                 _ => {}
+            }
+            if self.picks_many() {
+                return host_picks::pick(&tree, key, storage, output);
             }
             if self.replace {
                 return self.write(tree.pick(key, self.draws), storage, output);

@@ -180,6 +180,18 @@ impl Temperature {
         Node::<P> { peak, mass: select(least_mass < 0.0, least_mass, mass) }
     }
 
+    /// The point that `word` picks among weights that sum to `mass`.
+    #[inline(always)]
+    pub(super) fn target(self, word: u32, mass: f32) -> f32 {
+        // At 0 or 1 the first or the last child would be picked, however light.
+        let level = bounded::<f32>(
+            word as f32 * constant::<f32>(0.5f64.powi(32)),
+            constant::<f32>(0.5f64.powi(33)),
+            constant::<f32>(1.0 - 0.5f64.powi(24)),
+        );
+        select(self.greedy, 0.0f32, level * mass)
+    }
+
     /// The child that `word` picks by weight, or the first heaviest if greedy. It is never one
     /// without weight, and is [`FAN`] if there is no other or an entry is invalid.
     #[inline(always)]
@@ -190,13 +202,7 @@ impl Temperature {
         #[comptime] logits: bool,
     ) -> usize {
         let parent = self.parent::<P>(children, logits);
-        // At 0 or 1 the first or the last child would be picked, however light.
-        let level = bounded::<f32>(
-            word as f32 * constant::<f32>(0.5f64.powi(32)),
-            constant::<f32>(0.5f64.powi(33)),
-            constant::<f32>(1.0 - 0.5f64.powi(24)),
-        );
-        let target = select(self.greedy, 0.0f32, level * parent.mass);
+        let target = self.target(word, parent.mass);
         let mut chosen = FAN.runtime();
         let mut before = 0.0f32;
         #[unroll(UNROLL_FAN)]

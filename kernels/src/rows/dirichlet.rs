@@ -1,14 +1,15 @@
 //! Dirichlet vectors: gamma values over their sum.
 //!
-//! A device draws each gamma value twice, once to sum and once to store, so nothing is kept of them.
+//! A GPU's cube keeps the values of short rows while it sums them. Otherwise a device draws each twice, once to sum and
+//! once to store, so that nothing is kept of them.
 
 use super::keys::{Keys, for_each_row, key_bytes, key_words};
 use crate::{
     engines::Block,
     families::continuous::gamma::{boost_unit, fall, try_gamma},
     launch::{
-        Buffers, HostInput, Layout, Routine, Share, address_type, load, store, stored_scalar,
-        whole_buffer,
+        Buffers, CUBE_UNITS, HostInput, Layout, Routine, Share, address_type, cpu_cores, grid_with,
+        load, store, stored_scalar, whole_buffer,
     },
     math::{
         Real, bounded, constant, greatest, intrinsics::fma, is_positive, is_within, vectorised,
@@ -195,10 +196,33 @@ unsafe impl<F: Real> Routine for Dirichlet<F> {
         if rows * self.len == 0 {
             return;
         }
-        let sums = client.empty(rows * self.sum_bytes());
-        let sums = || whole_buffer(&sums, size_of::<F>());
         let shape_type = buffers.input_storage(0).elem();
         let addresses = address_type(rows * self.len.max(4));
+        let ends = || EndsLaunch::new(self.inside[0], self.inside[1], F::NAN);
+        let output = || whole_buffer(&buffers.output, layout.storage.size());
+        let types = [layout.storage.elem(), shape_type];
+        if self.len <= STRETCH && cpu_cores(client).is_none() {
+            let units = self.len.next_power_of_two().max(CUBE_UNITS / 2);
+            let (cubes, dim) = grid_with(client, rows.div_ceil(units / self.len) * units, units);
+            let gammas = self.gammas(client, layout, &buffers);
+            // SAFETY: units past the last element read that one, and write nothing.
+            return unsafe {
+                short_rows::launch_unchecked::<F>(
+                    client,
+                    cubes,
+                    dim,
+                    addresses,
+                    gammas,
+                    rows,
+                    ends(),
+                    output(),
+                    units,
+                    types,
+                )
+            };
+        }
+        let sums = client.empty(rows * self.sum_bytes());
+        let sums = || whole_buffer(&sums, size_of::<F>());
         // SAFETY: the items are stretches, rows and elements of the input and the output. Each stretch
         // has a sum, and each row a key.
         unsafe {
@@ -235,11 +259,9 @@ unsafe impl<F: Real> Routine for Dirichlet<F> {
                 self.gammas(client, layout, &buffers),
                 share,
                 sums(),
-                self.inside[0],
-                self.inside[1],
-                F::NAN,
-                whole_buffer(&buffers.output, layout.storage.size()),
-                [layout.storage.elem(), shape_type],
+                ends(),
+                output(),
+                types,
             );
         }
     }
@@ -251,6 +273,65 @@ struct Gammas<I: Numeric> {
     shapes: LinearView<'static, I>,
     keys: Keys,
     len: usize,
+}
+
+/// Where shares saturate, and what an invalid row gets.
+#[derive(CubeType, CubeLaunch)]
+struct Ends<F: Real> {
+    least: F,
+    greatest: F,
+    invalid: F,
+}
+
+#[cube]
+impl<F: Real> Ends<F> {
+    fn share<O: Numeric>(&self, gamma: Scaled<F>, total: Scaled<F>) -> O {
+        let share = gamma.share_of(total, self.least, self.greatest);
+        stored_scalar::<F, O>(select(total.body > constant::<F>(0.0), share, self.invalid))
+    }
+}
+
+/// A cube of `units` takes as many whole rows as it has units for.
+#[cube(launch_unchecked, address_type = "dynamic")]
+fn short_rows<F: Real, O: Numeric, I: Numeric>(
+    gammas: &Gammas<I>,
+    rows: usize,
+    ends: &Ends<F>,
+    output: &mut [O],
+    #[comptime] units: usize,
+    #[define(O, I)] _types: [ElemType; 2],
+) {
+    let (unit, len) = (UNIT_POS as usize, gammas.len);
+    let (own_row, column, cube_rows) = (unit / len, unit % len, units / len);
+    let wanted = CUBE_POS * cube_rows + own_row;
+    let row = min(wanted, rows - 1);
+    let shape = F::cast_from(gammas.shapes.read_unchecked(row * len + column));
+    let gamma = Scaled::<F>::gamma(shape, gammas.keys.of(row), column);
+    // Columns come first, so that the units that sum read neighbouring slots.
+    let mut sums = Shared::<[F]>::new_slice(SLOTS * units);
+    if own_row < cube_rows {
+        gamma.store(
+            is_concentration::<F>(shape),
+            sums.as_mut_slice(),
+            column * cube_rows + own_row,
+        );
+    }
+    sync_cube();
+    if unit < cube_rows {
+        let mut valid = true;
+        let mut sum = Scaled::<F>::zero();
+        for at in 0..len {
+            let term = Scaled::<F>::load(sums.as_slice(), at * cube_rows + unit);
+            valid = valid && term.body >= constant::<F>(0.0);
+            sum = sum.plus(term);
+        }
+        sum.store(valid, sums.as_mut_slice(), unit);
+    }
+    sync_cube();
+    if own_row < cube_rows && wanted < rows {
+        output[row * len + column] =
+            ends.share::<O>(gamma, Scaled::<F>::load(sums.as_slice(), own_row));
+    }
 }
 
 #[cube(launch_unchecked, address_type = "dynamic")]
@@ -295,9 +376,7 @@ fn share_out<F: Real, O: Numeric, I: Numeric>(
     gammas: &Gammas<I>,
     share: &Share,
     sums: &[F],
-    least: F,
-    greatest: F,
-    invalid: F,
+    ends: &Ends<F>,
     output: &mut [O],
     #[define(O, I)] _types: [ElemType; 2],
 ) {
@@ -306,8 +385,6 @@ fn share_out<F: Real, O: Numeric, I: Numeric>(
         let shape = F::cast_from(gammas.shapes.read_unchecked(index));
         let gamma = Scaled::<F>::gamma(shape, gammas.keys.of(row), column);
         let total = Scaled::<F>::load(sums, row * gammas.len.div_ceil(STRETCH));
-        let valid = total.body > constant::<F>(0.0);
-        output[index] =
-            stored_scalar::<F, O>(select(valid, gamma.share_of(total, least, greatest), invalid));
+        output[index] = ends.share::<O>(gamma, total);
     }
 }

@@ -18,11 +18,11 @@ const BUILT_TOGETHER: usize = 32;
 
 #[derive(Clone)]
 pub(super) struct HostTree<'a, P: Real> {
-    entries: &'a Entries,
+    pub entries: &'a Entries,
     input: &'a HostInput<'a>,
     first_entry: usize,
     log_probs: bool,
-    temperature: Temperature,
+    pub temperature: Temperature,
     /// See [`filter`](super::filter). It is 0 without one.
     floor: u32,
     /// From level 1 up.
@@ -127,7 +127,7 @@ impl<'a, P: Real> HostTree<'a, P> {
 
     /// The entries at `level` under node `parent`.
     #[inline(always)]
-    fn children(&self, level: usize, parent: usize) -> [P; 2 * FAN] {
+    pub(super) fn children(&self, level: usize, parent: usize) -> [P; 2 * FAN] {
         let mut children = [constant(0.0); 2 * FAN];
         let first = parent * FAN;
         if level == 0 {

@@ -10,6 +10,7 @@ mod device_tree;
 mod dirichlet;
 mod entries;
 mod filter;
+mod host_picks;
 mod host_tree;
 mod keys;
 mod orthogonal;

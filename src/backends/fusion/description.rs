@@ -18,8 +18,6 @@ use std::{
 pub(super) const INLINE: &str = "burn_rng::inline";
 /// The same, where the last input is a cursor.
 pub(super) const INLINE_AT_CURSOR: &str = "burn_rng::inline_at_cursor";
-/// A stand-in reads at most this many tensors.
-const MOST_INPUTS: usize = 2;
 
 pub(super) fn waiting() -> MutexGuard<'static, BTreeMap<u64, Inline>> {
     static WAITING: Mutex<BTreeMap<u64, Inline>> = Mutex::new(BTreeMap::new());
@@ -48,13 +46,11 @@ impl Drop for Ticket {
 pub(super) fn describe(
     job: &Job,
     operands: &Operands<TensorIr>,
-    output: &TensorIr,
+    outputs: &[TensorIr],
 ) -> (CustomOpIr, Option<Ticket>) {
     let Operands { inputs, cursor, recycled } = operands;
     let tensors: Vec<_> = inputs.iter().chain(cursor).chain(recycled).cloned().collect();
-    let outputs = std::slice::from_ref(output);
-    let suits = recycled.is_none() && inputs.len() <= MOST_INPUTS;
-    let client = job.target.backend.client().filter(|_| suits);
+    let client = job.target.backend.client().filter(|_| recycled.is_none());
     let draw = client.and_then(|client| Inline::of(&*job.routine, &job.layout, &client));
     let ticket = draw.map(Ticket::new);
     let op = match &ticket {

@@ -1,11 +1,11 @@
 //! Picks the ops that share a kernel with a draw.
 //!
-//! Burn's own fuser traces them. It knows no draw, so it is given a *stand-in* with the same tensors,
+//! Burn's own fuser traces them. It knows no draw, so it is given *stand-ins* with the same tensors,
 //! which the kernel then replaces.
 
 use super::{
     description::{INLINE, INLINE_AT_CURSOR},
-    operation::{FusedDraws, Step, Total, Trace},
+    operation::{FusedDraws, Reduction, Step, Total, Trace},
 };
 use crate::{Error, Result};
 use burn::tensor::{DType, Shape, quantization::QuantStore};
@@ -14,21 +14,23 @@ use burn_cubecl::{
     fusion::{self, CubeFuser, CubeOptimization, OptimizationProvider, RegistryError},
 };
 use burn_cubecl_fusion::engine::{
-    codegen::ir::FuseOp,
+    codegen::ir::{FuseOp, UnaryFuseArgs},
     fuser::TraceOperationFuser,
     settings::{FuseSettings, RefLayoutSetting},
 };
 use burn_fusion::{FuserProperties, FuserStatus, OperationFuser};
 use burn_ir::{
-    BaseOperationIr, BinaryOpIr, CastOpIr, CreationOpIr, CustomOpIr, DequantizeOpIr,
-    FloatOperationIr, NumericOperationIr, OperationIr, ReduceOpIr, TensorId, TensorIr,
-    TensorStatus,
+    BaseOperationIr, CastOpIr, CreationOpIr, CustomOpIr, DequantizeOpIr, FloatOperationIr,
+    NumericOperationIr, OperationIr, TensorId, TensorIr, TensorStatus,
 };
 
 /// What Burn scores for a read or a write saved. It also beats Burn's fusers where they would tie.
 const DRAW_SCORE: u64 = 100;
 /// About as many draws as Burn's longest block holds.
 const MOST_CURSORS: u32 = 32;
+/// From here on a block ends where two of its strands meet. Burn's limit is 64 ops, and a block that reaches that while
+/// a draw's strand is merged in can make Burn run hundreds of ops unfused.
+const LONG_BLOCK: usize = 54;
 /// A fuser sees a number in place of each length. This is always that of 1.
 const LENGTH_ONE: usize = 0;
 
@@ -44,7 +46,7 @@ impl OptimizationProvider for Provider {
     type Operation = FusedDraws;
 
     fn fuser(&self, device: &CubeDevice) -> CubeFuser {
-        // A draw needs each element's logical index, so the kernel may not follow a permuted input.
+        // A finished trace may relax this.
         let settings =
             FuseSettings { ref_layout: RefLayoutSetting::OnlyContiguous, ..Default::default() };
         // Some bindings are kept for the draws' cursors, and one for a total's partial sums.
@@ -67,7 +69,7 @@ struct DrawFuser {
     /// That of the kernel's vectors, if an op needs one.
     width: Option<usize>,
     made: Vec<TensorId>,
-    /// Whether a draw feeds another op or is fed by one. A lone draw has faster kernels.
+    /// Whether a draw reads a tensor or feeds another op. Any other has faster kernels.
     joined: bool,
 }
 
@@ -114,20 +116,18 @@ impl DrawFuser {
             let bound = self.steps.iter().filter(|step| step.cursor.is_some()).count();
             (bound < self.most_cursors && !self.made.contains(&cursor.id)).then_some(())?;
         }
-        let stand_in = match draw.inputs.as_slice() {
-            [] => OperationIr::BaseFloat(BaseOperationIr::Zeros(CreationOpIr { out })),
-            [input] => cast(input, out),
-            [lhs, rhs, ..] => {
-                let (lhs, rhs) = (lhs.clone(), rhs.clone());
-                OperationIr::NumericFloat(
-                    out.dtype,
-                    NumericOperationIr::Add(BinaryOpIr { lhs, rhs, out }),
-                )
-            }
-        };
-        let stand_in = self.trace_whole(&stand_in, &draw.outputs[0].shape)?;
-        self.joined |= draw.inputs.iter().any(|input| self.made.contains(&input.id));
-        self.steps.push(Step { draw, cursor: cursor.map(|cursor| cursor.id), stand_in });
+        let mut ops: Vec<_> = draw.inputs.iter().map(|input| cast(input, out.clone())).collect();
+        if ops.is_empty() {
+            ops.push(OperationIr::BaseFloat(BaseOperationIr::Zeros(CreationOpIr {
+                out: out.clone(),
+            })));
+        }
+        let mut grown = self.clone();
+        let stand_ins = ops.iter().map(|op| assignment(grown.trace_whole(op, &out.shape)?));
+        let stand_ins = stand_ins.collect::<Option<_>>()?;
+        *self = grown;
+        self.joined |= !draw.inputs.is_empty();
+        self.steps.push(Step { draw, cursor: cursor.map(|cursor| cursor.id), stand_ins });
         Some(())
     }
 
@@ -154,38 +154,34 @@ impl DrawFuser {
         self.is_open().then_some(())
     }
 
-    /// A sum or a mean of everything ends the kernel.
-    fn fuse_total(&mut self, reduce: &ReduceOpIr, mean: bool, shape: &Shape) -> Option<()> {
-        (reduce.input.shape == *shape && self.made.contains(&reduce.input.id)).then_some(())?;
+    /// A reduction of everything, or along the last axis, ends the kernel. It is computed in f32.
+    fn fuse_total(&mut self, reduction: Reduction, input: &TensorIr, out: &TensorIr) -> Option<()> {
+        let suits = input.dtype != DType::F64 && self.made.contains(&input.id);
+        let shape = self.shape.clone().filter(|shape| suits && input.shape == *shape)?;
         // Marked as consumed, so that Burn keeps it in a register.
-        let terms =
-            TensorIr { id: reduce.out.id, status: TensorStatus::ReadWrite, ..reduce.input.clone() };
-        let stand_in = self.trace(&cast(&reduce.input, terms), shape)?;
-        self.total = Some(Total { out: reduce.out.id, mean, stand_in });
+        let terms = TensorIr { id: out.id, status: TensorStatus::ReadWrite, ..input.clone() };
+        let stand_in = assignment(self.trace(&cast(input, terms), &shape)?)?;
+        self.total = Some(Total { out: out.id, reduction, stand_in });
         self.burn.close();
         Some(())
     }
 
     fn try_fuse(&mut self, op: &OperationIr) -> Option<()> {
-        use {BaseOperationIr::Gather, NumericOperationIr::*, OperationIr::*};
+        use {BaseOperationIr::Gather, OperationIr::*};
 
-        match (op, self.shape.clone()) {
-            (Custom(draw), _) if [INLINE, INLINE_AT_CURSOR].contains(&&*draw.id) => {
-                self.fuse_draw(draw)
-            }
-            (Float(_, FloatOperationIr::Dequantize(unpack)), _) => self.fuse_dequantize(op, unpack),
+        match op {
+            Custom(draw) if [INLINE, INLINE_AT_CURSOR].contains(&&*draw.id) => self.fuse_draw(draw),
+            Float(_, FloatOperationIr::Dequantize(unpack)) => self.fuse_dequantize(op, unpack),
             // Burn's code for this reads a whole vector of indices, even from a column that is broadcast.
-            (BaseFloat(Gather(gather)) | BaseInt(Gather(gather)) | BaseBool(Gather(gather)), _)
+            BaseFloat(Gather(gather)) | BaseInt(Gather(gather)) | BaseBool(Gather(gather))
                 if gather.out.shape.last() == Some(&LENGTH_ONE) =>
             {
                 self.at_width(1, |fuser| fuser.fuse_ordinary(op))
             }
-            (NumericFloat(DType::F32, Sum(reduce)), Some(shape)) => {
-                self.fuse_total(reduce, false, &shape)
-            }
-            (NumericFloat(DType::F32, Mean(reduce)), Some(shape)) => {
-                self.fuse_total(reduce, true, &shape)
-            }
+            NumericFloat(_, numeric) => match total_of(numeric) {
+                Some((reduction, input, out)) => self.fuse_total(reduction, input, out),
+                None => self.fuse_ordinary(op),
+            },
             _ => self.fuse_ordinary(op),
         }
     }
@@ -193,6 +189,29 @@ impl DrawFuser {
     fn is_open(&self) -> bool {
         matches!(self.burn.status(), FuserStatus::Open)
     }
+}
+
+/// The reduction, input and output of an op that our kernel can end in.
+fn total_of(op: &NumericOperationIr) -> Option<(Reduction, &TensorIr, &TensorIr)> {
+    use NumericOperationIr::*;
+
+    let reduction = match op {
+        Sum(_) | SumDim(_) => Reduction::Sum,
+        Mean(_) | MeanDim(_) => Reduction::Mean,
+        Max(_) | MaxDim(_) => Reduction::Max,
+        _ => Reduction::Min,
+    };
+    match op {
+        Sum(all) | Mean(all) | Max(all) | Min(all) => Some((reduction, &all.input, &all.out)),
+        SumDim(along) | MeanDim(along) | MaxDim(along) | MinDim(along) => (along.axis + 1
+            == along.input.shape.len())
+        .then_some((reduction, &along.input, &along.out)),
+        _ => None,
+    }
+}
+
+fn assignment(op: FuseOp) -> Option<UnaryFuseArgs> {
+    if let FuseOp::Assign(assignment) = op { Some(assignment) } else { None }
 }
 
 fn cast(input: &TensorIr, out: TensorIr) -> OperationIr {
@@ -209,7 +228,11 @@ impl OperationFuser<CubeOptimization> for DrawFuser {
                 self.steps.iter().any(|step| step.draw.outputs[0].id == input.id)
             };
             self.joined |= op.inputs().any(drawn);
+            let joins = op.inputs().filter(|input| self.made.contains(&input.id)).count() > 1;
             self.made.extend(op.outputs().map(|output| output.id));
+            if joins && self.made.len() >= LONG_BLOCK {
+                self.burn.close();
+            }
         }
     }
 
@@ -221,7 +244,9 @@ impl OperationFuser<CubeOptimization> for DrawFuser {
 
     fn reset(&mut self) {
         self.burn.reset();
-        *self = Self::new(self.device.clone(), self.burn.clone(), self.most_cursors);
+        self.steps.clear();
+        self.made.clear();
+        (self.total, self.shape, self.width, self.joined) = (None, None, None, false);
     }
 
     fn status(&self) -> FuserStatus {
@@ -238,7 +263,7 @@ impl OperationFuser<CubeOptimization> for DrawFuser {
     }
 
     fn len(&self) -> usize {
-        self.burn.len()
+        self.burn.len() - self.steps.iter().map(|step| step.stand_ins.len() - 1).sum::<usize>()
     }
 
     fn clone_dyn(&self) -> Box<dyn OperationFuser<CubeOptimization>> {

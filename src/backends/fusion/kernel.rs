@@ -1,6 +1,6 @@
 //! Burn's element-wise code, with draws between its ops.
 
-use burn_cubecl::tensor::CubeTensor;
+use super::walk::{Route, Segment, Walk};
 pub(super) use burn_cubecl_fusion::engine::codegen::ir::FuseArg as Register;
 use burn_cubecl_fusion::engine::codegen::{
     DynSize,
@@ -9,15 +9,12 @@ use burn_cubecl_fusion::engine::codegen::{
     kernel::{fuse_on_write, init_locals},
 };
 use burn_rng_kernels::{
-    __private::{Inline, InlineDraw},
-    engines::BLOCK_WORDS,
+    __private::{
+        Fold, Inline, InlineDraw, Place, across_team, fold_columns, folded, stored_scalar,
+    },
+    engines::Words,
 };
-use cubecl::{calculate_cube_count_elemwise, prelude::*, server::Handle};
-
-/// Units that keep a large GPU busy. They take more chunks each only once there are these.
-pub(super) const BUSY_UNITS: usize = 1 << 18;
-/// Several chunks a unit share the set-up of Philox's keys and of Burn's divisions by strides.
-const MOST_TURNS: usize = 4;
+use cubecl::{prelude::*, server::Handle};
 
 /// A draw of the block that is about to run.
 pub(super) struct Draw {
@@ -25,15 +22,14 @@ pub(super) struct Draw {
     pub cursor: Option<Handle>,
 }
 
-/// All that the kernel's code depends on, besides its samplers.
+/// All that the kernel's code depends on, besides its samplers and its walk.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Program {
     pub stages: Vec<Stage>,
     /// The ops after the last draw, and the writes.
     pub rest: FuseBlockConfig,
-    /// The elements that a unit takes at a time: whole vectors, and whole blocks of every draw.
-    pub chunk: usize,
-    pub summed: Option<Register>,
+    /// The register that each row folds.
+    pub folded: Option<(Register, Fold)>,
 }
 
 /// Burn's ops up to a draw, and the draw.
@@ -42,75 +38,90 @@ pub(super) struct Stage {
     pub before: FuseBlockConfig,
     pub inputs: Vec<Register>,
     pub out: Register,
-    /// Blocks in a chunk.
-    pub blocks: usize,
+    /// Room for the words of a chunk.
+    pub words: usize,
 }
 
 impl Program {
-    /// Where stage `number`'s words start among a chunk's.
+    /// Where stage `number`'s words start among those of a chunk.
     fn first_word(&self, number: usize) -> usize {
-        self.stages[..number].iter().map(|stage| stage.blocks * BLOCK_WORDS).sum()
+        self.stages[..number].iter().map(|stage| stage.words).sum()
+    }
+
+    fn words(&self) -> usize {
+        self.first_word(self.stages.len())
     }
 }
 
-/// `sums` takes a partial sum of the summed register in each element, times the weight.
-///
+/// Takes each row's fold, times the weight.
+pub(super) struct Totals {
+    pub handle: Handle,
+    pub elem: ElemType,
+    pub weight: f32,
+}
+
 /// # Safety
 ///
-/// The tensors must be those of the program's block, whose shape must have `elements` elements.
+/// The tensors must be those of the program's block, whose shape must be the route's and have `elements` elements. If
+/// the program folds, there must be a total for each of the route's rows.
 pub(super) unsafe fn launch(
     client: &Client,
     (inputs, outputs): (GlobalArgsLaunch, GlobalArgsLaunch),
     draws: &[Draw],
-    elements: usize,
-    sums: Option<(&CubeTensor, f32)>,
+    (route, elements): (Route, usize),
+    totals: Option<&Totals>,
     program: Program,
 ) {
-    let mut args = SequenceArg::new();
-    draws.iter().for_each(|draw| args.push(draw.inline.arg(draw.cursor.as_ref())));
-    let vectors = elements / program.rest.width;
-    let chunks = elements.div_ceil(program.chunk);
-    let turns = (chunks / BUSY_UNITS).clamp(1, MOST_TURNS);
-    let units = sums.map_or(chunks.div_ceil(turns), |(sums, _)| sums.meta.num_elements());
-    let dim = CubeDim::new(client, units);
-    let cubes = calculate_cube_count_elemwise(client, units, dim);
+    let Route { gait, rows, parts, arg: walk } = route;
+    let arg = |draw: &Draw| draw.inline.arg(draw.cursor.as_ref(), gait.team.units, gait.chunk);
+    let draws = draws.iter().map(arg).collect();
+    let (cubes, dim) = gait.team.grid(client, rows * parts);
     // A drawn tensor need not be stored, and units run past its end.
     let address_type = AddressType::from_len(elements.saturating_mul(3))
         .max(inputs.required_address_type())
         .max(outputs.required_address_type());
-    // SAFETY: units touch only the first `vectors` vectors, which the caller's promise covers, and only
-    // the first `units` partial sums, which is all of them.
+    // SAFETY: units touch only the route's elements, and a partial fold for each of its segments.
     unsafe {
-        match sums {
-            None => draw_and_compute::launch_unchecked(
+        let Some((totals, &(_, fold))) = totals.zip(program.folded.as_ref()) else {
+            return draw_and_compute::launch_unchecked(
                 client,
                 cubes,
                 dim,
                 address_type,
                 inputs,
                 outputs,
-                args,
-                vectors,
-                units,
+                draws,
+                walk,
                 program,
-            ),
-            Some((sums, weight)) => {
-                let sums = BufferArg::from_raw_parts(sums.handle.clone(), units);
-                draw_and_sum::launch_unchecked(
-                    client,
-                    cubes,
-                    dim,
-                    address_type,
-                    inputs,
-                    outputs,
-                    args,
-                    vectors,
-                    sums,
-                    units,
-                    weight,
-                    program,
-                );
-            }
+            );
+        };
+        let (partials, elem) = match parts {
+            1 => (totals.handle.clone(), totals.elem),
+            _ => (client.empty(rows * parts * size_of::<f32>()), f32::elem_type_native()),
+        };
+        draw_and_fold::launch_unchecked(
+            client,
+            cubes,
+            dim,
+            address_type,
+            inputs,
+            outputs,
+            draws,
+            walk,
+            BufferArg::from_raw_parts(partials.clone(), rows * parts),
+            fold.neutral(),
+            totals.weight,
+            program,
+            elem,
+        );
+        if parts > 1 {
+            fold_columns::<f32>(
+                client,
+                &partials,
+                [parts, rows],
+                fold,
+                (&totals.handle, totals.elem),
+            );
         }
     }
 }
@@ -120,94 +131,101 @@ fn draw_and_compute(
     inputs: &GlobalArgs,
     outputs: &mut GlobalArgs,
     draws: &Sequence<InlineDraw>,
-    vectors: usize,
-    units: usize,
+    walk: &Walk,
     #[comptime] program: Program,
 ) {
-    if ABSOLUTE_POS < units {
-        take_chunks(inputs, outputs, draws, vectors, units, &program);
-    }
+    take_segment(inputs, outputs, draws, walk, &walk.segment(), 0.0f32, &program);
 }
 
 #[cube(launch_unchecked, address_type = "dynamic")]
 #[allow(clippy::too_many_arguments)]
-fn draw_and_sum(
+fn draw_and_fold<O: Numeric>(
     inputs: &GlobalArgs,
     outputs: &mut GlobalArgs,
     draws: &Sequence<InlineDraw>,
-    vectors: usize,
-    sums: &mut [f32],
-    units: usize,
+    walk: &Walk,
+    partials: &mut [O],
+    neutral: f32,
     weight: f32,
     #[comptime] program: Program,
+    #[define(O)] _stored: ElemType,
 ) {
-    if ABSOLUTE_POS < units {
-        sums[ABSOLUTE_POS] = take_chunks(inputs, outputs, draws, vectors, units, &program) * weight;
+    let segment = walk.segment();
+    let own = take_segment(inputs, outputs, draws, walk, &segment, neutral, &program);
+    let fold = comptime!(program.folded.as_ref().expect("this kernel folds").1);
+    let total = across_team::<f32>(own, fold, comptime!(walk.gait.team));
+    if walk.leads() {
+        partials[segment.partial] = stored_scalar::<f32, O>(total * weight);
     }
 }
 
-/// Runs the program on this unit's chunks. Gives their sum, or 0 if nothing is summed.
+/// Runs the program on this unit's chunks, and folds them into `neutral`.
 #[cube]
-fn take_chunks(
+fn take_segment(
     inputs: &GlobalArgs,
     outputs: &mut GlobalArgs,
     draws: &Sequence<InlineDraw>,
-    vectors: usize,
-    units: usize,
+    walk: &Walk,
+    segment: &Segment,
+    neutral: f32,
     #[comptime] program: &Program,
 ) -> f32 {
-    let mut locals = init_locals(inputs, outputs, comptime!(&program.rest));
-    let mut sum = 0.0f32;
-    let mut chunk = ABSOLUTE_POS;
-    while chunk * comptime!(program.chunk / program.rest.width) < vectors {
-        sum += take_chunk(inputs, outputs, &mut locals, draws, chunk, vectors, program);
-        chunk += units;
-    }
-    sum
-}
-
-/// Runs the program on a chunk, whose first vector must exist.
-#[cube]
-fn take_chunk(
-    inputs: &GlobalArgs,
-    outputs: &mut GlobalArgs,
-    locals: &mut LocalArgs,
-    draws: &Sequence<InlineDraw>,
-    chunk: usize,
-    vectors: usize,
-    #[comptime] program: &Program,
-) -> f32 {
-    let mut words = Array::<u32>::new(comptime!(program.first_word(program.stages.len())));
-    #[unroll]
-    for number in 0..comptime!(program.stages.len()) {
-        let at = comptime!(program.first_word(number));
-        let blocks = comptime!(program.stages[number].blocks);
-        draws.index(number).read_chunk(chunk, words.as_mut_slice(), at, blocks);
-    }
-    let steps = comptime!(program.chunk / program.rest.width);
-    let first = chunk * steps;
-    let mut sum = 0.0f32;
-    sum += take_vector(inputs, outputs, locals, draws, words.as_slice(), first, 0usize, program);
-    #[unroll]
-    for step in 1..steps {
-        let position = first + step;
-        if position < vectors {
-            sum += take_vector(
-                inputs,
-                outputs,
-                locals,
-                draws,
-                words.as_slice(),
-                position,
-                step,
-                program,
-            );
+    let (gait, stages) = (comptime!(walk.gait), comptime!(program.stages.len()));
+    let mut total = neutral;
+    if segment.first_slot < segment.end_slot {
+        let mut locals = init_locals(inputs, outputs, comptime!(&program.rest));
+        let mut readers = Sequence::<Words>::new();
+        #[unroll]
+        for at in 0..gait.lanes * stages {
+            let first = walk.chunk(segment, segment.first_slot, comptime!(at / stages));
+            #[allow(unused_mut)] // It makes variables of the reader's fields.
+            let mut reader = draws.index(comptime!(at % stages)).seek(first);
+            readers.push(reader);
+        }
+        let mut words = Array::<u32>::new(comptime!(gait.lanes * program.words()));
+        for slot in range_stepped(
+            segment.first_slot,
+            segment.end_slot,
+            comptime!(gait.team.units * gait.chunk),
+        ) {
+            #[unroll]
+            for at in 0..gait.lanes * stages {
+                let (lane, stage) = (comptime!(at / stages), comptime!(at % stages));
+                let first_word = comptime!(lane * program.words() + program.first_word(stage));
+                let chunk = walk.chunk(segment, slot, lane);
+                draws.index(stage).read_chunk(
+                    readers.index_mut(at),
+                    chunk,
+                    words.as_mut_slice(),
+                    first_word,
+                );
+            }
+            #[unroll]
+            for step in 0..comptime!(gait.chunk / gait.step()) {
+                let element = comptime!(step * gait.step());
+                if walk.holds(segment, slot + element) {
+                    let position = walk.position(segment, slot + element);
+                    let lane_words = comptime!((gait.lanes > 1).then(|| program.words()));
+                    let place = comptime!(Place { word: 0, element, lane_words });
+                    take_vector(
+                        inputs,
+                        outputs,
+                        &mut locals,
+                        draws,
+                        words.as_slice(),
+                        position,
+                        place,
+                        program,
+                    );
+                    total = fold_vector(inputs, &*outputs, &locals, position, total, program);
+                }
+            }
         }
     }
-    sum
+    total
 }
 
-/// Runs the program on the block's vector number `position`, which is its chunk's number `step`.
+/// Runs the program on the block's vector number `position`, whose first draw has its words at `place`.
 #[cube]
 #[allow(clippy::too_many_arguments)]
 fn take_vector(
@@ -217,9 +235,9 @@ fn take_vector(
     draws: &Sequence<InlineDraw>,
     words: &[u32],
     position: usize,
-    #[comptime] step: usize,
+    #[comptime] place: Place,
     #[comptime] program: &Program,
-) -> f32 {
+) {
     let config = comptime!(&program.rest);
     #[unroll]
     for number in 0..comptime!(program.stages.len()) {
@@ -229,66 +247,43 @@ fn take_vector(
         let define!(I) =
             comptime!(stage.inputs.first().unwrap_or(&stage.out).precision().into_elem());
         let size!(N) = config.width;
-        let first = input::<I, N>(
-            inputs,
-            &*outputs,
-            &*locals,
-            position,
-            comptime!(stage.inputs.first().cloned()),
-            config,
-        );
-        let second = input::<I, N>(
-            inputs,
-            &*outputs,
-            &*locals,
-            position,
-            comptime!(stage.inputs.get(1).cloned()),
-            config,
-        );
-        let place = comptime!((program.first_word(number), step * config.width));
-        let values = draws.index(number).vector::<I, O, N>(words, first, second, place);
-        write::<O, N>(
-            inputs,
-            outputs,
-            locals,
-            position,
-            values,
-            comptime!(stage.out.clone()),
-            config,
-        );
+        let mut given = Sequence::<Vector<I, N>>::new();
+        #[unroll]
+        for at in 0..comptime!(stage.inputs.len()) {
+            let register = comptime!(stage.inputs[at].clone());
+            given.push(read::<I, N>(inputs, &*outputs, &*locals, position, register, config));
+        }
+        let place = comptime!(Place { word: program.first_word(number), ..place });
+        let values = draws.index(number).vector::<I, O, N>(words, &given, place);
+        let out = comptime!(stage.out.clone());
+        write::<O, N>(inputs, outputs, locals, position, values, out, config);
     }
     compute(inputs, outputs, locals, position, config);
-
-    let size!(W) = config.width;
-    let terms = input::<f32, W>(
-        inputs,
-        &*outputs,
-        &*locals,
-        position,
-        comptime!(program.summed.clone()),
-        config,
-    );
-    let mut sum = 0.0f32;
-    #[unroll]
-    for lane in 0..config.width {
-        sum += terms.extract(lane);
-    }
-    sum
 }
 
-/// A register's value, or zeros if there is none.
+/// `total`, with the lanes of the program's folded register if it has one.
 #[cube]
-fn input<O: Numeric, N: Size>(
+fn fold_vector(
     inputs: &GlobalArgs,
     outputs: &GlobalArgs,
     locals: &LocalArgs,
     position: usize,
-    #[comptime] register: Option<Register>,
-    #[comptime] config: &FuseBlockConfig,
-) -> Vector<O, N> {
-    match comptime!(register) {
-        Some(register) => read::<O, N>(inputs, outputs, locals, position, register, config),
-        None => Vector::<O, N>::from_int(0),
+    total: f32,
+    #[comptime] program: &Program,
+) -> f32 {
+    let (config, folding) = (comptime!(&program.rest), comptime!(program.folded.clone()));
+    if comptime!(folding.is_some()) {
+        let size!(N) = config.width;
+        let (register, fold) = comptime!(folding.expect("it was just checked"));
+        let terms = read::<f32, N>(inputs, outputs, locals, position, register, config);
+        let mut own = terms.extract(0usize);
+        #[unroll]
+        for lane in 1..config.width {
+            own = folded::<f32>(own, terms.extract(lane), fold);
+        }
+        folded::<f32>(total, own, fold)
+    } else {
+        total
     }
 }
 

@@ -12,8 +12,10 @@ mod kernel;
 mod operation;
 #[cfg(all(feature = "cube", feature = "fusion"))]
 mod vectors;
+#[cfg(all(feature = "cube", feature = "fusion"))]
+mod walk;
 
-use crate::Result;
+use crate::{Result, device::Backend};
 
 /// Lets draws join the element-wise ops around them on a GPU, so that noise is never stored.
 ///
@@ -39,4 +41,15 @@ pub fn enable_fusion() -> Result<()> {
 #[cfg(any(feature = "cube", feature = "nn"))]
 pub(crate) fn offer_fuser() {
     enable_fusion().ok();
+}
+
+/// Whether Burn joins the ops of this GPU, but a draw cannot join them.
+pub(crate) fn fuses_without_draws(backend: &Backend) -> bool {
+    let burn_fuses = std::cfg_select! {
+        feature = "cube" => {
+            std::any::TypeId::of::<burn::backend::Cube>() != std::any::TypeId::of::<burn_cubecl::CubeBackend>()
+        }
+        _ => { false }
+    };
+    burn_fuses && backend.is_gpu() && !(cfg!(feature = "fusion") && enable_fusion().is_ok())
 }

@@ -2,54 +2,56 @@
 
 use super::{
     description,
-    kernel::{self, BUSY_UNITS, Draw, Program, Stage},
+    kernel::{self, Draw, Program, Stage, Totals},
     vectors,
+    walk::{Demands, Order, Route},
 };
-use burn::{
-    backend::ops::FloatTensorOps,
-    tensor::{DType, Shape},
-};
+use burn::{backend::cubecl::dtype_to_storage_type, tensor::Shape};
 use burn_cubecl::{
-    CubeBackend, CubeDevice,
+    CubeDevice,
     fusion::{CubeFusionHandle, FallbackOperation, FusedOperation},
     ops::numeric::empty_device_contiguous_dtype,
-    tensor::CubeTensor,
 };
 use burn_cubecl_fusion::engine::{
-    codegen::ir::{FuseBlockConfig, FuseOp, GlobalArgsLaunch},
+    codegen::ir::{FuseBlockConfig, FuseOp, GlobalArgsLaunch, UnaryFuseArgs},
     launch::{
-        FuseTraceLauncher,
+        FuseTraceLauncher, LaunchPlan, ReferenceSelection,
         runner::{TraceRunner, Vectorization, VectorizationAxis, VectorizationHandle},
         vectorization::Vect,
     },
+    settings::RefLayoutSetting,
     trace::FuseTrace,
 };
 use burn_fusion::stream::{Context, ScalarId};
 use burn_ir::{CustomOpIr, TensorId, TensorIr, TensorStatus};
+use burn_rng_kernels::__private::Fold;
 use cubecl::prelude::Client;
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, convert::Infallible};
+use std::{cell::OnceCell, collections::BTreeMap, convert::Infallible};
 
-/// The fewest elements for each partial sum, where there are that many.
-const TERMS_A_SUM: usize = 8;
-/// Burn may give a whole row to one unit, whose loop Mesa's software Vulkan silently ends after 65,535 turns.
-const SUMS_A_ROW: usize = 1024;
-
-/// A draw, and the op that holds its place in Burn's trace.
+/// A draw, and the ops that hold its place in Burn's trace: one for each input, or else one that gives zeros.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Step {
     /// Without its cursor among its inputs.
     pub draw: CustomOpIr,
     pub cursor: Option<TensorId>,
-    pub stand_in: FuseOp,
+    pub stand_ins: Vec<UnaryFuseArgs>,
 }
 
-/// The sum or mean of a register over all elements.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Reduction {
+    Sum,
+    Mean,
+    Max,
+    Min,
+}
+
+/// A register's reduction over all elements, or along the last axis.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Total {
     pub out: TensorId,
-    pub mean: bool,
-    pub stand_in: FuseOp,
+    pub reduction: Reduction,
+    pub stand_in: UnaryFuseArgs,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -70,9 +72,14 @@ impl Trace {
         width: Option<usize>,
         ops: usize,
     ) -> Self {
+        let block = &mut burn.blocks[0];
         if let Some(total) = &total {
             // Burn skips a kernel that seems to write nothing.
-            burn.blocks[0].writes.insert(total.out, vec![total.stand_in.clone()]);
+            block.writes.insert(total.out, vec![FuseOp::Assign(total.stand_in.clone())]);
+        } else if burn.resources.views.is_empty() && burn.resources.indexed.is_empty() {
+            // The outputs may then lie as the inputs do. Burn's views and lookups take the last axis for the vectors'.
+            block.settings.ref_layout = RefLayoutSetting::Any;
+            block.settings.choose_output_layout = true;
         }
         Self { burn, steps, total, width, ops }
     }
@@ -110,19 +117,23 @@ impl FusedOperation for FusedDraws {
         let Self { device, client, trace } = &*self;
         let shape = context.tensors[&trace.steps[0].draw.outputs[0].id].shape.clone();
         let draws = trace.steps.iter().map(|step| current_draw(step, context)).collect();
-        let sums = trace.total.as_ref().map(|_| {
-            let count = shape.num_elements().div_ceil(TERMS_A_SUM).min(BUSY_UNITS);
-            let shape = Shape::new([count.div_ceil(SUMS_A_ROW), count.min(SUMS_A_ROW)]);
-            empty_device_contiguous_dtype(client.clone(), device.clone(), shape, DType::F32)
+        let totals = trace.total.as_ref().map(|total| {
+            let TensorIr { id, shape: own, dtype, .. } = context.tensors[&total.out].clone();
+            let row = shape.num_elements() / own.num_elements();
+            let weight = if total.reduction == Reduction::Mean { 1.0 / row as f32 } else { 1.0 };
+            let tensor = empty_device_contiguous_dtype(client.clone(), device.clone(), own, dtype);
+            let totals = Totals {
+                handle: tensor.handle.clone(),
+                elem: dtype_to_storage_type(dtype),
+                weight,
+            };
+            context.handles.register_handle(id, tensor.into());
+            (totals, row)
         });
-        let runner = Runner { trace, draws, shape, sums };
+        let runner = Runner { trace, draws, shape, totals, order: OnceCell::new() };
         FuseTraceLauncher::new(&trace.burn, &runner)
             .launch(client, device, context)
             .expect("a block always has a reference shape");
-        if let Some((total, sums)) = trace.total.as_ref().zip(runner.sums) {
-            let id = context.tensors[&total.out].id;
-            context.handles.register_handle(id, CubeBackend::float_sum(sums).into());
-        }
     }
 
     fn to_state(&self) -> Trace {
@@ -149,40 +160,60 @@ struct Runner<'a> {
     trace: &'a Trace,
     draws: Vec<Draw>,
     shape: Shape,
-    sums: Option<CubeTensor>,
+    /// With the length of the rows that they fold.
+    totals: Option<(Totals, usize)>,
+    /// Known once Burn has laid out the outputs.
+    order: OnceCell<Order>,
 }
 
 impl Runner<'_> {
-    /// Cuts Burn's ops at each stand-in.
-    fn program(&self, config: FuseBlockConfig) -> Program {
-        let chunk =
-            self.draws.iter().map(|draw| draw.inline.block_values()).fold(config.width, usize::max);
-        let mut rest = config.clone();
+    fn order(&self) -> &Order {
+        self.order.get().expect("Burn asks for the axes first")
+    }
+
+    fn block_values(&self) -> usize {
+        self.draws.iter().map(|draw| draw.inline.block_values()).fold(1, usize::max)
+    }
+
+    /// Cuts Burn's ops at each draw's stand-ins.
+    fn program(&self, mut config: FuseBlockConfig, chunk: usize) -> Program {
+        let ops = std::mem::take(&mut config.ops);
+        let mut rest = FuseBlockConfig { ops, ..config.clone() };
         let stages = self.trace.steps.iter().zip(&self.draws).map(|(step, draw)| {
-            let at =
-                rest.ops.iter().position(|op| *op == step.stand_in).expect("Burn keeps its ops");
-            let ops = rest.ops.drain(..=at).take(at).collect();
-            let (mut inputs, out) = registers(&step.stand_in);
-            inputs.truncate(step.draw.inputs.len());
-            let before = FuseBlockConfig { ops, ..config.clone() };
-            Stage { before, inputs, out, blocks: chunk / draw.inline.block_values() }
+            let first = FuseOp::Assign(step.stand_ins[0].clone());
+            let at = rest.ops.iter().position(|op| *op == first).expect("Burn keeps its ops");
+            let ops = rest.ops.drain(..at + step.stand_ins.len()).take(at).collect();
+            let inputs = step.stand_ins.iter().map(|stand_in| stand_in.input.clone());
+            Stage {
+                before: FuseBlockConfig { ops, ..config.clone() },
+                inputs: inputs.take(step.draw.inputs.len()).collect(),
+                out: step.stand_ins[0].out.clone(),
+                words: draw.inline.chunk_words(chunk),
+            }
         });
         let stages = stages.collect();
-        let summed = self.trace.total.as_ref().map(|total| registers(&total.stand_in).1);
-        Program { stages, rest, chunk, summed }
-    }
-}
-
-/// What a stand-in reads and writes.
-fn registers(stand_in: &FuseOp) -> (Vec<kernel::Register>, kernel::Register) {
-    match stand_in.clone() {
-        FuseOp::Assign(op) => (vec![op.input], op.out),
-        FuseOp::Add(op) => (vec![op.lhs, op.rhs], op.out),
-        _ => unreachable!("a stand-in assigns or adds"),
+        let folded = self.trace.total.as_ref().map(|total| {
+            let fold = match total.reduction {
+                Reduction::Sum | Reduction::Mean => Fold::Sum,
+                Reduction::Max => Fold::Max,
+                Reduction::Min => Fold::Min,
+            };
+            (total.stand_in.out.clone(), fold)
+        });
+        Program { stages, rest, folded }
     }
 }
 
 impl Vectorization for Runner<'_> {
+    fn axis(&self, plan: &LaunchPlan<'_>) -> VectorizationAxis {
+        let strides = match &plan.blocks[0].reference {
+            ReferenceSelection::Concrete { strides, .. } => Some(&strides[..]),
+            _ => None,
+        };
+        self.order.get_or_init(|| Order::new(self.shape.clone(), strides));
+        VectorizationAxis::default()
+    }
+
     fn vectorization<'a>(
         &self,
         _context: &Context<CubeFusionHandle>,
@@ -197,10 +228,13 @@ impl Vectorization for Runner<'_> {
     ) {
         let reshaped = reshaped.map(|(_, original, _)| original.id);
         let viewed = reshaped.chain(swapped.map(|(_, original, ..)| original.id)).collect();
-        let row = self.shape.last().copied().unwrap_or(1);
-        let widest = || sizes.iter().copied().find(|&size| row.is_multiple_of(size)).unwrap_or(1);
-        let width = self.trace.width.unwrap_or_else(widest);
-        chosen.extend(vectors::choose(row, width, inputs, viewed, outputs));
+        let order = self.order();
+        let len = order.shape.get(order.axis).filter(|_| order.allows_vectors(self.block_values()));
+        // A vector may not span two rows that are folded.
+        let len = len.map_or(1, |&len| self.totals.as_ref().map_or(len, |(_, row)| len.min(*row)));
+        let widest = || sizes.iter().copied().find(|&size| len.is_multiple_of(size));
+        let width = self.trace.width.or_else(widest).unwrap_or(1);
+        chosen.extend(vectors::choose(order, width, inputs, viewed, outputs));
     }
 }
 
@@ -214,16 +248,18 @@ impl TraceRunner for Runner<'_> {
         outputs: GlobalArgsLaunch,
         configs: &'a [FuseBlockConfig],
     ) -> Result<(), Infallible> {
-        let mean = self.trace.total.as_ref().is_some_and(|total| total.mean);
-        let elements = self.shape.num_elements();
-        let weight = if mean { 1.0 / elements as f32 } else { 1.0 };
-        let ref_layout = vectors::row_major(&self.shape, &mut inputs);
+        let ref_layout = vectors::counted_in(self.order(), &mut inputs);
         let width = self.trace.width.unwrap_or(configs[0].width);
-        let program = self.program(FuseBlockConfig { ref_layout, width, ..configs[0].clone() });
-        let sums = self.sums.as_ref().map(|sums| (sums, weight));
-        // SAFETY: the fuser made the block's shape that of the draws, which has this many elements, and
-        // Burn's launcher gave the tensors for that block.
-        unsafe { kernel::launch(client, (inputs, outputs), &self.draws, elements, sums, program) };
+        let (totals, folded_row) = self.totals.as_ref().map(|(totals, row)| (totals, *row)).unzip();
+        let seeks_once = self.draws.iter().any(|draw| draw.inline.seeks_once());
+        let demands = Demands { block_values: self.block_values(), seeks_once, folded_row };
+        let route = Route::new(client, self.order(), width, demands);
+        let config = FuseBlockConfig { ref_layout, width, ..configs[0].clone() };
+        let program = self.program(config, route.gait.chunk);
+        let route = (route, self.shape.num_elements());
+        // SAFETY: the fuser made the block's shape that of the draws, and Burn's launcher gave the tensors for that
+        // block. A reduction's output has an element for each folded row.
+        unsafe { kernel::launch(client, (inputs, outputs), &self.draws, route, totals, program) };
         Ok(())
     }
 }

@@ -3,17 +3,17 @@
 //! Burn's generated code is right only if each tensor is taken in vectors of the kernel's width or in single
 //! elements, and if positions count vectors of that width. Burn's own planner sees to neither.
 
-use burn::tensor::Shape;
+use super::walk::Order;
 use burn_cubecl_fusion::engine::{
     codegen::ir::{GlobalArgsLaunch, RefLayout, VirtualLayout},
     launch::{runner::VectorizationHandle, vectorization::Vect},
 };
 use burn_ir::{TensorId, TensorIr};
 
-/// The vectors of each tensor in a block whose last axis is `row` long, a multiple of `width`. `viewed` has the
+/// The vectors of each tensor in a block whose vectors' axis is a multiple of `width` long. `viewed` has the
 /// inputs that are also read through a view.
-pub(super) fn choose<'a>(
-    row: usize,
+pub(super) fn choose<'a, 'o>(
+    order: &'o Order,
     width: usize,
     inputs: impl Iterator<Item = VectorizationHandle<'a>>,
     viewed: Vec<TensorId>,
@@ -28,26 +28,27 @@ pub(super) fn choose<'a>(
             }
             VectorizationHandle::QuantParams => return None,
         };
-        let mut axes = tensor.shape.iter().zip(handle.strides.iter()).rev();
-        let vectors = match axes.next() {
-            None | Some((1, _)) => Vect::Broadcasted,
-            Some((_, &stride)) => whole_or_single(
-                stride == 1
-                    && axes.all(|(&len, stride)| len == 1 || stride.is_multiple_of(width))
-                    && !viewed.contains(&tensor.id),
+        let mut axes = tensor.shape.iter().zip(handle.strides.iter()).enumerate();
+        let vectors = match tensor.shape.get(order.axis) {
+            None | Some(1) => Vect::Broadcasted,
+            Some(_) => whole_or_single(
+                !viewed.contains(&tensor.id)
+                    && axes.all(|(axis, (&len, &stride))| match axis == order.axis {
+                        true => stride == 1,
+                        false => len == 1 || stride.is_multiple_of(width),
+                    }),
             ),
         };
         Some((tensor.id, vectors))
     });
-    inputs.chain(
-        outputs.map(move |tensor| (tensor.id, whole_or_single(tensor.shape.last() == Some(&row)))),
-    )
+    inputs.chain(outputs.map(move |tensor| {
+        (tensor.id, whole_or_single(tensor.shape.get(order.axis) == order.shape.get(order.axis)))
+    }))
 }
 
-/// Makes positions count whole vectors of `shape`, in row-major order. Burn would count those of one tensor,
-/// which may be read in single elements.
-pub(super) fn row_major(shape: &Shape, inputs: &mut GlobalArgsLaunch) -> RefLayout {
-    let strides = (1..=shape.len()).map(|axis| shape[axis..].iter().product());
-    inputs.runtime_layouts = shape.iter().copied().chain(strides).collect();
+/// Makes positions count whole vectors in this order. Burn would count those of one tensor, which may be read in
+/// single elements.
+pub(super) fn counted_in(order: &Order, inputs: &mut GlobalArgsLaunch) -> RefLayout {
+    inputs.runtime_layouts = order.shape.iter().chain(&order.strides).copied().collect();
     RefLayout::Virtual(VirtualLayout::Runtime { pos: 0 })
 }

@@ -1,7 +1,11 @@
 //! Cross-attention with grouped keys and values. Burn's has private fields, so this cannot wrap it.
 
-use super::heads::{AttentionMasks, check_softmax, join, softmax, split};
-use crate::nn::{Dropout, DropoutConfig, counterpart::config};
+use super::heads::{check_softmax, join, split, weights};
+use crate::nn::{
+    AttentionMasks, Dropout, DropoutConfig, FusedDropout, SoftmaxOptions,
+    counterpart::config,
+    layers::{DropoutKeys, OwnKeys},
+};
 use burn::{
     module::Module,
     nn::{Initializer, Linear, LinearConfig},
@@ -109,10 +113,19 @@ impl CrossAttention {
         let cached = cache.0.get_or_insert_with(|| [&self.key, &self.value].map(project));
         let [key, value] = cached.clone().map(|heads| self.ungrouped(heads));
 
-        let scores = query.matmul(key.transpose()) * self.scale;
-        let scores = AttentionMasks { pad: mask, attn: None }.hide(scores, self.min_float);
-        let weights = self.dropout.forward(softmax(scores, self.quiet_softmax));
-        self.output.forward(join(weights.matmul(value)))
+        let options = SoftmaxOptions {
+            masks: AttentionMasks { pad: mask, attn: None },
+            min_float: self.min_float,
+            quiet: self.quiet_softmax,
+            scale: Some(self.scale),
+        };
+        let (dropout, keys) = (&self.dropout, &mut OwnKeys);
+        self.output.forward(join(match dropout.fuses_on(&query.device()) {
+            true => {
+                query.random_attention(key, value, dropout.prob, &options, keys.source(dropout))
+            }
+            false => weights(query.matmul(key.transpose()), &options, dropout, keys).matmul(value),
+        }))
     }
 
     /// Repeats each key or value head for the query heads of its group.

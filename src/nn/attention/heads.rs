@@ -1,16 +1,14 @@
 //! The steps that every attention layer takes.
 
-use crate::{device::Backend, error::or_panic, nn::counterpart::check_arithmetic};
-use burn::tensor::{Bool, Tensor, activation};
-
-/// Where attention may not look. True hides a position.
-#[derive(Clone, Debug, Default)]
-pub struct AttentionMasks {
-    /// `[batch, keys]`.
-    pub pad: Option<Tensor<2, Bool>>,
-    /// `[batch, queries, keys]`.
-    pub attn: Option<Tensor<3, Bool>>,
-}
+use crate::{
+    device::Backend,
+    error::or_panic,
+    nn::{
+        AttentionMasks, Dropout, FusedDropout, SoftmaxOptions, counterpart::check_arithmetic,
+        fused::Softmax, layers::DropoutKeys,
+    },
+};
+use burn::tensor::{Bool, Tensor};
 
 impl AttentionMasks {
     /// Gives them to one of Burn's inputs, through its two builders.
@@ -21,14 +19,6 @@ impl AttentionMasks {
         mask_attn: fn(I, Tensor<3, Bool>) -> I,
     ) -> I {
         self.attn.into_iter().fold(self.pad.into_iter().fold(input, mask_pad), mask_attn)
-    }
-
-    pub(super) fn hide(&self, scores: Tensor<4>, hidden_score: f64) -> Tensor<4> {
-        let pad = self.pad.clone().map(|pad| pad.unsqueeze_dims::<4>(&[1, 2]));
-        let attn = self.attn.clone().map(|attn| attn.unsqueeze_dim::<4>(1));
-        pad.into_iter()
-            .chain(attn)
-            .fold(scores, |scores, mask| scores.mask_fill(mask, hidden_score))
     }
 }
 
@@ -71,6 +61,17 @@ pub(super) fn join(heads: Tensor<4>) -> Tensor<3> {
     heads.swap_dims(1, 2).flatten(2, 3)
 }
 
-pub(super) fn softmax(scores: Tensor<4>, quiet: bool) -> Tensor<4> {
-    if quiet { activation::quiet_softmax(scores, 3) } else { activation::softmax(scores, 3) }
+/// The weights of these scores, after their dropout.
+#[track_caller]
+pub(super) fn weights(
+    scores: Tensor<4>,
+    options: &SoftmaxOptions,
+    dropout: &Dropout,
+    keys: &mut impl DropoutKeys,
+) -> Tensor<4> {
+    if dropout.fuses_on(&scores.device()) {
+        return scores.random_softmax_dropout(dropout.prob, options, keys.source(dropout));
+    }
+    let softmax = or_panic(Softmax::new(options, 1.0, scores.dims(), &scores.device()));
+    keys.drop_out(dropout, softmax.composed(scores))
 }

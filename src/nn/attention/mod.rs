@@ -13,7 +13,6 @@
 //! assert_eq!(output.context.dims(), [2, 5, 16]);
 //! ```
 
-mod context;
 mod cross;
 pub(super) mod heads;
 mod multi_head;

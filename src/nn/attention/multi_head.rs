@@ -1,16 +1,10 @@
 //! Multi-head attention.
 
-use super::{
-    context::dropped_context,
-    heads::{AttentionMasks, check_softmax, join, mask_builders, softmax, split},
-};
-use crate::{
-    error::or_panic,
-    nn::{
-        Dropout,
-        counterpart::{assert_inference, config, same_fields},
-        layers::DropoutKeys,
-    },
+use super::heads::{check_softmax, join, mask_builders, split, weights};
+use crate::nn::{
+    AttentionMasks, Dropout, FusedDropout, SoftmaxOptions,
+    counterpart::{assert_inference, config, same_fields},
+    layers::{DropoutKeys, OwnKeys},
 };
 use burn::{
     module::{DisplaySettings, Module, ModuleDisplay},
@@ -18,7 +12,7 @@ use burn::{
         Gelu, Initializer, Linear,
         attention::{self as theirs, MhaCache, MhaOutput},
     },
-    tensor::{DType, Device, Tensor, assert_shape},
+    tensor::{Device, Tensor, assert_shape},
 };
 
 config! {
@@ -108,7 +102,7 @@ impl MultiHeadAttention {
     #[track_caller]
     pub fn forward(&self, input: MhaInput) -> MhaOutput {
         let MhaInput { query, key, value, masks } = input;
-        self.attend([query, key, value], &masks, |weights| self.dropout.forward(weights))
+        self.attend([query, key, value], &masks, &mut OwnKeys)
     }
 
     /// Attends with a cache, for inference. It panics if its dropout would act.
@@ -122,20 +116,14 @@ impl MultiHeadAttention {
     #[track_caller]
     pub(in crate::nn) fn attend(
         &self,
-        [query, key, value]: [Tensor<3>; 3],
+        inputs: [Tensor<3>; 3],
         masks: &AttentionMasks,
-        drop_out: impl FnOnce(Tensor<4>) -> Tensor<4>,
+        keys: &mut impl DropoutKeys,
     ) -> MhaOutput {
-        check_inputs(&query, &key, &value);
-        let (query, key) = (self.heads(&self.query, query), self.heads(&self.key, key));
-        let scores = masks.hide(self.scaled(query.matmul(key.transpose())), self.min_float);
-        let value = self.heads(&self.value, value);
-        let weights = drop_out(softmax(scores, self.quiet_softmax));
-        MhaOutput { context: self.output.forward(join(weights.clone().matmul(value))), weights }
+        self.weigh(self.heads(inputs), masks, keys)
     }
 
-    /// The context alone. While the dropout acts, the two divisions move from the scores to the far smaller
-    /// queries and context, which pays for it.
+    /// The context alone, which needs no weights kept.
     pub(in crate::nn) fn context(
         &self,
         query: Tensor<3>,
@@ -143,29 +131,47 @@ impl MultiHeadAttention {
         masks: &AttentionMasks,
         keys: &mut impl DropoutKeys,
     ) -> Tensor<3> {
-        let dropout = &self.dropout;
-        let drops = dropout.prob > 0.0
-            && dropout.shared_axes.is_empty()
-            && dropout.acts_on(&query.device());
-        // A late division could overflow in f16.
-        if !drops || self.quiet_softmax || query.dtype() == DType::F16 {
-            let inputs = [query, memory.clone(), memory];
-            return self.attend(inputs, masks, |weights| keys.drop_out(dropout, weights)).context;
+        let (dropout, [query, key, value]) =
+            (&self.dropout, self.heads([query, memory.clone(), memory]));
+        if !dropout.fuses_on(&query.device()) {
+            return self.weigh([query, key, value], masks, keys).context;
         }
-        check_inputs(&query, &memory, &memory);
-        let query = self.scaled(self.heads(&self.query, query));
-        let scores = query.matmul(self.heads(&self.key, memory.clone()).transpose());
-        let (scores, value) = (masks.hide(scores, self.min_float), self.heads(&self.value, memory));
-        let context = dropped_context(scores, value, dropout.prob, keys.source(dropout));
-        self.output.forward(join(or_panic(context)))
+        let context = query.random_attention(
+            key,
+            value,
+            dropout.prob,
+            &self.options(masks),
+            keys.source(dropout),
+        );
+        self.output.forward(join(context))
     }
 
-    fn heads(&self, projection: &Linear, x: Tensor<3>) -> Tensor<4> {
-        split(projection.forward(x), self.n_heads, self.d_k)
+    #[track_caller]
+    fn heads(&self, [query, key, value]: [Tensor<3>; 3]) -> [Tensor<4>; 3] {
+        check_inputs(&query, &key, &value);
+        [(&self.query, query), (&self.key, key), (&self.value, value)]
+            .map(|(projection, x)| split(projection.forward(x), self.n_heads, self.d_k))
     }
 
-    fn scaled(&self, x: Tensor<4>) -> Tensor<4> {
-        x.div_scalar((self.d_k as f32).sqrt())
+    #[track_caller]
+    fn weigh(
+        &self,
+        [query, key, value]: [Tensor<4>; 3],
+        masks: &AttentionMasks,
+        keys: &mut impl DropoutKeys,
+    ) -> MhaOutput {
+        let scores = query.matmul(key.transpose()).div_scalar((self.d_k as f32).sqrt());
+        let weights = weights(scores, &self.options(masks), &self.dropout, keys);
+        MhaOutput { context: self.output.forward(join(weights.clone().matmul(value))), weights }
+    }
+
+    fn options(&self, masks: &AttentionMasks) -> SoftmaxOptions {
+        SoftmaxOptions {
+            masks: masks.clone(),
+            min_float: self.min_float,
+            quiet: self.quiet_softmax,
+            scale: None,
+        }
     }
 }
 

@@ -1,6 +1,9 @@
 //! What the encoder and the decoder share: a config, a list of layers, and a residual connection.
 
-use crate::nn::{Dropout, layers::DropoutKeys};
+use crate::{
+    error::or_panic,
+    nn::{Dropout, FusedDropout, fused::normed, layers::DropoutKeys},
+};
 use burn::{nn::LayerNorm, tensor::Tensor};
 
 /// What joins each branch of a layer to its input.
@@ -18,10 +21,20 @@ impl<K: DropoutKeys> Residual<'_, K> {
         [before, after]: [&LayerNorm; 2],
         branch: impl FnOnce(Tensor<3>, &mut K) -> Tensor<3>,
     ) -> Tensor<3> {
-        let input = if self.norm_first { before.forward(x.clone()) } else { x.clone() };
-        let output = branch(input, self.keys);
-        let sum = x + self.keys.drop_out(self.dropout, output);
-        if self.norm_first { sum } else { after.forward(sum) }
+        let (dropout, fuses) = (self.dropout, self.dropout.fuses_on(&x.device()));
+        if self.norm_first {
+            let input =
+                if fuses { or_panic(normed(x.clone(), before)) } else { before.forward(x.clone()) };
+            let output = branch(input, self.keys);
+            return x + self.keys.drop_out(dropout, output);
+        }
+        let output = branch(x.clone(), self.keys);
+        match fuses {
+            true => {
+                output.random_dropout_add_norm(dropout.prob, x, after, self.keys.source(dropout))
+            }
+            false => after.forward(x + self.keys.drop_out(dropout, output)),
+        }
     }
 }
 

@@ -27,7 +27,7 @@ enum Op {
     Double,
     Reshaped,
     SwappedTwice,
-    /// Leaves the generator inside a block, where a draw cannot fuse.
+    /// Leaves the generator inside a block.
     Skip,
 }
 

@@ -86,13 +86,30 @@ enum End {
     Sum,
     Mean,
     SumAlong(usize),
+    MeanOfRows,
+    MaxOfRows,
+    Least,
     /// The terms are needed too.
     MeanAndStored,
 }
 
-const ENDS: [End; 8] = {
+const ENDS: [End; 13] = {
     use End::*;
-    [Stored, Stored, Sum, Mean, Mean, SumAlong(1), SumAlong(3), MeanAndStored]
+    [
+        Stored,
+        Stored,
+        Stored,
+        Stored,
+        Sum,
+        Mean,
+        Mean,
+        SumAlong(1),
+        SumAlong(3),
+        MeanOfRows,
+        MaxOfRows,
+        Least,
+        MeanAndStored,
+    ]
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -206,6 +223,9 @@ fn run(
             End::Sum => terms.sum().unsqueeze(),
             End::Mean | End::MeanAndStored => terms.mean().unsqueeze(),
             End::SumAlong(axis) => terms.sum_dim(axis),
+            End::MeanOfRows => terms.mean_dim(3),
+            End::MaxOfRows => terms.max_dim(3),
+            End::Least => (terms * -1.0).min().unsqueeze(),
         });
         results
     })
@@ -240,8 +260,8 @@ fn random_formulas_run_as_one_kernel_with_the_values_of_flex() {
             let (actual, launches) = run(&formula, &tested.device);
             let what = (tested.backend, &formula, &launches);
             assert_results(&actual, &run(&formula, &Device::flex()).0, formula.3, what);
-            let totalled = !matches!(formula.2, End::Stored | End::SumAlong(_));
-            let ours = if totalled { "drawandsum" } else { "drawandcompute" };
+            let totalled = !matches!(formula.2, End::Stored | End::SumAlong(1));
+            let ours = if totalled { "drawandfold" } else { "drawandcompute" };
             let counts = [ours, "draw", "elemwisefuse"].map(|name| count(&launches, name));
             assert_eq!(counts, [1, 1, 0], "{what:?}");
             Ok(())

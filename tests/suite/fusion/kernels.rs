@@ -2,8 +2,8 @@
 
 use super::fusing;
 use crate::support::{
-    Backend, Tested, assert_refused, backends, devices_where, floats, kumaraswamy::Kumaraswamy,
-    open, passed_in_own_process,
+    Backend, FLOATS, Tested, assert_refused, backends, devices_where, floats,
+    kumaraswamy::Kumaraswamy, open, passed_in_own_process,
 };
 use burn::tensor::{DType, Device, Tensor};
 use burn_rng::{custom::Custom, prelude::*};
@@ -18,6 +18,34 @@ fn enabling_it_after_the_first_op_is_refused_with_the_reason() {
     let device = open(fused.expect("this test needs a CubeCL device among BURN_RNG_DEVICES"));
     assert_eq!(floats(Tensor::<1>::ones([1], &device) + 1.0), [2.0]);
     assert_refused(burn_rng::enable_fusion(), &["enable_fusion()", "start of `main`"]);
+}
+
+#[test]
+fn dropout_keeps_its_values_where_burns_op_came_first() {
+    if passed_in_own_process("") {
+        return;
+    }
+    let results = |device: &Device, dtype| {
+        let device = &device.clone().autodiff();
+        let x = Tensor::<2>::from_data([[0.3, f32::INFINITY, -7.7, 1.1]; 9], (device, dtype))
+            .require_grad();
+        let y = x.clone().random_dropout(0.3, Key::new(1)).random_dropout_shared(
+            0.4,
+            &[1],
+            Key::new(2),
+        );
+        [floats(x.grad(&y.clone().sum().backward()).unwrap()), floats(y)]
+    };
+    for device in backends().into_iter().filter(|&backend| backend != Backend::Cpu).map(open) {
+        assert_eq!(floats(Tensor::<1>::ones([1], &device) + 1.0), [2.0]);
+        for dtype in FLOATS.into_iter().filter(|&dtype| device.supports_dtype(dtype)) {
+            assert_eq!(
+                results(&device, dtype),
+                results(&Device::flex(), dtype),
+                "{device:?} {dtype:?}"
+            );
+        }
+    }
 }
 
 #[test]
@@ -119,13 +147,20 @@ fn a_formula_is_one_kernel_whatever_its_keys_and_parameters() {
         let rows = RowKeys::new(Key::new(2).split::<4>(), device).unwrap();
         let keyed = || drop(floats(x.clone() + (x.clone() + 1.0).random_dropout(0.5, &rows)));
         let rounded = || drop(floats((x.clone() * 0.3).random_round(DType::F16, Key::new(0))));
-        for work in [&keyed as &dyn Fn(), &rounded] {
+        let from = |key: Key| drop(floats(x.clone() + x.random_normal_like(0.0, 1.0, key)));
+        let (pcg, inside) =
+            (|| from(Key::new(0).with_engine(Engine::Pcg32)), || from(Key::new(0).with_offset(3)));
+        let of_three = || {
+            let law = Triangular::per_element(x.clone() - 1.0, x.clone() + 1.0, x.clone());
+            drop(floats(x.random_like_with(&law, Key::new(0)) + 1.0));
+        };
+        for work in [&keyed as &dyn Fn(), &rounded, &pcg, &inside, &of_three] {
             let kernels = compiled_by(device, marker, work);
             let fused = matches!(&kernels[..], [only] if only.contains("drawandcompute"));
             assert!(fused, "{tested:?} {kernels:?}");
         }
         let total = compiled_by(device, marker, || drop(floats(normal().exp().mean())));
-        assert!(total[0].contains("drawandsum"), "{tested:?} {total:?}");
+        assert!(total[0].contains("drawandfold"), "{tested:?} {total:?}");
     }
 }
 

@@ -123,6 +123,55 @@ fn row_keys_device_generators_shards_and_rounding_keep_their_values() {
 }
 
 #[test]
+fn any_start_engine_and_order_in_memory_gives_the_values_of_flex() {
+    let starts = [
+        (Engine::Philox, 0),
+        (Engine::Philox, (1 << 34) - 5),
+        (Engine::Pcg32, 0),
+        (Engine::Pcg32, 2),
+    ];
+    // Rows of whole chunks, ragged ones, rows that are not strided, and enough for several chunks a unit.
+    let layouts = [
+        ([2, 4, 6, 8], [0, 3, 1, 2]),
+        ([2, 7, 7, 8], [0, 3, 1, 2]),
+        ([2, 5, 3, 8], [0, 2, 1, 3]),
+        ([2, 5, 3, 6], [0, 2, 1, 3]),
+        ([1, 1, 1031, 2048], [0, 1, 3, 2]),
+        ([1, 1, 1031, 2048], [0, 1, 2, 3]),
+    ];
+    for tested in cube_devices() {
+        for ((engine, offset), (shape, axes)) in
+            starts.into_iter().flat_map(|start| layouts.map(|layout| (start, layout)))
+        {
+            assert_as_on_flex(&tested, DType::F32, (engine, offset, shape, axes), |device| {
+                let x =
+                    Tensor::<4>::random_uniform(shape, 0.0, 1.0, Key::new(0), device).permute(axes);
+                device.sync().unwrap();
+                let key = |seed| fusing(Key::new(seed).with_engine(engine).with_offset(offset));
+                floats(x.random_dropout(0.5, key(1)).random_add_normal(0.5, key(2)) + 1.0)
+            });
+        }
+    }
+}
+
+#[test]
+fn a_reduction_of_rows_takes_each_drawn_element_once() {
+    for tested in cube_devices() {
+        for shape in [[5, 1], [3, 7], [16, 64], [300, 1025], [2, 100_002]] {
+            assert_as_on_flex(&tested, DType::F32, shape, |device| {
+                let key = fusing(Key::new(5));
+                // Sums of fewer than 2^24 ones are exact in any order.
+                let coins = Tensor::<2>::random_bernoulli(shape, 0.3, key, device);
+                let (sums, uniform) = (floats(coins.sum_dim(1)), || {
+                    Tensor::<2>::random_uniform(shape, -2.0, -1.0, key, device)
+                });
+                [sums, floats(uniform().max_dim(1)), floats(uniform().abs().min_dim(1))].concat()
+            });
+        }
+    }
+}
+
+#[test]
 fn a_long_ragged_draw_is_whole() {
     for tested in cube_devices() {
         for shape in [[1, 1], [3, 100_001], [301, 1002], [1025, 1024]] {

@@ -196,3 +196,35 @@ fn devices_give_the_hosts_bridges_and_vectors() {
         all[21 * 37..26 * 37]
     );
 }
+
+/// A GPU works in tiles of 64 places, and leaves out the zeros of a triangular factor.
+#[test]
+fn devices_give_the_hosts_vectors_of_any_factor() {
+    for (len, columns, triangular) in
+        [(5, 5, true), (24, 3, false), (132, 132, true), (131, 70, false)]
+    {
+        let entry = |at: usize| {
+            if triangular && at % columns > at / columns {
+                0.0
+            } else {
+                (at % 17) as f64 / 16.0 - 0.4
+            }
+        };
+        let factor = TensorData::new((0..len * columns).map(entry).collect(), [len, columns]);
+        let means: Vec<_> = (0..len).map(|at| at as f64 / 8.0).collect();
+        let vectors = MultivariateNormal::from_factor(&means[..], factor).unwrap();
+        let call = Call { shape: [1, 150, len], ..Call::flat(0, Key::new(6)) };
+        for tested in devices() {
+            for dtype in tested.having(&[DType::F32, DType::F64]) {
+                let [actual, host] = [&tested.device, &Device::flex()]
+                    .map(|device| widen(&call.draw(&vectors, device, dtype)));
+                assert_close(
+                    &actual,
+                    &host,
+                    if tested.is_exact() { 0.0 } else { 1e-4 },
+                    (&tested, len, dtype),
+                );
+            }
+        }
+    }
+}
