@@ -70,6 +70,9 @@ def peers(mkl: ctypes.CDLL, name: str, shape: list[int]) -> dict[str, list[Op]]:
         return {"numpy": [lambda rows=rows: rng.permuted(rows, axis=1, out=rows) for rows in tables]}
     if name == "torch-cpu-normal":
         return {"torch": [torch.empty(shape).normal_]}
+    if name == "resampling":
+        weights = torch.rand(shape)
+        return {"torch": [lambda: torch.multinomial(weights, shape[0], replacement=True)]}
     return {}
 
 

@@ -120,6 +120,23 @@ def formula(name: str, x: torch.Tensor, y: torch.Tensor) -> list[Op]:
     return [eager, torch.compile(eager, dynamic=False)]
 
 
+def log_prob(family: str, shape: list[int]) -> list[Op]:
+    """Forward, and backward from a given gradient to both parameters: eager and compiled."""
+    first, second = (torch.empty(shape, device="cuda").uniform_(0.5, 10).requires_grad_() for _ in range(2))
+    values, gradient = torch.empty(shape, device="cuda").uniform_(0.01, 0.99), torch.randn(shape, device="cuda")
+    law = getattr(torch.distributions, family.title())
+
+    def eager() -> torch.Tensor:
+        return law(first, second, validate_args=False).log_prob(values)
+
+    def both_ways(forward: Callable[[], torch.Tensor]) -> object:
+        return torch.autograd.grad(forward(), [first, second], gradient)
+
+    torch.compiler.reset()
+    print(f"  torch takes {seconds(partial(both_ways, eager)) * 1e6:.1f}µs without compiling")
+    return [partial(both_ways, forward) for forward in (eager, torch.compile(eager, dynamic=False))]
+
+
 def training_step(layers: int, tokens: torch.Tensor) -> Op:
     """A step of an encoder with Adam. It first prints the memory in use where a second forward pass ends."""
     layer = torch.nn.TransformerEncoderLayer(768, 12, 3072, activation="gelu", batch_first=True)
@@ -176,6 +193,8 @@ def candidates(name: str, dtype: torch.dtype, shape: list[int]) -> list[Op]:
     if name == "gamma-gradient":
         alpha = filled(0).uniform_(0.1, 10).requires_grad_()
         return [lambda: torch.autograd.grad(torch._standard_gamma(alpha).sum(), alpha)]
+    if name.startswith("log-prob-"):
+        return log_prob(name.removeprefix("log-prob-"), shape)
     if name == "weighted_permutation":
         weights = torch.rand(shape[1], device="cuda")
         return [lambda: torch.multinomial(weights, shape[0])]

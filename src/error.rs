@@ -87,6 +87,13 @@ pub enum Error {
          draw from a `burn_rng::graph::DeviceGenerator`, or before the capture"
     )]
     HostKeyInCapture,
+    /// The distribution has no such [closed form](crate::ClosedForms).
+    #[error("this distribution has no closed form for `{form}`; estimate it from draws")]
+    #[non_exhaustive]
+    NoClosedForm {
+        /// The method that was called.
+        form: &'static str,
+    },
     /// The operating system gave no seed.
     #[error("the operating system gave no random seed: {0}")]
     Entropy(String),

@@ -45,7 +45,7 @@ pub use device_keys::{RowKeys, graph};
 pub use draw::Distribution;
 pub use error::{Error, Result};
 pub use keys::{Generator, Key, KeySource, Label, Shard};
-pub use ops::{RandomFloat, RandomInt, RandomNoise, RandomTensor};
+pub use ops::{ClosedForms, RandomFloat, RandomInt, RandomNoise, RandomTensor};
 #[cfg(feature = "processes")]
 pub use processes::FromNormals;
 
@@ -65,8 +65,8 @@ pub mod prelude {
         FusedDropout, KeyedAttention, KeyedEncoder, KeyedFeedForward, RandomModule,
     };
     pub use crate::{
-        Engine, Generator, Key, KeySource, RandomFloat, RandomInt, RandomNoise, RandomTensor,
-        RowKeys, distributions::all::*,
+        ClosedForms, Engine, Generator, Key, KeySource, RandomFloat, RandomInt, RandomNoise,
+        RandomTensor, RowKeys, distributions::all::*,
     };
 }
 

@@ -57,7 +57,10 @@ pub fn particles(bench: &Bench) {
     for len in [1 << 14, 1 << 20] {
         let Some(case) = bench.case(format!("resampling/f32/{len}"), len) else { continue };
         let weights = Tensor::<1>::random_uniform([len], 0.0, 1.0, bench.key(), &bench.device);
-        case.op("ours", indices(bench, [1, len], Categorical::from_weights(weights))).run();
+        let particles = Categorical::from_weights(weights);
+        case.op("ours", indices(bench, [1, len], particles.clone()))
+            .op("systematic", indices(bench, [1, len], particles.systematic()))
+            .run();
     }
 }
 

@@ -3,6 +3,7 @@
 mod coupled;
 #[cfg(feature = "cuda")]
 mod curand;
+mod densities;
 #[path = "../../examples/common/device.rs"]
 mod device;
 mod draws;
@@ -79,7 +80,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     serving::tokens(&bench);
     serving::row_keys(&bench);
     serving::rounding(&bench);
-    serving::gamma_gradient(&bench);
+    densities::log_probs(&bench);
+    densities::gamma_gradient(&bench);
+    densities::hurst_gradient(&bench);
     laws::engines(&bench);
     torch::generators(&bench);
     training::dropout(&bench);

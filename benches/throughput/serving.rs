@@ -1,4 +1,4 @@
-//! The cases of generative models: tokens, a key for each row, gradients and rounding.
+//! The cases of generative models: tokens, a key for each row, and rounding.
 
 use crate::{draws::sizes, harness::Bench};
 use burn::tensor::{DType, Float, Int, Tensor, activation::softmax};
@@ -92,14 +92,4 @@ pub fn rounding(bench: &Bench) {
             .op("cast", || x.clone().cast(dtype))
             .run();
     }
-}
-
-/// A draw with the gradient in its shape, which is an integral for each element.
-pub fn gamma_gradient(bench: &Bench) {
-    let (device, len) = (&bench.device.clone().autodiff(), sizes(bench)[0] / 16);
-    let Some(case) = bench.case(format!("gamma-gradient/f32/{len}"), len) else { return };
-    let shape = Tensor::<1>::random_uniform([len], 0.1, 10.0, bench.key(), device).require_grad();
-    let gamma = Gamma::per_element(shape.clone(), Tensor::<1>::ones([1], device));
-    case.op("ours", || shape.grad(&shape.random_like_with(&gamma, bench.key()).sum().backward()))
-        .run();
 }

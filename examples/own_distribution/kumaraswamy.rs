@@ -28,3 +28,16 @@ impl Formula for Kumaraswamy {
         }
     }
 }
+
+impl Density for Kumaraswamy {
+    fn log_prob<'a>(x: Expr<'a>, [a, b, ..]: Terms<'a>) -> Expr<'a> {
+        let rest = -(a * x.ln()).exp_m1();
+        ((a * b).ln() + (a - 1.0) * x.ln() + (b - 1.0) * rest.ln())
+            .supported(x.above(0.0) & x.below(1.0))
+    }
+
+    fn mean([a, b, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        let order = 1.0 + 1.0 / a;
+        Some(b * (order.ln_gamma() + b.ln_gamma() - (order + b).ln_gamma()).exp())
+    }
+}

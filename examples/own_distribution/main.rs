@@ -19,6 +19,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let device = Args::parse().device.device()?;
     let own = Custom::<kumaraswamy::Kumaraswamy>::new([2.0, 2.0])?;
     let mean = Tensor::<1>::random_with([1 << 20], &own, Key::new(0), &device).mean();
-    println!("mean {:.3}, and {:.3} exactly", mean.into_scalar::<f32>(), 8.0 / 15.0);
+    let exact = own.mean::<1>(&device)?.into_scalar::<f32>();
+    println!("mean {:.3}, and {exact:.3} exactly", mean.into_scalar::<f32>());
     Ok(())
 }

@@ -21,7 +21,7 @@ pub const HELP: &str = "Distributions and their parameters:
   rademacher                      sobol [scramble=false]   sobol_normal [scramble=false]
   riemann_liouville hurst [horizon]                        orthogonal [gain]
   categorical logits=A,B,... or weights=A,B,... [temperature] [top_k] [top_p] [min_p] [replace=false]
-  multinomial n logits=A,B,... or weights=A,B,...
+  multinomial n logits=A,B,... or weights=A,B,...          tanh_normal mean std
 PyTorch's engines have uniform, normal and randint, and torch-cpu has permutation.";
 
 pub struct Draw {
@@ -29,10 +29,14 @@ pub struct Draw {
     pub key: Key,
     pub dtype: Option<DType>,
     pub device: Device,
+    pub with_log_probs: bool,
 }
 
+/// The values, and their log-probabilities if those were asked for.
+pub type Drawn = (TensorData, Option<TensorData>);
+
 impl Draw {
-    pub fn named(&self, name: &str, mut given: Parameters) -> Result<TensorData> {
+    pub fn named(&self, name: &str, mut given: Parameters) -> Result<Drawn> {
         let p = &mut given;
         match name {
             "bits" => self.draw::<Int>(&Bits, p, DType::U32),
@@ -68,7 +72,7 @@ impl Draw {
                 )
             }
             "riemann_liouville" => {
-                let law = RiemannLiouville::new(p.get("hurst")?)?;
+                let law = RiemannLiouville::new(p.get::<f64>("hurst")?)?;
                 self.floats(
                     &p.optional("horizon")?
                         .into_iter()
@@ -85,7 +89,7 @@ impl Draw {
                 let points = if name == "sobol" { points } else { points.normal() };
                 let (shape, device) = (self.shape.clone(), self.device.clone());
                 let from_start = Self { shape, device, key: self.key.with_offset(0), ..*self };
-                from_start.floats(&points.with_start(self.key.offset())?, p)
+                from_start.without_density(&points.with_start(self.key.offset())?, p)
             }
             "log_normal" => self.floats(&LogNormal::new(p.get("mean")?, p.get("std")?)?, p),
             "exponential" => self.floats(&Exponential::new(p.get("rate")?)?, p),
@@ -95,6 +99,7 @@ impl Draw {
             "gamma" => self.floats(&Gamma::new(p.get("shape")?, p.get("scale")?)?, p),
             "beta" => self.floats(&Beta::new(p.get("alpha")?, p.get("beta")?)?, p),
             "student_t" => self.floats(&StudentT::new(p.get("df")?)?, p),
+            "tanh_normal" => self.floats(&TanhNormal::new(p.get("mean")?, p.get("std")?)?, p),
             "poisson" => self.counts(&Poisson::new(p.get("rate")?)?, p),
             "binomial" => self.counts(&Binomial::new(p.get("n")?, p.get("p")?)?, p),
             "geometric" => self.counts(&Geometric::new(p.get("p")?)?, p),
@@ -125,7 +130,9 @@ impl Draw {
             "orthogonal" if self.shape.len() < 2 => {
                 Err("`--shape` needs two axes for a matrix".into())
             }
-            "orthogonal" => self.floats(&Orthogonal::new(p.optional("gain")?.unwrap_or(1.0))?, p),
+            "orthogonal" => {
+                self.without_density(&Orthogonal::new(p.optional("gain")?.unwrap_or(1.0))?, p)
+            }
             "dirichlet" => {
                 let alpha = self.tensor(
                     "alpha",
@@ -197,11 +204,19 @@ impl Draw {
         }
     }
 
-    fn floats(&self, law: &impl Distribution<Float>, given: &Parameters) -> Result<TensorData> {
+    fn floats(
+        &self,
+        law: &(impl Distribution<Float> + ClosedForms),
+        given: &Parameters,
+    ) -> Result<Drawn> {
         self.draw::<Float>(law, given, DType::F32)
     }
 
-    fn ints(&self, law: &impl Distribution<Int>, given: &Parameters) -> Result<TensorData> {
+    fn ints(
+        &self,
+        law: &(impl Distribution<Int> + ClosedForms),
+        given: &Parameters,
+    ) -> Result<Drawn> {
         self.draw::<Int>(law, given, self.widest_int())
     }
 
@@ -219,9 +234,9 @@ impl Draw {
 
     fn counts(
         &self,
-        law: &(impl Distribution<Int> + Distribution<Float>),
+        law: &(impl Distribution<Int> + Distribution<Float> + ClosedForms),
         given: &Parameters,
-    ) -> Result<TensorData> {
+    ) -> Result<Drawn> {
         if self.dtype.is_some_and(|dtype| dtype.is_float()) {
             self.floats(law, given)
         } else {
@@ -229,19 +244,36 @@ impl Draw {
         }
     }
 
-    /// Values depend only on the row-major index and the last two axes, so three axes serve any shape.
+    fn without_density(&self, law: &impl Distribution<Float>, given: &Parameters) -> Result<Drawn> {
+        if self.with_log_probs {
+            return Err("`--log-prob` needs a density, and this distribution has none".into());
+        }
+        Ok((self.values(law, given, DType::F32)?.try_into_data()?, None))
+    }
+
     fn draw<K: Autodiff>(
+        &self,
+        law: &(impl Distribution<K> + ClosedForms),
+        given: &Parameters,
+        default: DType,
+    ) -> Result<Drawn> {
+        let values = self.values(law, given, default)?;
+        let log_probs = self.with_log_probs.then(|| law.log_prob(values.clone())).transpose()?;
+        Ok((values.try_into_data()?, log_probs.map(Tensor::try_into_data).transpose()?))
+    }
+
+    /// Values depend only on the row-major index and the last two axes, so three axes serve any shape.
+    fn values<K: Autodiff>(
         &self,
         law: &impl Distribution<K>,
         given: &Parameters,
         default: DType,
-    ) -> Result<TensorData> {
+    ) -> Result<Tensor<3, K>> {
         given.finish()?;
         let (&len, leading) = self.shape.split_last().expect("a list has at least one item");
         let (&height, leading) = leading.split_last().unwrap_or((&1, &[]));
         let rows = self.count(leading)?;
         let options = (&self.device, self.dtype.unwrap_or(default));
-        Ok(Tensor::<3, K>::try_random_with([rows, height, len], law, self.key, options)?
-            .try_into_data()?)
+        Ok(Tensor::<3, K>::try_random_with([rows, height, len], law, self.key, options)?)
     }
 }

@@ -12,7 +12,11 @@ use burn::tensor::{DType, Element, TensorData};
 use burn_rng::prelude::*;
 use clap::Parser;
 use npyz::WriterBuilder;
-use std::{error::Error, path::PathBuf, process::ExitCode};
+use std::{
+    error::Error,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -28,6 +32,10 @@ struct Args {
     shape: String,
     #[arg(long)]
     out: PathBuf,
+    /// Also write each value's log-probability to this file. Where a row is one value, as for a Dirichlet vector or a
+    /// path, the last axis is left out.
+    #[arg(long, value_name = "FILE")]
+    log_prob: Option<PathBuf>,
     #[arg(long, default_value_t = 0)]
     seed: u64,
     #[arg(long, default_value_t = 0)]
@@ -101,32 +109,45 @@ fn run(args: Args) -> Result<()> {
         key: Key::new(args.seed).with_stream(args.stream).with_offset(args.offset),
         dtype: args.dtype,
         device: args.device.device()?,
+        with_log_probs: args.log_prob.is_some(),
     };
     let name = args.name.trim().to_lowercase().replace('-', "_");
     let given = parameters::Parameters::new(&args.parameters)?;
-    let data = match args.engine {
+    if args.log_prob.as_ref() == Some(&args.out) {
+        return Err("`--log-prob` and `--out` name the same file".into());
+    }
+    let (data, log_probs) = match args.engine {
         AnyEngine::Ours(engine) => {
             laws::Draw { key: draw.key.with_engine(engine), ..draw }.named(&name, given)
         }
-        AnyEngine::TorchCpu => torch::on_cpu(&draw, &name, given),
-        AnyEngine::TorchCuda => torch::on_cuda(&draw, &name, given),
+        _ if draw.with_log_probs => Err("`--log-prob` needs one of this crate's engines".into()),
+        AnyEngine::TorchCpu => Ok((torch::on_cpu(&draw, &name, given)?, None)),
+        AnyEngine::TorchCuda => Ok((torch::on_cuda(&draw, &name, given)?, None)),
     }?;
+    write(&args.out, &data, &shape)?;
+    let Some((path, log_probs)) = args.log_prob.zip(log_probs) else { return Ok(()) };
+    let by_row = ["dirichlet", "multinomial", "permutation", "fgn", "fbm", "riemann_liouville"]
+        .contains(&&*name);
+    write(&path, &log_probs, &shape[..shape.len() - usize::from(by_row)])
+}
+
+fn write(path: &Path, data: &TensorData, shape: &[usize]) -> Result<()> {
     let file = match data.dtype() {
-        DType::F32 | DType::BF16 => npy::<f32>(&data, &shape),
-        DType::F64 => npy::<f64>(&data, &shape),
-        DType::F16 => npy::<half::f16>(&data, &shape),
-        DType::I8 => npy::<i8>(&data, &shape),
-        DType::I16 => npy::<i16>(&data, &shape),
-        DType::I32 => npy::<i32>(&data, &shape),
-        DType::I64 => npy::<i64>(&data, &shape),
-        DType::U8 => npy::<u8>(&data, &shape),
-        DType::U16 => npy::<u16>(&data, &shape),
-        DType::U32 => npy::<u32>(&data, &shape),
-        DType::U64 => npy::<u64>(&data, &shape),
-        _ => npy::<bool>(&data, &shape),
+        DType::F32 | DType::BF16 => npy::<f32>(data, shape),
+        DType::F64 => npy::<f64>(data, shape),
+        DType::F16 => npy::<half::f16>(data, shape),
+        DType::I8 => npy::<i8>(data, shape),
+        DType::I16 => npy::<i16>(data, shape),
+        DType::I32 => npy::<i32>(data, shape),
+        DType::I64 => npy::<i64>(data, shape),
+        DType::U8 => npy::<u8>(data, shape),
+        DType::U16 => npy::<u16>(data, shape),
+        DType::U32 => npy::<u32>(data, shape),
+        DType::U64 => npy::<u64>(data, shape),
+        _ => npy::<bool>(data, shape),
     }?;
-    std::fs::write(&args.out, file)
-        .map_err(|error| format!("cannot write {}: {error}", args.out.display()).into())
+    std::fs::write(path, file)
+        .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
 }
 
 fn npy<T: Element + npyz::AutoSerialize>(

@@ -42,7 +42,8 @@ pub use math::{Real, Wide};
 pub mod __private {
     pub use crate::{
         elementwise::{
-            Applied, Inline, InlineDraw, InlineDrawLaunch, MAX_PARAMETERS, Output, Tabulated,
+            Applied, Evaluation, Inline, InlineDraw, InlineDrawLaunch, MAX_PARAMETERS, Output,
+            Tabulated,
         },
         engines::{
             hash::{Domain, absorb},
@@ -58,7 +59,12 @@ pub mod __private {
     };
 
     pub mod families {
-        pub use crate::families::{continuous, discrete, perturbations};
+        pub use crate::families::{
+            continuous, coupled, discrete,
+            expression::{Function, Program},
+            formula::density::functions,
+            perturbations,
+        };
 
         pub mod samplers {
             pub use crate::samplers::all::*;

@@ -138,7 +138,7 @@ mod node {
     };
 
     /// Burn's nodes have a fixed number of parents. An op with fewer inputs names its last again.
-    const PARENTS: usize = 5;
+    const PARENTS: usize = 8;
 
     /// The backward pass of an element-wise op, or `None` for the identity.
     #[derive(derive_more::Debug)]

@@ -33,15 +33,33 @@ pub(super) enum Given {
     Tensor(TensorParameter),
 }
 
+impl Argument {
+    pub(crate) fn number(&self) -> Option<f64> {
+        if let Given::Number(number) = self.0 { Some(number) } else { None }
+    }
+
+    pub(crate) fn tensor(&self) -> Option<&TensorParameter> {
+        if let Given::Tensor(tensor) = &self.0 { Some(tensor) } else { None }
+    }
+
+    pub(crate) fn of(tensor: TensorParameter) -> Self {
+        Self(Given::Tensor(tensor))
+    }
+
+    fn named(self, name: &'static str) -> Self {
+        if let Given::Tensor(tensor) = self.0 { Self::of(tensor.named(name)) } else { self }
+    }
+}
+
 impl<const D: usize> From<Tensor<D>> for Argument {
     fn from(tensor: Tensor<D>) -> Self {
-        Self(Given::Tensor(TensorParameter::new("", tensor)))
+        Self(Given::Tensor(TensorParameter::new("parameters", tensor)))
     }
 }
 
 impl<const D: usize> From<Tensor<D, Int>> for Argument {
     fn from(tensor: Tensor<D, Int>) -> Self {
-        Self(Given::Tensor(TensorParameter::integers("", tensor)))
+        Self(Given::Tensor(TensorParameter::integers("parameters", tensor)))
     }
 }
 
@@ -81,7 +99,7 @@ impl fmt::Debug for Argument {
 }
 
 /// The parameters in their order, and then zeros.
-pub(super) type Numbers = [f64; MAX_PARAMETERS];
+pub(crate) type Numbers = [f64; MAX_PARAMETERS];
 
 /// One [`Argument`] for each of a formula's parameters.
 #[derive(Clone)]
@@ -97,30 +115,19 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(super) fn new<T: Formula>(given: impl IntoIterator<Item = Argument>) -> Self {
         const { assert!(T::PARAMETERS.len() <= MAX_PARAMETERS, "a formula has at most four parameters") };
-        let named = given.into_iter().zip(T::PARAMETERS).map(|(argument, of)| match argument.0 {
-            Given::Tensor(tensor) => Argument(Given::Tensor(tensor.named(of.name()))),
-            number => Argument(number),
-        });
+        let named =
+            given.into_iter().zip(T::PARAMETERS).map(|(argument, of)| argument.named(of.name()));
         let (parameters, table) = (T::PARAMETERS, Arc::default());
         Self { parameters, given: named.collect(), slope_in: None, table }
     }
 
-    /// For a distribution that gives no gradient, and so must not keep the graphs behind its tensors alive.
-    pub(super) fn constant(mut self) -> Self {
-        for argument in &mut self.given {
-            if let Given::Tensor(tensor) = &mut argument.0 {
-                tensor.forget_graph();
-            }
-        }
-        self
+    pub(crate) fn given(&self) -> &[Argument] {
+        &self.given
     }
 
     /// Each tensor, with the number of its parameter.
     pub(super) fn tensors(&self) -> impl Iterator<Item = (usize, &TensorParameter)> {
-        self.given.iter().enumerate().filter_map(|(at, argument)| match &argument.0 {
-            Given::Tensor(tensor) => Some((at, tensor)),
-            Given::Number(_) => None,
-        })
+        self.given.iter().enumerate().filter_map(|(at, argument)| Some((at, argument.tensor()?)))
     }
 
     pub(super) fn dtype(&self) -> Option<DType> {
@@ -128,11 +135,7 @@ impl Arguments {
     }
 
     pub(super) fn number(&self, at: usize) -> Option<f64> {
-        match self.given.get(at) {
-            Some(Argument(Given::Tensor(_))) => None,
-            Some(&Argument(Given::Number(number))) => Some(number),
-            None => Some(0.0),
-        }
+        self.given.get(at).map_or(Some(0.0), Argument::number)
     }
 
     /// Checks each number against its range, and gives them if there is no tensor.

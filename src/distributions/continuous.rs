@@ -88,6 +88,12 @@ families! {
     /// Unless `df` is finite and above 0.
     new(df: f64 = 3.0);
 
+    /// The hyperbolic tangent of a [`Normal`] value of the same key and parameters, for bounded actions. Values lie
+    /// strictly between -1 and 1, and log-probabilities stay finite at both ends.
+    TanhNormal = tanh_normal::TanhNormal, for Float;
+    /// Unless both are finite, with `std` at least 0.
+    new(mean: f64 = 0.0, std: f64 = 1.0);
+
     /// Values in `(low, high)`, whose density rises in a straight line to `mode` and falls in one.
     Triangular = triangular::Triangular, for Float;
     /// Unless all are finite, with `low <= mode <= high` and `low < high`.
@@ -247,6 +253,8 @@ impl Family for StudentT {
         plan_numbers::<Self::Formula>(numbers, floats(dtype, false), dtype)
     }
 }
+
+impl Family for TanhNormal {}
 
 impl Family for Triangular {
     fn check([low, mode, high, _]: Numbers) -> Result<()> {

@@ -48,7 +48,9 @@ impl<T: Formula> Declared for Custom<T> {
     }
 }
 
-impl<T: Formula> Family for Custom<T> {}
+impl<T: Formula> Family for Custom<T> {
+    const MAY_LACK_SLOPES: bool = false;
+}
 
 impl<T: Formula> Distribution<Float> for Custom<T> {}
 

@@ -4,7 +4,7 @@ use super::arguments::{Arguments, Numbers, floats, plan_numbers};
 use crate::{
     Result,
     draw::{
-        Gradient, Plan, Planner, Rule, Target,
+        Gradient, Plan, Planner, Target,
         wire::{Decode, Encode, Received, WireForm},
     },
     error::require,
@@ -14,7 +14,6 @@ use burn_rng_kernels::{
     __private::Output,
     formula::{Formula, SlopeOf},
 };
-use std::sync::Arc;
 
 /// A public type that holds a formula's arguments.
 pub(crate) trait Declared: Send + Sync + Sized + 'static {
@@ -27,6 +26,9 @@ pub(crate) trait Declared: Send + Sync + Sized + 'static {
 
 /// What a distribution adds to its formula. The defaults suit floats that may saturate.
 pub(crate) trait Family: Declared {
+    /// Whether it is known that its values have no slopes, as for counts. A tracked parameter is then a constant to a draw.
+    const MAY_LACK_SLOPES: bool = true;
+
     /// Refuses numbers that are in their ranges but do not go together.
     fn check(_numbers: Numbers) -> Result<()> {
         Ok(())
@@ -70,22 +72,23 @@ impl<D: Family> Planner for D {
                 let output = Output { invalid: 0.0, ..floats(target.dtype, true) };
                 return arguments.plan::<SlopeOf<D::Formula>>(output, target);
             }
-        } else if let Some((at, _)) = arguments.tensors().find(|(_, tensor)| tensor.is_tracked()) {
+        } else if !D::MAY_LACK_SLOPES
+            && let Some((at, _)) = arguments.tensors().find(|(_, tensor)| tensor.is_tracked())
+        {
             let cure = "taken `without_autodiff()`, since its formula is not `DIFFERENTIABLE`";
             require(D::Formula::PARAMETERS[at].name(), "tracked", false, cure)?;
         }
         self.plan_tensors(target)
     }
 
-    fn gradient(&self) -> Option<Gradient> {
-        let tracked = self.arguments().tensors().filter(|(_, tensor)| tensor.is_tracked());
-        let terms = tracked.map(|(at, tensor)| {
-            let mut arguments = self.arguments().clone().constant();
+    fn gradient(&self, target: &Target) -> Result<Option<Gradient>> {
+        let tensors = self.arguments().tensors().filter(|_| D::Formula::DIFFERENTIABLE);
+        let terms = tensors.filter(|(_, tensor)| tensor.is_tracked()).map(|(at, tensor)| {
+            let mut arguments = self.arguments().clone();
             arguments.slope_in = Some(at);
-            (tensor.given(), Arc::new(Self::of(arguments)) as Arc<dyn Planner + Send + Sync>)
+            Ok((tensor.given(), vec![(1.0, Plan::of(&Self::of(arguments), &target.widened()?)?)]))
         });
-        let (parameters, slopes): (Vec<_>, _) = terms.unzip();
-        (!parameters.is_empty()).then(|| Gradient { rule: Rule::Slopes(slopes), parameters })
+        terms.collect::<Result<_>>().map(Gradient::of_slopes)
     }
 }
 
@@ -148,10 +151,8 @@ macro_rules! families {
             impl Declared for $type {
                 type Formula = $formula;
 
-                /// Only counts and coins have no slopes, and their parameters are constants.
                 fn of(arguments: Arguments) -> Self {
-                    let differentiable = <$formula as burn_rng_kernels::formula::Formula>::DIFFERENTIABLE;
-                    Self(if differentiable { arguments } else { arguments.constant() })
+                    Self(arguments)
                 }
 
                 fn arguments(&self) -> &Arguments {

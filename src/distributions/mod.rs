@@ -9,7 +9,8 @@
 //! checks the numbers. A tensor's entries cannot be checked without reading the device, so an invalid one gives NaN, -1
 //! or false in its own element.
 //!
-//! Gradients flow to the tensor parameters of continuous distributions, as in PyTorch's `rsample`.
+//! Gradients flow from draws to the tensor parameters of continuous distributions, as in PyTorch's `rsample`. Those of
+//! counts and coins get theirs through [`log_prob`](crate::ClosedForms::log_prob).
 //!
 //! ```
 //! use burn::tensor::{Device, Tensor};
@@ -31,10 +32,11 @@ pub(crate) mod parameter;
 
 mod arguments;
 mod family;
+mod form;
 
 mod continuous;
 pub(crate) mod custom;
-mod discrete;
+pub(crate) mod discrete;
 mod perturbation;
 mod rows;
 
@@ -42,7 +44,7 @@ mod rows;
 pub(crate) mod all {
     pub use super::{
         continuous::types::*,
-        discrete::{Bits, Rademacher, UniformInt, types::*},
+        discrete::{Bits, Logits, Rademacher, UniformInt, types::*},
         rows::{Categorical, Dirichlet, Multinomial, Orthogonal, Permutation},
     };
     #[cfg(feature = "processes")]
@@ -52,6 +54,8 @@ pub(crate) mod all {
 pub use {crate::draw::Distribution, all::*, arguments::Argument};
 pub(crate) use {
     dtype::{check_classes, inside_unit},
+    family::Family,
+    form::Form,
     perturbation::{Perturbation, survivors_scale},
     rows::{FoldedIds, TrackedClasses, WithLogProbs},
 };
@@ -84,6 +88,9 @@ pub(crate) fn decoders() -> Vec<Decoder> {
         decoder::<custom::Custom<ShareSlope>>(),
         decoder::<Dirichlet>(),
         decoder::<FoldedIds>(),
+        decoder::<Form>(),
+        decoder::<Logits<Bernoulli>>(),
+        decoder::<Logits<Binomial>>(),
         decoder::<Multinomial>(),
         decoder::<Orthogonal>(),
         decoder::<Permutation>(),

@@ -16,7 +16,7 @@ use burn::{
 
 /// A tensor of any rank.
 #[derive(Clone, Debug)]
-pub(crate) struct TensorParameter {
+pub struct TensorParameter {
     name: &'static str,
     /// Cut off from autodiff.
     tensor: Box<DispatchTensor>,
@@ -29,11 +29,16 @@ pub(crate) fn widest<'a>(
     parameters: impl IntoIterator<Item = &'a TensorParameter>,
 ) -> Option<DType> {
     let float = |dtype: DType| if dtype.is_float() { dtype } else { DType::F32 };
-    parameters.into_iter().map(TensorParameter::dtype).map(float).reduce(|a, b| match (a, b) {
+    parameters.into_iter().map(TensorParameter::dtype).map(float).reduce(wider)
+}
+
+/// One float dtype that holds the values of both.
+pub(crate) fn wider(a: DType, b: DType) -> DType {
+    match (a, b) {
         _ if a == b => a,
         (DType::F64, _) | (_, DType::F64) => DType::F64,
         _ => DType::F32,
-    })
+    }
 }
 
 /// The tensors as views of the target's shape, in their [`widest`] dtype.
@@ -64,8 +69,22 @@ impl TensorParameter {
         Self { name, ..self }
     }
 
-    pub(super) fn forget_graph(&mut self) {
-        self.tracked = None;
+    /// With a last axis of 1, unless it is a column of this rank already. See [`for_each_row`](Self::for_each_row).
+    pub(crate) fn column(&self, rank: usize) -> Self {
+        let own = self.shape();
+        if own.len() == rank && own.last() == Some(&1) {
+            return self.clone();
+        }
+        let reshape =
+            if self.dtype().is_float() { Dispatch::float_reshape } else { Dispatch::int_reshape };
+        let column = |tensor: &DispatchTensor| {
+            Box::new(reshape(tensor.clone(), [&own[..], &[1]].concat().into()))
+        };
+        Self {
+            name: self.name,
+            tensor: column(&self.tensor),
+            tracked: self.tracked.as_deref().map(column),
+        }
     }
 
     /// With its graph, if it is tracked.

@@ -12,7 +12,7 @@ pub use {
     target::Target,
 };
 pub(crate) use {
-    gradient::Rule,
+    gradient::{Rule, Slope},
     job::{Job, Operands},
     target::{check_host_memory, storage},
 };

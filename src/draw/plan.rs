@@ -29,8 +29,8 @@ pub trait Planner: Encode {
     fn plan(&self, target: &Target) -> Result<Plan>;
 
     /// How gradients reach the parameters, if any is tracked.
-    fn gradient(&self) -> Option<Gradient> {
-        None
+    fn gradient(&self, _target: &Target) -> Result<Option<Gradient>> {
+        Ok(None)
     }
 }
 

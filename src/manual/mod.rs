@@ -16,6 +16,7 @@ pages! {
     contract: "../../docs/contract.md",
     distributions: "../../docs/distributions.md",
     training: "../../docs/training.md",
+    densities: "../../docs/densities.md",
     gradients: "../../docs/gradients.md",
     serving: "../../docs/serving.md",
     fgn: "../../docs/fgn.md",

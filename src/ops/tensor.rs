@@ -10,7 +10,7 @@ use crate::{
     error::{or_panic, require},
 };
 use burn::tensor::{
-    DType, Float, Int, Shape, Tensor, TensorCreationOptions,
+    DType, Device, Float, Int, Shape, Tensor, TensorCreationOptions,
     kind::{Autodiff, Kind},
 };
 
@@ -239,6 +239,19 @@ pub trait RandomInt: RandomTensor<Int> {
     }
 }
 
+/// Runs a job for `device`, with gradients to any tracked parameters.
+pub(crate) fn drawn<const D: usize, K: Autodiff>(
+    job: Job,
+    plan: Plan,
+    tracked: Option<Tracked>,
+    device: &Device,
+) -> Tensor<D, K> {
+    match tracked {
+        Some(tracked) => Tensor::from_dispatch(tracked.run(job, plan.inputs)),
+        None => adopt(Tensor::from_dispatch(backends::run(job, plan.inputs, None)), device),
+    }
+}
+
 mod sealed {
     pub trait Sealed {}
 }
@@ -265,13 +278,7 @@ impl<const D: usize, K: Autodiff> RandomTensor<K> for Tensor<D, K> {
         let target = Target::of_kind(K::KIND, shape, dtype, device.clone())?.placed(&source)?;
         let plan = Plan::of(distribution, &target)?;
         let tracked = Tracked::of(distribution, &target)?;
-        let job = Job::new(&plan, target, source)?;
-        Ok(match tracked {
-            Some(tracked) => Self::from_dispatch(
-                tracked.connect(&job, backends::run(job.clone(), plan.inputs, None)),
-            ),
-            None => adopt(Self::from_dispatch(backends::run(job, plan.inputs, None)), &device),
-        })
+        Ok(drawn(Job::new(&plan, target, source)?, plan, tracked, &device))
     }
 
     fn try_random_like_with(
@@ -287,13 +294,15 @@ impl<const D: usize, K: Autodiff> RandomTensor<K> for Tensor<D, K> {
         distribution: &impl Distribution<K>,
         source: impl KeySource,
     ) -> Result<()> {
-        if distribution.gradient().is_some() {
-            return self.try_random_like_with(distribution, source).map(|drawn| *self = drawn);
-        }
         let device = self.device();
         let target = Target::new(self.shape(), self.dtype(), device.clone())?.placed(&source)?;
         let plan = Plan::of(distribution, &target)?;
+        let tracked = Tracked::of(distribution, &target)?;
         let job = Job::new(&plan, target, source)?;
+        if tracked.is_some() {
+            *self = drawn(job, plan, tracked, &device);
+            return Ok(());
+        }
         self.inplace(|old| {
             let drawn =
                 backends::run(job, plan.inputs, Some(old.without_autodiff().into_dispatch()));

@@ -1,6 +1,10 @@
 //! Brownian motion on any grid of times.
 
-use super::{Gaussian, paths};
+use super::{
+    Gaussian,
+    density::{centred, log_density},
+    paths,
+};
 use crate::{
     Result,
     draw::{
@@ -8,8 +12,9 @@ use crate::{
         wire::{Decode, Encode, Received, WireForm},
     },
     error::{non_negative, require},
+    ops::closed_forms::{Asked, Forms, Site},
 };
-use burn::tensor::Float;
+use burn::tensor::{Float, Tensor};
 use burn_rng_kernels::__private::gaussian::Bridge;
 use std::sync::Arc;
 
@@ -74,6 +79,18 @@ impl Planner for BrownianMotion {
         let last = self.times[self.normals(target.row_len()?)? - 1];
         paths::check_reach("times", last, last.sqrt(), target)?;
         Ok(paths::plan_map(self.bridge.clone(), target))
+    }
+}
+
+impl Forms for BrownianMotion {
+    fn form<const D: usize>(
+        &self,
+        asked: Asked<'_, Self>,
+        site: &Site,
+    ) -> Result<Option<Tensor<D>>> {
+        log_density(asked, site, (1, []), |[], grid| {
+            Ok(centred(self.normals(grid[0])?, |a, b| self.times[a.min(b)]))
+        })
     }
 }
 

@@ -1,10 +1,18 @@
 //! Covariance as a function of distance.
 
+use super::{
+    density::{centred, log_density},
+    learned::{self, Learned, PlanOf},
+};
 use crate::{
     Error, Result,
+    distributions::Argument,
+    draw::{Gradient, Target},
     error::{positive, require},
+    ops::closed_forms::{Asked, Site},
 };
-use burn_rng_kernels::__private::gaussian::Mixture;
+use burn::tensor::Tensor;
+use burn_rng_kernels::__private::gaussian::{FieldEmbedding, Mixture};
 use std::{f64::consts::LN_2, sync::Arc};
 
 /// `e^-x` counts for nothing beside 1 beyond this.
@@ -15,7 +23,8 @@ const CLOSE: f64 = 1e-100;
 /// A covariance as a function of the distance `d` between two points, for [`Stationary`](super::Stationary)
 /// paths and [`GaussianField`](super::GaussianField)s.
 ///
-/// The named ones have variance 1, and are scikit-learn's kernels of the same `length`.
+/// The named ones have variance 1, and are scikit-learn's kernels of the same `length`. That may be a
+/// [tensor of one element](crate::manual::gradients#through-paths-and-fields), which gets a gradient.
 ///
 /// ```
 /// use burn_rng::prelude::*;
@@ -34,7 +43,7 @@ pub struct Covariance {
     unit: f64,
     variance: f64,
     /// A named one's family, length and smoothness.
-    named: Option<(Family, f64, f64)>,
+    named: Option<(Family, Learned, f64)>,
 }
 
 /// The numbers are sent to servers.
@@ -51,7 +60,7 @@ impl Covariance {
     /// # Errors
     ///
     /// If `length` is not finite and above 0.
-    pub fn exponential(length: f64) -> Result<Self> {
+    pub fn exponential(length: impl Into<Argument>) -> Result<Self> {
         Self::named(Family::Exponential, length, 0.0, |x| (-x).exp())
     }
 
@@ -60,7 +69,7 @@ impl Covariance {
     /// # Errors
     ///
     /// If `length` is not finite and above 0.
-    pub fn squared_exponential(length: f64) -> Result<Self> {
+    pub fn squared_exponential(length: impl Into<Argument>) -> Result<Self> {
         Self::named(Family::SquaredExponential, length, 0.0, |x| (-0.5 * x * x).exp())
     }
 
@@ -70,7 +79,7 @@ impl Covariance {
     /// # Errors
     ///
     /// If `smoothness` is outside `[0.01, 1000]`, or `length` is not finite and above 0.
-    pub fn matern(smoothness: f64, length: f64) -> Result<Self> {
+    pub fn matern(smoothness: f64, length: impl Into<Argument>) -> Result<Self> {
         require(
             "smoothness",
             smoothness,
@@ -121,11 +130,12 @@ impl Covariance {
 
     fn named(
         family: Family,
-        length: f64,
+        length: impl Into<Argument>,
         smoothness: f64,
         of_lengths: impl Fn(f64) -> f64 + Send + Sync + 'static,
     ) -> Result<Self> {
-        let named = Some((family, positive("length", length)?, smoothness));
+        let learned = Learned::read("length", length, positive)?;
+        let (length, named) = (learned.value, Some((family, learned, smoothness)));
         let unit =
             f64::from_bits(length.to_bits() & f64::INFINITY.to_bits()).max(f64::MIN_POSITIVE);
         let length = length / unit;
@@ -139,7 +149,7 @@ impl Covariance {
 
     /// A named one's correlation on a grid of this spacing, as a mean of squared exponentials.
     pub(super) fn mixture(&self, spacing: &[f64]) -> Option<Mixture> {
-        let (family, length, smoothness) = self.named?;
+        let (family, Learned { value: length, .. }, smoothness) = *self.named.as_ref()?;
         let scales = match family {
             Family::Exponential => gamma_scales(0.5),
             Family::Matern => gamma_scales(smoothness),
@@ -151,8 +161,45 @@ impl Covariance {
 
     /// A named one's wire form.
     pub(super) fn scalars(&self) -> Option<[f64; 4]> {
-        self.named.map(|(family, length, smoothness)| {
+        self.named.as_ref().map(|&(family, Learned { value: length, .. }, smoothness)| {
             [f64::from(family as u8), length, smoothness, self.variance]
+        })
+    }
+
+    fn with_length(&self, length: f64) -> Result<Self> {
+        let named = |[family, _, smoothness, variance]: [f64; 4]| {
+            Self::from_scalars([family, length, smoothness, variance])
+        };
+        self.scalars().map_or_else(|| Ok(self.clone()), named)
+    }
+
+    /// The gradient in its length, of what `process` makes of it.
+    pub(super) fn gradient<T>(
+        &self,
+        process: impl Fn(&Self) -> Result<T>,
+        target: &Target,
+        plan_of: PlanOf<'_, T>,
+    ) -> Result<Option<Gradient>> {
+        let Some((_, length, _)) = &self.named else { return Ok(None) };
+        let at = |length| process(&self.with_length(length)?);
+        learned::gradient(&[(length, Some(length.value), &at)], target, plan_of)
+    }
+
+    /// That of values on a grid of this spacing.
+    pub(super) fn log_density<T, const D: usize>(
+        &self,
+        spacing: &[f64],
+        asked: Asked<'_, T>,
+        site: &Site,
+    ) -> Result<Option<Tensor<D>>> {
+        let unused = Learned::read("length", 1.0, positive)?;
+        let length = self.named.as_ref().map_or(&unused, |(_, length, _)| length);
+        log_density(asked, site, (spacing.len(), [length]), |[length], grid| {
+            let (own, last) =
+                (self.with_length(length)?, Vec::from_iter(grid.iter().map(|side| side - 1)));
+            let spacing: Vec<_> = spacing.iter().map(|&step| own.in_units(step)).collect();
+            let lags = FieldEmbedding::lags(&last, &spacing, |distance| own.correlation(distance));
+            Ok(centred(lags.len(), |a, b| own.variance * lags[lag_between(a, b, grid)]))
         })
     }
 
@@ -165,6 +212,15 @@ impl Covariance {
         };
         covariance?.with_variance(variance)
     }
+}
+
+/// Where the lag between two points of a grid lies, among lags whose first axis is innermost.
+pub(super) fn lag_between(mut a: usize, mut b: usize, grid: &[usize]) -> usize {
+    grid.iter().rev().fold(0, |at, side| {
+        let lag = (a % side).abs_diff(b % side);
+        (a, b) = (a / side, b / side);
+        at * side + lag
+    })
 }
 
 /// The trapezoidal rule in `ln s` for a gamma-distributed `s` of mean 1: each `ln s`, falling, with its weight.

@@ -2,21 +2,25 @@
 
 use super::{
     Gaussian,
+    density::{centred, log_density, summed},
+    given::plain,
+    learned::{Learned, PlanOf},
     paths::{self, Embeddings},
 };
 use crate::{
     Result,
-    distributions::parameter::TensorParameter,
+    distributions::{Argument, parameter::TensorParameter},
     draw::{
-        Distribution, Plan, Planner, Target,
+        Distribution, Gradient, Plan, Planner, Target,
         wire::{Decode, Encode, Received, WireForm},
     },
     error::{positive, require},
+    ops::closed_forms::{Asked, Forms, Site},
 };
 use burn::tensor::{DType, Float, Tensor};
 use burn_rng_kernels::__private::{
     Tables,
-    gaussian::{Spectrum, Sum, half_size},
+    gaussian::{Spectrum, Sum, fractional_lags, half_size},
 };
 use std::sync::Arc;
 
@@ -41,6 +45,8 @@ use std::sync::Arc;
 pub struct Fgn {
     hurst: Hurst,
     horizon: Option<f64>,
+    /// Whether the draw is of the paths' derivatives in their own exponents.
+    slope: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -57,14 +63,15 @@ impl Fgn {
     /// If `hurst` is not strictly between 0 and 1.
     pub fn new(hurst: f64) -> Result<Self> {
         Ok(Self {
-            hurst: Hurst::Shared(paths::hurst(hurst)?, Embeddings::default()),
+            hurst: Hurst::Shared(paths::hurst("hurst", hurst)?, Embeddings::default()),
             horizon: None,
+            slope: false,
         })
     }
 
     /// Noise with a Hurst exponent for each path. `hurst` broadcasts to the draw's shape without its
-    /// last axis. An exponent outside (0, 1) makes its own path NaN. No gradient reaches the exponents, so the draw
-    /// refuses tracked ones.
+    /// last axis. An exponent outside (0, 1) makes its own path NaN. Gradients flow to the exponents. A
+    /// tensor of one element serves all paths, at the speed of a number.
     ///
     /// ```
     /// use burn::tensor::{Device, Tensor};
@@ -79,6 +86,7 @@ impl Fgn {
         Self {
             hurst: Hurst::PerPath(TensorParameter::new("hurst", hurst), Arc::default()),
             horizon: None,
+            slope: false,
         }
     }
 
@@ -94,7 +102,9 @@ impl Fgn {
             Hurst::Shared(..) => Arc::default(),
         };
         let hurst = Hurst::PerPath(TensorParameter::new("hurst", hurst), tables);
-        self.horizon.into_iter().try_fold(Self { hurst, horizon: None }, Self::with_horizon)
+        self.horizon
+            .into_iter()
+            .try_fold(Self { hurst, horizon: None, slope: false }, Self::with_horizon)
     }
 
     /// Spreads a path's steps over `[0, horizon]`.
@@ -132,8 +142,6 @@ impl Fgn {
                 paths::plan_fractional(embeddings, *hurst, scale, sum, target)
             }
             Hurst::PerPath(hurst, tables) => {
-                let constant = "taken `without_autodiff()`, since no gradient reaches it";
-                require("hurst", "tracked", !hurst.is_tracked(), constant)?;
                 // The exponents cannot be read, so the dtype must hold the widest that they allow.
                 paths::check_reach(
                     "horizon",
@@ -148,12 +156,18 @@ impl Fgn {
                         .reading(vec![given]));
                 }
                 let dtype = if target.dtype == DType::F64 { DType::F64 } else { DType::F32 };
+                let alike = hurst.shape().num_elements() == 1;
                 let hurst = match (hurst.dtype(), dtype) {
                     (own, _) if own == dtype => given,
                     (DType::F64, _) => hurst.off_the_ends().for_each_row(dtype, target)?,
                     _ => hurst.for_each_row(dtype, target)?,
                 };
-                let spectrum = Spectrum::HurstPerPath { step, tables: tables.clone() };
+                let spectrum = Spectrum::HurstPerPath {
+                    step,
+                    tables: tables.clone(),
+                    slope: self.slope,
+                    alike,
+                };
                 Ok(paths::plan(spectrum, steps, sum, target).reading(vec![hurst]))
             }
         }
@@ -163,6 +177,10 @@ impl Fgn {
 impl Distribution<Float> for Fgn {}
 
 impl Planner for Fgn {
+    fn gradient(&self, target: &Target) -> Result<Option<Gradient>> {
+        self.gradient_by(target, &plain)
+    }
+
     fn parameter_dtype(&self) -> Option<DType> {
         if let Hurst::PerPath(each, _) = &self.hurst { Some(each.dtype()) } else { None }
     }
@@ -226,6 +244,10 @@ impl Fbm {
 impl Distribution<Float> for Fbm {}
 
 impl Planner for Fbm {
+    fn gradient(&self, target: &Target) -> Result<Option<Gradient>> {
+        self.gradient_by(target, &plain)
+    }
+
     fn parameter_dtype(&self) -> Option<DType> {
         self.0.parameter_dtype()
     }
@@ -235,18 +257,94 @@ impl Planner for Fbm {
     }
 }
 
+impl Fgn {
+    fn log_density<T, const D: usize>(
+        &self,
+        asked: Asked<'_, T>,
+        site: &Site,
+        kept: f64,
+    ) -> Result<Option<Tensor<D>>> {
+        let given = match &self.hurst {
+            Hurst::Shared(hurst, _) => Argument::from(*hurst),
+            Hurst::PerPath(each, _) => Argument::of(each.clone()),
+        };
+        let hurst = Learned::read("hurst", given, paths::hurst)?;
+        log_density(asked, site, (1, [&hurst]), |[hurst], grid| {
+            let (lags, (step, _)) = (
+                fractional_lags(hurst, 0.0, grid[0]),
+                paths::step_and_horizon(self.horizon, grid[0]),
+            );
+            let variance = step.powf(2.0 * hurst);
+            Ok(summed(centred(grid[0], |a, b| variance * lags[a.abs_diff(b)]), kept))
+        })
+    }
+}
+
+impl Forms for Fgn {
+    fn form<const D: usize>(
+        &self,
+        asked: Asked<'_, Self>,
+        site: &Site,
+    ) -> Result<Option<Tensor<D>>> {
+        self.log_density(asked, site, 0.0)
+    }
+}
+
+impl Forms for Fbm {
+    fn form<const D: usize>(
+        &self,
+        asked: Asked<'_, Self>,
+        site: &Site,
+    ) -> Result<Option<Tensor<D>>> {
+        self.0.log_density(asked, site, 1.0)
+    }
+}
+
 impl Gaussian for Fgn {
     const FROM_NORMALS: &[&str] = &["fgn_from_normals"];
+
+    fn gradient_by(&self, target: &Target, plan_of: PlanOf<'_, Self>) -> Result<Option<Gradient>> {
+        let Hurst::PerPath(hurst, _) = &self.hurst else { return Ok(None) };
+        let term = || {
+            let plan = plan_of(Self { slope: true, ..self.clone() }, &target.widened()?)?;
+            Ok(vec![(hurst.column(target.shape.len()).given(), vec![(1.0, plan)])])
+        };
+        Ok(hurst.is_tracked().then(term).transpose()?.and_then(Gradient::of_slopes))
+    }
+
+    fn matrices(&self, _shape: &[usize], _site: &Site) -> Result<Option<Tensor<3>>> {
+        let one =
+            !matches!(&self.hurst, Hurst::PerPath(each, _) if each.shape().num_elements() != 1);
+        require(
+            "normals",
+            "tracked",
+            one,
+            "taken `without_autodiff()`, since their gradient needs one exponent",
+        )
+        .and(Ok(None))
+    }
 }
 
 impl Gaussian for Fbm {
     const FROM_NORMALS: &[&str] = &["fbm_from_normals"];
+
+    fn gradient_by(&self, target: &Target, plan_of: PlanOf<'_, Self>) -> Result<Option<Gradient>> {
+        self.0.gradient_by(target, &|noise, wide| plan_of(Self(noise), wide))
+    }
+
+    fn matrices(&self, shape: &[usize], site: &Site) -> Result<Option<Tensor<3>>> {
+        self.0.matrices(shape, site)
+    }
 }
 
-/// The scalars are the exponent, unless a tensor holds them, and then any horizon.
+/// The scalars are the exponent, unless a tensor holds them, and then any horizon. A slope's start with 0.
 impl Encode for Fgn {
     fn wire_form(&self, _target: &Target) -> WireForm {
-        let shared = if let Hurst::Shared(hurst, _) = self.hurst { Some(hurst) } else { None };
+        let shared = if let Hurst::Shared(hurst, _) = self.hurst {
+            Some(hurst)
+        } else {
+            self.slope.then_some(0.0)
+        };
         WireForm::new(Self::NAMES[0], shared.into_iter().chain(self.horizon))
     }
 }
@@ -256,7 +354,10 @@ impl Decode for Fgn {
 
     fn decode(received: &Received<'_>) -> Result<Self> {
         let (noise, horizon) = match received.tensors() {
-            Ok([hurst]) => (Self::per_path(hurst), received.scalars),
+            Ok([hurst]) => match received.scalars {
+                [0.0, rest @ ..] => (Self { slope: true, ..Self::per_path(hurst) }, rest),
+                all => (Self::per_path(hurst), all),
+            },
             Err(_) => (Self::new(received.scalars::<1>()?[0])?, &received.scalars[1..]),
         };
         horizon.iter().copied().try_fold(noise, Self::with_horizon)

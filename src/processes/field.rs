@@ -2,18 +2,21 @@
 
 use super::{
     Covariance,
+    covariance::lag_between,
+    given::plain,
     paths::{self, MAX_CORRELATION},
 };
 use crate::{
     Error, Result,
     distributions::with_real,
     draw::{
-        Distribution, Plan, Planner, Target,
+        Distribution, Gradient, Plan, Planner, Target,
         wire::{Decode, Encode, Received, WireForm},
     },
     error::{positive, require},
+    ops::closed_forms::{Asked, Forms, Site},
 };
-use burn::tensor::Float;
+use burn::tensor::{Float, Tensor};
 use burn_rng_kernels::__private::{
     Cache,
     gaussian::{Factor, Field, FieldEmbedding, Waves, cholesky, half_size, unpivoted_cholesky},
@@ -141,14 +144,7 @@ impl GaussianField {
         let (len, last) = (grid.iter().product(), Vec::from_iter(grid.iter().map(|side| side - 1)));
         target.check_host_memory((2 * len * len * size_of::<f64>()) as u64)?;
         let lags = self.lags(&last, target)?;
-        let correlation = |mut a: usize, mut b: usize| {
-            let mut at = 0;
-            for side in grid.iter().rev() {
-                at = at * side + (a % side).abs_diff(b % side);
-                (a, b) = (a / side, b / side);
-            }
-            lags[at]
-        };
+        let correlation = |a, b| lags[lag_between(a, b, grid)];
         let rows = match self.covariance.scalars() {
             Some(_) => unpivoted_cholesky(correlation, len, STABLE_PIVOT),
             None => cholesky(correlation, len, f64::EPSILON).ok(),
@@ -201,6 +197,10 @@ impl GaussianField {
 impl Distribution<Float> for GaussianField {}
 
 impl Planner for GaussianField {
+    fn gradient(&self, target: &Target) -> Result<Option<Gradient>> {
+        self.covariance.gradient(|near| Self::new(near, &self.spacing[..]), target, &plain)
+    }
+
     fn plan(&self, target: &Target) -> Result<Plan> {
         let (grid, variance) = (self.grid(target)?, self.covariance.variance());
         paths::check_reach("variance", variance, variance.sqrt(), target)?;
@@ -229,6 +229,16 @@ impl Planner for GaussianField {
             self.plan_grid(target)?
         };
         Ok(Plan { event_axes: grid.len(), ..plan })
+    }
+}
+
+impl Forms for GaussianField {
+    fn form<const D: usize>(
+        &self,
+        asked: Asked<'_, Self>,
+        site: &Site,
+    ) -> Result<Option<Tensor<D>>> {
+        self.covariance.log_density(&self.spacing, asked, site)
     }
 }
 

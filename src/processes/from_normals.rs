@@ -1,13 +1,17 @@
 //! Gaussian rows together with the normals behind them.
 
-use super::{Gaussian, GivenNormals, Increments, RiemannLiouville};
+use super::{Gaussian, GivenNormals, Increments, RiemannLiouville, multivariate_normal::times};
 use crate::{
     KeySource, Result,
-    backends::{self, adopt},
+    backends::adopt,
     device::is_tracked,
     draw::{Job, Plan, Target},
     error::require,
-    ops::gradients::nudge,
+    ops::{
+        closed_forms::Site,
+        drawn,
+        gradients::{Tracked, nudge, rows},
+    },
 };
 use burn::tensor::{Int, Tensor, TensorCreationOptions, kind::Kind};
 
@@ -39,7 +43,7 @@ pub trait FromNormals: Gaussian {
     }
 
     /// Turns each row of [`normals_needed(len)`](Self::normals_needed) normals along the last axis into `len` values,
-    /// in their dtype and on their device. Gradients flow to the normals through the map's matrix.
+    /// in their dtype and on their device. Gradients flow to the normals through the map's matrix, and to tracked parameters.
     ///
     /// # Errors
     ///
@@ -51,12 +55,12 @@ pub trait FromNormals: Gaussian {
         len: usize,
     ) -> Result<Tensor<D>> {
         let (device, tracked) = (normals.device(), is_tracked(&normals).then(|| normals.clone()));
-        let (target, plan) = planned(self, normals.without_autodiff(), len)?;
-        let change = match tracked.filter(|_| target.bytes() > 0) {
-            Some(normals) => Some(change_with(normals, self, &plan, &target)?),
-            None => None,
-        };
-        let rows = adopt(mapped(target, plan), &device);
+        let (target, given) = posed(self, normals.without_autodiff(), len)?;
+        let (plan, parameters) = (Plan::of(&given, &target)?, Tracked::of(&given, &target)?);
+        plan.checked_events(&target)?;
+        let tracked = tracked.filter(|_| target.bytes() > 0);
+        let change = tracked.map(|normals| change_with(normals, self, &target)).transpose()?;
+        let rows = drawn(Job::keyless(&plan, target), plan, parameters, &device);
         Ok(change.into_iter().fold(rows, |rows, change| rows - change))
     }
 }
@@ -66,54 +70,57 @@ impl<T: Gaussian> FromNormals for T {}
 /// The most normals in a row with a gradient. The matrix takes the square of that.
 const MOST_TRACKED: usize = 1 << 13;
 
-fn planned<const D: usize>(
-    map: &impl Gaussian,
+fn posed<T: Gaussian, const D: usize>(
+    map: &T,
     normals: Tensor<D>,
     len: usize,
-) -> Result<(Target, Plan)> {
+) -> Result<(Target, GivenNormals<T>)> {
     let mut shape = normals.shape();
     if let Some(last) = shape.last_mut() {
         *last = len;
     }
-    let target = Target::new(shape, normals.dtype(), normals.device())?;
-    let plan = Plan::of(&GivenNormals::new(map.clone(), normals), &target)?;
-    plan.checked_events(&target)?;
-    Ok((target, plan))
-}
-
-fn mapped<const D: usize>(target: Target, plan: Plan) -> Tensor<D> {
-    Tensor::from_dispatch(backends::run(Job::keyless(&plan, target), plan.inputs, None))
+    Ok((
+        Target::new(shape, normals.dtype(), normals.device())?,
+        GivenNormals::new(map.clone(), normals),
+    ))
 }
 
 /// A term to subtract from the rows. It is 0, and carries their gradient to the tracked `normals`.
 fn change_with<const D: usize>(
     normals: Tensor<D>,
     map: &impl Gaussian,
-    plan: &Plan,
     target: &Target,
 ) -> Result<Tensor<D>> {
+    let (size, wide) = (normals.dims()[D - 1], target.widened()?);
+    target.backend.check_arithmetic(&target.device, target.dtype)?;
+    Target::new(normals.shape(), wide.dtype, wide.device.clone())?.check_copies(4)?;
+    let site = Site { device: normals.device(), dtype: wide.dtype };
+    let matrices = match map.matrices(&target.shape, &site)? {
+        Some(matrices) => matrices.detach(),
+        None => adopt(probed(map, size, &wide)?, &site.device),
+    };
+    let change = times(matrices, rows(nudge(normals.cast(wide.dtype)).into_dispatch()));
+    Ok(change.reshape(target.shape.clone()).cast(target.dtype))
+}
+
+/// The one matrix of a map of `size` normals.
+fn probed(map: &impl Gaussian, size: usize, wide: &Target) -> Result<Tensor<3>> {
     // Large enough for a row's mean to cost the difference no digits.
     const STEP: f64 = (1 << 20) as f64;
 
-    let (size, len, wide) = (normals.dims()[D - 1], target.row_len()?, target.widened()?);
     let cure = format_args!(
-        "taken `without_autodiff()`, since a gradient needs one exponent and at most {MOST_TRACKED} normals a row"
+        "taken `without_autodiff()`, since a gradient needs at most {MOST_TRACKED} normals a row"
     );
-    require("normals", "tracked", size <= MOST_TRACKED && plan.inputs.len() == 1, cure)?;
-    target.backend.check_arithmetic(&target.device, target.dtype)?;
-    Target::new(normals.shape(), wide.dtype, wide.device.clone())?.check_copies(4)?;
-
+    require("normals", "tracked", size <= MOST_TRACKED, cure)?;
     // Row `i` moves normal `i` alone, and the last row none.
     let places = |count: usize| Tensor::<1, Int>::arange(0..count as i64, &wide.device);
     let moved = places(size + 1).unsqueeze_dim::<2>(1).equal(places(size).unsqueeze());
     let steps = Tensor::zeros([size + 1, size], (&wide.device, wide.dtype)).mask_fill(moved, STEP);
-    let (images, plan) = planned(map, steps, len)?;
-    let images = mapped::<2>(images, plan);
-    let matrix = (images.clone().narrow(0, 0, size) - images.narrow(0, size, 1)) / STEP;
-
-    let matrix = adopt(matrix, &normals.device());
-    let change = nudge(normals.cast(wide.dtype)).reshape([-1, size as i64]).matmul(matrix);
-    Ok(change.reshape(target.shape.clone()).cast(target.dtype))
+    let (target, given) = posed(map, steps.unsqueeze::<3>(), wide.row_len()?)?;
+    let plan = Plan::of(&given, &target)?;
+    plan.checked_events(&target)?;
+    let images: Tensor<3> = drawn(Job::keyless(&plan, target), plan, None, &wide.device);
+    Ok(((images.clone().narrow(1, 0, size) - images.narrow(1, size, 1)) / STEP).transpose())
 }
 
 impl RiemannLiouville {
@@ -144,9 +151,9 @@ impl RiemannLiouville {
         let target = Target::of_kind(Kind::Float, shape.into(), dtype, device.clone())?;
         let (plan, driving) =
             (Plan::of(self, &target)?, Plan::of(&Increments(self.clone()), &target)?);
+        let tracked = Tracked::of(self, &target)?;
         let paths = Job::new(&plan, target.clone(), source)?;
         let increments = paths.with(&driving, target);
-        let run = |job| adopt(Tensor::from_dispatch(backends::run(job, Vec::new(), None)), &device);
-        Ok((run(paths), run(increments)))
+        Ok((drawn(paths, plan, tracked, &device), drawn(increments, driving, None, &device)))
     }
 }

@@ -1,14 +1,15 @@
 //! A Gaussian distribution whose normals come from a tensor.
 
-use super::paths;
+use super::{learned::PlanOf, paths};
 use crate::{
     Result,
     distributions::{Decoder, parameter::TensorParameter},
     draw::{
-        Plan, Planner, Target,
+        Gradient, Plan, Planner, Target,
         wire::{Decode, Encode, Received, WireForm},
     },
     error::require,
+    ops::closed_forms::Site,
 };
 use burn::tensor::{DType, Tensor};
 use burn_rng_kernels::__private::gaussian::half_size;
@@ -23,6 +24,20 @@ pub trait Gaussian: Planner + Clone {
     fn normals(&self, steps: usize) -> Result<usize> {
         Ok(2 * half_size(paths::check_steps(steps, paths::MAX_STEPS)?))
     }
+
+    /// [`Planner::gradient`], for a draw whose plans come from `plan_of`.
+    fn gradient_by(
+        &self,
+        _target: &Target,
+        _plan_of: PlanOf<'_, Self>,
+    ) -> Result<Option<Gradient>> {
+        Ok(None)
+    }
+
+    /// The map's matrices, which rows of this shape take in turn, unless all rows share one that can be probed.
+    fn matrices(&self, _shape: &[usize], _site: &Site) -> Result<Option<Tensor<3>>> {
+        Ok(None)
+    }
 }
 
 pub(crate) struct GivenNormals<T> {
@@ -36,7 +51,18 @@ impl<T: Gaussian> GivenNormals<T> {
     }
 }
 
+/// For a draw with its own normals.
+pub(super) fn plain(process: impl Planner, target: &Target) -> Result<Plan> {
+    Plan::of(&process, target)
+}
+
 impl<T: Gaussian> Planner for GivenNormals<T> {
+    fn gradient(&self, target: &Target) -> Result<Option<Gradient>> {
+        self.rows.gradient_by(target, &|rows, wide| {
+            Plan::of(&Self { rows, normals: self.normals.clone() }, wide)
+        })
+    }
+
     fn plan(&self, target: &Target) -> Result<Plan> {
         let (len, given) = (target.row_len()?, self.normals.shape());
         if paths::is_empty(target) {

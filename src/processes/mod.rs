@@ -2,11 +2,13 @@
 
 mod brownian;
 mod covariance;
+mod density;
 mod fgn;
 mod field;
 mod fractional_ou;
 mod from_normals;
 mod given;
+mod learned;
 mod multivariate_normal;
 mod paths;
 mod riemann_liouville;
@@ -19,6 +21,7 @@ pub use from_normals::FromNormals;
 use crate::{distributions::Decoder, draw::wire::Decode};
 use all::*;
 use given::{Gaussian, GivenNormals};
+use multivariate_normal::Inverse;
 use riemann_liouville::Increments;
 
 /// What `distributions` and the prelude export.
@@ -47,6 +50,7 @@ pub(crate) const DECODERS: &[Decoder] = &[
     (Fgn::NAMES, Fgn::plan_received),
     (FractionalOu::NAMES, FractionalOu::plan_received),
     (MultivariateNormal::NAMES, MultivariateNormal::plan_received),
+    (Inverse::NAMES, Inverse::plan_received),
     (RiemannLiouville::NAMES, RiemannLiouville::plan_received),
     (Stationary::NAMES, Stationary::plan_received),
     given::decoder::<BrownianMotion>(),

@@ -49,8 +49,8 @@ pub(super) fn check_table(numbers: &[f64], target: &Target) -> Result<()> {
     target.check_memory(if target.dtype == DType::F64 { bytes } else { bytes / 2 }, bytes)
 }
 
-pub(super) fn hurst(hurst: f64) -> Result<f64> {
-    require("hurst", hurst, hurst > 0.0 && hurst < 1.0, "strictly between 0 and 1")
+pub(super) fn hurst(name: &'static str, hurst: f64) -> Result<f64> {
+    require(name, hurst, hurst > 0.0 && hurst < 1.0, "strictly between 0 and 1")
 }
 
 /// The length of one step, and of all. Without a horizon, steps have length 1.

@@ -2,17 +2,21 @@
 
 use super::{
     Covariance, Gaussian,
+    density::{centred, log_density},
+    given::plain,
+    learned::PlanOf,
     paths::{self, MAX_CORRELATION},
 };
 use crate::{
     Error, Result,
     draw::{
-        Distribution, Plan, Planner, Target, check_host_memory,
+        Distribution, Gradient, Plan, Planner, Target, check_host_memory,
         wire::{Decode, Encode, Received, WireForm},
     },
     error::{positive, require},
+    ops::closed_forms::{Asked, Forms, Site},
 };
-use burn::tensor::Float;
+use burn::tensor::{Float, Tensor};
 use burn_rng_kernels::__private::{
     Cache,
     gaussian::{Autoregression, Embedding, Spectrum, Sum, half_size},
@@ -47,6 +51,8 @@ pub struct Stationary {
     autocovariance: Arc<dyn Fn(usize) -> f64 + Send + Sync>,
     /// The lags that were given, if they were a table.
     table: Option<Arc<[f64]>>,
+    /// What it was made from, if that was a [`Covariance`] and a step.
+    source: Option<(Covariance, f64)>,
     variance: f64,
     embeddings: Arc<Cache<usize, Arc<Embedding>>>,
 }
@@ -66,6 +72,7 @@ impl Stationary {
         Ok(Self {
             autocovariance: Arc::new(autocovariance),
             table: None,
+            source: None,
             variance,
             embeddings: Arc::default(),
         })
@@ -77,8 +84,10 @@ impl Stationary {
     ///
     /// If `step` is not finite and above 0.
     pub fn from_covariance(covariance: &Covariance, step: f64) -> Result<Self> {
+        let source = Some((covariance.clone(), step));
         let (covariance, step) = (covariance.clone(), covariance.in_units(positive("step", step)?));
-        Self::new(move |lag| covariance.variance() * covariance.correlation(lag as f64 * step))
+        let lags = move |lag| covariance.variance() * covariance.correlation(lag as f64 * step);
+        Ok(Self { source, ..Self::new(lags)? })
     }
 
     /// The process of a table of autocovariances, from lag 0 on. In a path that is longer than the table, values
@@ -178,6 +187,10 @@ impl Stationary {
 impl Distribution<Float> for Stationary {}
 
 impl Planner for Stationary {
+    fn gradient(&self, target: &Target) -> Result<Option<Gradient>> {
+        self.gradient_by(target, &plain)
+    }
+
     fn plan(&self, target: &Target) -> Result<Plan> {
         let scale = self.variance.sqrt();
         paths::check_reach("autocovariance(0)", self.variance, scale, target)?;
@@ -193,8 +206,29 @@ impl Planner for Stationary {
     }
 }
 
+impl Forms for Stationary {
+    fn form<const D: usize>(
+        &self,
+        asked: Asked<'_, Self>,
+        site: &Site,
+    ) -> Result<Option<Tensor<D>>> {
+        if let Some((covariance, step)) = &self.source {
+            return covariance.log_density(&[*step], asked, site);
+        }
+        log_density(asked, site, (1, []), |[], grid| {
+            let lags = self.own_lags()(grid[0] - 1);
+            Ok(centred(grid[0], |a, b| lags[a.abs_diff(b)]))
+        })
+    }
+}
+
 impl Gaussian for Stationary {
     const FROM_NORMALS: &[&str] = &["stationary_from_normals"];
+
+    fn gradient_by(&self, target: &Target, plan_of: PlanOf<'_, Self>) -> Result<Option<Gradient>> {
+        let Some((covariance, step)) = &self.source else { return Ok(None) };
+        covariance.gradient(|near| Self::from_covariance(near, *step), target, plan_of)
+    }
 
     fn normals(&self, steps: usize) -> Result<usize> {
         Ok(2 * self.padded_half(paths::check_steps(steps, paths::MAX_STEPS)?)?)

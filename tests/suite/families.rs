@@ -63,6 +63,7 @@ fn families() -> Vec<(&'static str, Vec<f64>, Fixed, Draw)> {
         Pareto::per_element, [shape = 3.0, scale = 2.0], Noise;
         Rayleigh::per_element, [scale = 2.0], Noise;
         StudentT::per_element, [df = 4.0], Noise;
+        TanhNormal::per_element, [mean = 0.5, std = 0.75], Noise;
         Triangular::per_element, [low = -1.0, mode = 0.5, high = 4.0], Noise;
         TruncatedNormal::per_element, [mean = 0.5, std = 2.0, low = -1.0, high = 4.0], truncated;
         TruncatedNormal::per_element, [mean = 0.5, std = 2.0, low = -9.0, high = -4.0], truncated;

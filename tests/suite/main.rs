@@ -3,6 +3,7 @@
 mod support;
 
 mod categorical;
+mod closed_forms;
 mod contract;
 mod copies;
 mod counterparts;
@@ -37,6 +38,7 @@ mod parameters;
 mod paths;
 #[cfg(feature = "remote")]
 mod remote;
+mod resampling;
 mod resuming;
 mod rounding;
 mod row_keys;

@@ -274,6 +274,8 @@ impl Piece {
     fn steps(&self, team: usize, chunk: usize) -> usize {
         let most = match self.engine {
             Engine::Philox if self.sampler.light => 4,
+            // Short units even out the retries.
+            Engine::Philox if self.sampler.retry_loops.is_some() => 8,
             Engine::Philox => 32,
             _ => 64,
         };

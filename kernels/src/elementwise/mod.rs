@@ -4,6 +4,7 @@ mod alignment;
 mod batch;
 mod choose;
 mod device;
+mod expression;
 mod formula;
 mod host;
 mod inline;
@@ -24,6 +25,7 @@ pub(crate) use {
     sampling::sample_one,
 };
 pub use {
+    expression::Evaluation,
     formula::{Applied, MAX_PARAMETERS, Output},
     inline::{Inline, InlineDraw, InlineDrawLaunch},
     tabulated::Tabulated,

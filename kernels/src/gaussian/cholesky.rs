@@ -48,6 +48,19 @@ pub fn unpivoted_cholesky(
     open.is_empty().then_some(factor)
 }
 
+/// Cholesky's lower triangle of a covariance of any scale, unless that is singular.
+pub fn triangle_of(
+    covariance: impl Fn(usize, usize) -> f64 + Sync,
+    len: usize,
+) -> Option<Vec<f64>> {
+    let scales: Vec<_> = (0..len).map(|row| covariance(row, row).sqrt()).collect();
+    let correlation = |a: usize, b: usize| covariance(a, b) / (scales[a] * scales[b]);
+    let mut rows = unpivoted_cholesky(correlation, len, 4.0 * f64::EPSILON * len as f64)?;
+    rows.iter_mut().enumerate().for_each(|(at, entry)| *entry *= scales[at / len]);
+    (scales.iter().all(|&scale| scale > 0.0) && rows.iter().all(|entry| entry.is_finite()))
+        .then_some(rows)
+}
+
 /// As [`cholesky`], for a matrix whose errors may be far above its least pivots. It is scaled so that an entry
 /// may be off by 1, and every variance above 0 counts, however small.
 ///

@@ -41,6 +41,8 @@ impl Factor {
 
 // SAFETY: a launch has an item or a tile for each place in each group of the batch's rows.
 unsafe impl LinearMap for Factor {
+    const BATCH_SHARES: usize = 4;
+
     fn normals(&self) -> usize {
         self.numbers.len() / self.len - 1
     }

@@ -25,6 +25,9 @@ pub(crate) const HOST_SCRATCH_BYTES: usize = 256 << 20;
 ///
 /// [`launch`](Self::launch) must write all of the batch's rows, and touch nothing outside its buffers.
 pub unsafe trait LinearMap: Debug + Send + Sync + 'static {
+    /// Its batches are this many times as long as usual, which a map with one scratch buffer can afford.
+    const BATCH_SHARES: usize = 1;
+
     /// The normals of a row, at least one.
     fn normals(&self) -> usize;
 
@@ -171,8 +174,10 @@ unsafe impl<M: LinearMap, F: Real + FftNum> Routine for Mapped<M, F> {
         };
         let inline = normals.can_draw_inline() && self.0.draws_inline::<F>(client, layout);
         let scratch = self.0.scratch_len();
+        let bytes =
+            (M::BATCH_SHARES * BATCH_BYTES).min(client.properties().memory.max_page_size as usize);
         let capacity =
-            if inline { count } else { (BATCH_BYTES / (scratch * size_of::<F>())).clamp(1, count) };
+            if inline { count } else { (bytes / (scratch * size_of::<F>())).clamp(1, count) };
         for first in (0..count).step_by(capacity) {
             self.0.launch::<F>(&Batch {
                 normals,

@@ -8,11 +8,13 @@ mod factor_tiles;
 mod mapped;
 mod normals;
 mod paths;
+mod triangle;
 
 pub use bridge::Bridge;
-pub use cholesky::{Indefinite, cholesky, cholesky_with_slack, unpivoted_cholesky};
+pub use cholesky::{Indefinite, cholesky, cholesky_with_slack, triangle_of, unpivoted_cholesky};
 pub use empty::Empty;
 pub use factor::Factor;
 pub use mapped::{Batch, LinearMap, Mapped};
 pub use paths::*;
+pub use triangle::Triangle;
 pub(crate) use {mapped::*, normals::*};

@@ -68,6 +68,11 @@ mod device {
     }
 
     #[cube]
+    pub fn floor<F: Real>(x: F) -> F {
+        F::floor(x)
+    }
+
+    #[cube]
     pub fn moderate_sqrt(x: f32) -> f32 {
         intrinsic!(|scope| {
             #[cfg(feature = "cuda")]
@@ -147,6 +152,11 @@ pub(crate) fn fma<F: Real>(a: F, b: F, c: F) -> F {
 #[inline(always)]
 pub(crate) fn sqrt<F: Real>(x: F) -> F {
     x.host_sqrt()
+}
+
+#[inline(always)]
+pub(crate) fn floor<F: Real>(x: F) -> F {
+    convert(convert::<F, f64>(x).floor())
 }
 
 /// The correctly rounded root of `x` in [2^-35, 128), which is all that a normal's radius needs.

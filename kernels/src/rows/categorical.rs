@@ -14,6 +14,7 @@ use super::{
     host_tree::HostTree,
     keys::{Keys, for_each_row, key_bytes, key_words},
     race,
+    strata::Strata,
 };
 use crate::{
     launch::{
@@ -61,6 +62,8 @@ pub struct Categorical<P> {
     /// Without replacement, at most the number of classes.
     pub draws: usize,
     pub replace: bool,
+    /// Only with replacement, and only for classes.
+    pub strata: Option<Strata>,
     pub output: RowOutput,
     pub precision: PhantomData<P>,
 }
@@ -81,7 +84,7 @@ impl<P: Real> Categorical<P> {
     fn picks_many(&self) -> bool {
         self.replace
             && self.output == RowOutput::Classes
-            && host_picks::suits(self.entries.classes, self.draws)
+            && (self.strata.is_some() || host_picks::suits(self.entries.classes, self.draws))
     }
 
     fn needs_tree(&self) -> bool {
@@ -198,7 +201,7 @@ unsafe impl<P: Real> Routine for Categorical<P> {
                 _ => {}
             }
             if self.picks_many() {
-                return host_picks::pick(&tree, key, storage, output);
+                return host_picks::pick(&tree, key, self.strata, storage, output);
             }
             if self.replace {
                 return self.write(tree.pick(key, self.draws), storage, output);
@@ -288,7 +291,8 @@ unsafe impl<P: Real> Routine for Categorical<P> {
                 );
             }
             let nan = self.output.has_log_probs().then_some(f32::NAN);
-            let drawn_rows = || DrawnRowsLaunch::new(keys(), draws, row_len, nan.into());
+            let drawn_rows =
+                || DrawnRowsLaunch::new(keys(), draws, row_len, nan.into(), self.strata);
             if !self.races() {
                 let (cubes, dim, share) = Share::launch(client, rows * draws);
                 pick::launch_unchecked::<P>(

@@ -6,6 +6,7 @@ use super::{
     entries::DeviceSetting,
     filter::{is_dropped, least_entry},
     keys::Keys,
+    strata::{Spot, Strata},
 };
 use crate::{launch::Share, math::Real};
 use cubecl::{prelude::*, std::tensor::layout::linear::LinearView};
@@ -178,6 +179,8 @@ pub(super) struct DrawnRows {
     row_len: usize,
     /// Given if a row's classes are followed by their log-probabilities.
     nan: ComptimeOption<f32>,
+    #[cube(comptime)]
+    strata: Option<Strata>,
 }
 
 /// Walks down to a class, and writes and gives it. `again`, it draws from the classes that are left, unless
@@ -201,6 +204,8 @@ fn walk<P: Real, I: Numeric, O: Numeric>(
     let mut found = temperature.valid;
     let mut node = 0usize;
     let mut ln_chance = 0.0f32;
+    let mut spot =
+        Spot::new(key, draw, rows.draws, comptime!(rows.strata.unwrap_or(Strata::Systematic)));
     for step in 0..levels {
         let level = levels - 1 - step;
         let mut taken = 0u32;
@@ -208,8 +213,12 @@ fn walk<P: Real, I: Numeric, O: Numeric>(
             taken = trees.taken::<P>(nodes, tree, node, draw);
         }
         trees.read::<P>(nodes, tree, level, node, taken, children.as_mut_slice());
-        let word = level_word(key, draw, level, again);
-        let mut child = temperature.choose::<P>(children.as_slice(), word, comptime!(trees.logits));
+        let mut child = if comptime!(rows.strata.is_some()) {
+            spot.descend::<P>(children.as_slice(), temperature, comptime!(trees.logits))
+        } else {
+            let word = level_word(key, draw, level, again);
+            temperature.choose::<P>(children.as_slice(), word, comptime!(trees.logits))
+        };
         if comptime!(again) {
             child = select(kept >= 0, ancestor(max(kept, 0) as usize, level) % FAN, child);
         }

@@ -202,7 +202,7 @@ unsafe impl<F: Real> Routine for Dirichlet<F> {
         let output = || whole_buffer(&buffers.output, layout.storage.size());
         let types = [layout.storage.elem(), shape_type];
         if self.len <= STRETCH && cpu_cores(client).is_none() {
-            let units = self.len.next_power_of_two().max(CUBE_UNITS / 2);
+            let units = self.len.next_power_of_two().max(CUBE_UNITS);
             let (cubes, dim) = grid_with(client, rows.div_ceil(units / self.len) * units, units);
             let gammas = self.gammas(client, layout, &buffers);
             // SAFETY: units past the last element read that one, and write nothing.
@@ -216,6 +216,7 @@ unsafe impl<F: Real> Routine for Dirichlet<F> {
                     rows,
                     ends(),
                     output(),
+                    self.len,
                     units,
                     types,
                 )
@@ -298,10 +299,11 @@ fn short_rows<F: Real, O: Numeric, I: Numeric>(
     rows: usize,
     ends: &Ends<F>,
     output: &mut [O],
+    #[comptime] len: usize,
     #[comptime] units: usize,
     #[define(O, I)] _types: [ElemType; 2],
 ) {
-    let (unit, len) = (UNIT_POS as usize, gammas.len);
+    let unit = UNIT_POS as usize;
     let (own_row, column, cube_rows) = (unit / len, unit % len, units / len);
     let wanted = CUBE_POS * cube_rows + own_row;
     let row = min(wanted, rows - 1);

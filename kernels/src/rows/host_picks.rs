@@ -6,6 +6,7 @@
 use super::{
     class_tree::{FAN, NO_CLASS, Node, level_word, widths},
     host_tree::HostTree,
+    strata::{Spot, Strata},
 };
 use crate::{
     engines::Block,
@@ -55,10 +56,27 @@ fn starts<P: Real>(tree: &HostTree<'_, P>, level: usize, node: usize) -> Starts 
     Starts(starts)
 }
 
+/// The class that [`Spot::descend`] leads to.
+#[inline(always)]
+fn class_at(mut spot: Spot, levels: &[Vec<Starts>], greedy: bool) -> i32 {
+    let mut node = 0;
+    for level in levels.iter().rev() {
+        let Starts(starts @ [mass, ..]) = &level[node];
+        let scale = spot.scale(*mass);
+        let reached = |start: &f32| usize::from(spot.has_reached(*start, scale, greedy));
+        let child = starts.iter().map(reached).sum::<usize>() - reached(mass);
+        let end = starts.get(child + 1).map_or(*mass, |next| next.min(*mass));
+        spot = spot.within(if child == 0 { 0.0 } else { starts[child] }, end, scale);
+        node = node * FAN + child;
+    }
+    node as i32
+}
+
 /// Fills `output` with the row's draws with replacement.
 pub(super) fn pick<P: Real>(
     tree: &HostTree<'_, P>,
     key: Block,
+    strata: Option<Strata>,
     storage: Storage,
     output: &mut [MaybeUninit<u8>],
 ) {
@@ -77,11 +95,27 @@ pub(super) fn pick<P: Real>(
         widths(tree.entries.classes).into_iter().enumerate().map(of_level).collect();
     let temperature = tree.temperature;
     let valid = temperature.valid && levels[levels.len() - 1][0].0[0] > 0.0;
+    let draws = output.len() / storage.size();
     let groups = output.par_chunks_mut(TOGETHER * storage.size()).enumerate();
     groups.with_min_len(TASK / TOGETHER).for_each(|(group, output)| {
         let nodes =
             &mut [if valid { 0 } else { NO_CLASS }; TOGETHER][..output.len() / storage.size()];
-        for (level, starts) in levels.iter().enumerate().rev().filter(|_| valid) {
+        if let Some(strata) = strata.filter(|_| valid) {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (draw, node) in (group * TOGETHER..).zip(nodes.iter_mut()) {
+                        *node = class_at(
+                            Spot::new(key, draw, draws, strata),
+                            &levels,
+                            temperature.greedy,
+                        );
+                    }
+                },
+            );
+        }
+        for (level, starts) in levels.iter().enumerate().rev().filter(|_| valid && strata.is_none())
+        {
             vectorised(
                 #[inline(always)]
                 || {

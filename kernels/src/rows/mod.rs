@@ -18,6 +18,7 @@ mod race;
 mod shuffle;
 #[cfg(feature = "sobol")]
 mod sobol;
+mod strata;
 
 pub use bijection::Bijection;
 pub use categorical::{Categorical, RowOutput};
@@ -28,3 +29,4 @@ pub use orthogonal::Orthogonal;
 pub use shuffle::Shuffle;
 #[cfg(feature = "sobol")]
 pub use sobol::{Coordinates, MAX_DIMENSIONS, Sobol};
+pub use strata::{MAX_STRATA, Strata};

@@ -12,10 +12,8 @@ use cubecl::prelude::*;
 
 /// Units that keep a large GPU busy. They take more chunks each only once there are these.
 const BUSY_UNITS: usize = 1 << 18;
-/// Several chunks a unit share the set-up of Philox's keys and of Burn's divisions by strides.
+/// Several chunks a unit share the set-up of Philox's keys, of a seek, and of Burn's divisions by strides.
 const TURNS: usize = 4;
-/// The same, where a seek is costly.
-const SEEKING_TURNS: usize = 4;
 /// The fewest turns before a fold, which takes a second launch unless a row is one segment.
 const FOLDING_TURNS: usize = 8;
 /// With fewer chunks, small cubes reach more of a GPU's multiprocessors.
@@ -116,10 +114,10 @@ impl Route {
         let busy_turns = chunks / BUSY_UNITS;
         let turns = match (folds, demands.seeks_once) {
             (true, _) => busy_turns.max(FOLDING_TURNS),
-            (false, true) => busy_turns.clamp(1, SEEKING_TURNS),
-            (false, false) => busy_turns.clamp(1, TURNS.div_ceil(if strided { lanes } else { 1 })),
+            (false, true) => busy_turns.clamp(1, TURNS),
+            (false, false) => busy_turns.clamp(1, TURNS.div_ceil(lanes)),
         };
-        let cube_units = if chunks < FEW_CHUNKS && !folds { PLANE_UNITS } else { CUBE_UNITS };
+        let cube_units = if chunks < FEW_CHUNKS && !folds { 2 * PLANE_UNITS } else { CUBE_UNITS };
         let units = match (strided, one_row) {
             (true, _) => 1,
             (false, true) => cube_units,

@@ -1,11 +1,13 @@
-//! Distributions of integers. Gradients do not flow to their parameters.
+//! Distributions of integers. Gradients do not flow from their draws.
 
 mod bits;
 pub(super) mod counts;
+mod logits;
 mod rademacher;
 mod uniform_int;
 
-pub use {bits::Bits, rademacher::Rademacher, uniform_int::UniformInt};
+pub(crate) use uniform_int::{Bounds, bound};
+pub use {bits::Bits, logits::Logits, rademacher::Rademacher, uniform_int::UniformInt};
 
 use super::{
     arguments::{Argument, Arguments, Numbers},
@@ -86,6 +88,13 @@ fn spread(n: f64, p: f64) -> (f64, f64) {
     (variance, reach(n * p, variance).min(n))
 }
 
+/// Checks a number of trials that stands beside a tensor.
+fn check_trials(arguments: &Arguments) -> Result<()> {
+    let n = arguments.number(0).unwrap_or(0.0);
+    let exact = n.fract() == 0.0 && n <= 2f64.powi(30);
+    require("n", n, exact, "a whole number of at most 2^30, beside a tensor").map(drop)
+}
+
 impl<K: Numeric> Distribution<K> for Binomial {}
 
 impl Family for Binomial {
@@ -119,10 +128,7 @@ impl Family for Binomial {
     }
 
     fn plan_tensors(&self, target: &Target) -> Result<Plan> {
-        if let Some(n) = self.0.number(0) {
-            let exact = n.fract() == 0.0 && n <= 2f64.powi(30);
-            require("n", n, exact, "a whole number of at most 2^30, beside a tensor")?;
-        }
+        check_trials(&self.0)?;
         self.0.plan_in::<Self::Formula, f32>(counts(target.dtype)?, target)
     }
 }

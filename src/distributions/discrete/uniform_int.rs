@@ -32,10 +32,10 @@ use burn_rng_kernels::__private::families::discrete::integer::*;
 /// assert!(places.lower(lengths).all().into_scalar::<bool>());
 /// ```
 #[derive(Clone, Debug)]
-pub struct UniformInt(Bounds);
+pub struct UniformInt(pub(crate) Bounds);
 
 #[derive(Clone, Debug)]
-enum Bounds {
+pub(crate) enum Bounds {
     Numbers(i128, i128),
     Mixed([Argument; 2]),
 }
@@ -97,7 +97,11 @@ fn plan_numbers(low: i128, high: i128, dtype: DType) -> Result<Plan> {
 }
 
 /// A bound as a tensor of the target's shape and dtype.
-fn bound(name: &'static str, given: &Argument, target: &Target) -> Result<DispatchTensor> {
+pub(crate) fn bound(
+    name: &'static str,
+    given: &Argument,
+    target: &Target,
+) -> Result<DispatchTensor> {
     let dtype = target.dtype;
     let tensor = match &given.0 {
         Given::Tensor(tensor) => tensor.clone().named(name),

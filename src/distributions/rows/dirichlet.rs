@@ -31,7 +31,7 @@ const MAX_LEN: usize = 1 << 24;
 /// assert!((mixtures.sum_dim(1) - 1.0).abs().max().into_scalar::<f32>() < 1e-6);
 /// ```
 #[derive(Clone, Debug)]
-pub struct Dirichlet(TensorParameter);
+pub struct Dirichlet(pub(crate) TensorParameter);
 
 impl Dirichlet {
     /// `concentration` broadcasts to the draw's shape, whose rows have at most 2^24 components. An
@@ -49,9 +49,12 @@ impl Planner for Dirichlet {
         Some(self.0.dtype())
     }
 
-    fn gradient(&self) -> Option<Gradient> {
-        let parameters = self.0.is_tracked().then(|| vec![self.0.given()])?;
-        Some(Gradient { rule: Rule::Dirichlet, parameters })
+    fn gradient(&self, target: &Target) -> Result<Option<Gradient>> {
+        let gradient = || {
+            let rule = Rule::Dirichlet(Plan::of(self, &target.widened()?)?);
+            Ok(Gradient { rule, parameters: vec![self.0.given()] })
+        };
+        self.0.is_tracked().then(gradient).transpose()
     }
 
     fn plan(&self, target: &Target) -> Result<Plan> {

@@ -29,8 +29,8 @@ use burn_rng_kernels::__private::rows::RowOutput;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Multinomial {
-    n: f64,
-    classes: Categorical,
+    pub(crate) n: f64,
+    pub(crate) classes: Categorical,
 }
 
 impl Multinomial {
@@ -40,7 +40,7 @@ impl Multinomial {
     ///
     /// If `n` is above 2^24.
     pub fn from_weights<const D: usize>(n: u64, weights: Tensor<D>) -> Result<Self> {
-        Self::of(n, Categorical::from_weights(weights.without_autodiff()))
+        Self::of(n, Categorical::from_weights(weights))
     }
 
     /// Chances in proportion to `exp(logits)`.
@@ -49,7 +49,7 @@ impl Multinomial {
     ///
     /// If `n` is above 2^24.
     pub fn from_logits<const D: usize>(n: u64, logits: Tensor<D>) -> Result<Self> {
-        Self::of(n, Categorical::from_logits(logits.without_autodiff()))
+        Self::of(n, Categorical::from_logits(logits))
     }
 
     fn of(n: u64, classes: Categorical) -> Result<Self> {

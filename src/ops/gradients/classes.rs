@@ -16,7 +16,7 @@ use burn::{
 };
 
 /// The score of a class without a chance. It is finite, so that no difference is NaN.
-const NEVER: f64 = -1e30;
+pub(crate) const NEVER: f64 = -1e30;
 /// Below this temperature a row is greedy. A weight this far below the greatest stands for 0.
 const TINY: f64 = 1e-30;
 
@@ -66,10 +66,7 @@ impl TrackedLogProbs {
                 let found = none.clone().bool_not().int();
                 let none_taken = Tensor::<2, Int>::zeros(scores.shape(), &self.device);
                 let taken = none_taken.scatter(1, classes, found, IndexingUpdateOp::Add);
-                ln_sums_from_each(
-                    own.clone(),
-                    ln_sum(scores.mask_fill(taken.greater_elem(0), NEVER)),
-                )
+                ln_totals_left(own.clone(), scores.mask_fill(taken.greater_elem(0), NEVER))
             }
         };
         let change = nudge((own - totals).mask_fill(none, 0.0)).cast(DType::F32);
@@ -131,10 +128,10 @@ fn ln_sum(scores: Rows) -> Rows {
     (scores - peaks.clone()).exp().sum_dim(1).log() + peaks
 }
 
-/// For each column, `ln Σ exp` of it, all later ones and `rest`. No one shift would keep all these sums in range.
-fn ln_sums_from_each(scores: Rows, rest: Rows) -> Rows {
+/// For each column, `ln Σ exp` of it, all later ones and all of `rest`. No one shift would keep these sums in range.
+pub(crate) fn ln_totals_left(scores: Rows, rest: Rows) -> Rows {
     let [rows, len] = scores.dims();
-    let mut sums = Tensor::cat(vec![scores, rest], 1);
+    let mut sums = Tensor::cat(vec![scores, ln_sum(rest)], 1);
     for step in (0..=len.ilog2()).map(|doublings| 1 << doublings) {
         let padding = Tensor::full([rows, step], NEVER, (&sums.device(), sums.dtype()));
         let later = Tensor::cat(vec![sums.clone().narrow(1, step, len + 1 - step), padding], 1);

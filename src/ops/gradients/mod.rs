@@ -1,30 +1,31 @@
 //! Gradients of draws in their tensor parameters.
 //!
-//! A kernel draws the values outside autodiff, so they are the same with and without it. Each tracked
-//! parameter then adds a term that is 0, and whose derivative is the value's slope in that parameter.
+//! A kernel draws the values outside autodiff, so they are the same with and without it. The backward pass draws
+//! their slopes from the same words. Where it has no node of its own, each tracked parameter instead adds a term that
+//! is 0, and whose derivative is the slope.
 
 mod classes;
 mod dirichlet;
+mod elements;
 
-pub(crate) use classes::TrackedLogProbs;
+pub(crate) use classes::{NEVER, TrackedLogProbs, ln_totals_left};
+pub(crate) use elements::{connect_elements, flat};
 
 use crate::{
     Result,
     backends::{self, adopt},
-    draw::{Gradient, Job, Plan, Planner, Rule, Target},
+    draw::{Gradient, Job, Plan, Planner, Rule, Slope, Target},
 };
 use burn::{
     backend::{Dispatch, DispatchTensor, TensorMetadata, ops::FloatTensorOps},
-    tensor::{Shape, Tensor},
+    tensor::Tensor,
 };
 
-/// A draw whose parameters are tracked. Whatever its rank, its tensors are handled as rows.
+/// A draw whose parameters are tracked.
 pub(crate) struct Tracked {
     gradient: Gradient,
     /// The draw's target, in the precision that it is computed in.
     wide: Target,
-    /// In that precision, the slopes in each parameter. For a Dirichlet draw, it is the draw itself.
-    plans: Vec<Plan>,
 }
 
 type Rows = Tensor<2>;
@@ -38,79 +39,77 @@ pub(crate) fn nudge<const D: usize>(x: Tensor<D>) -> Tensor<D> {
     finite.clone().detach() - finite
 }
 
+/// A tensor of any rank, as the rows along its last axis.
+pub(crate) fn rows(tensor: DispatchTensor) -> Rows {
+    let shape = tensor.shape();
+    let (&len, leading) = shape.split_last().unwrap_or((&1, &[]));
+    Tensor::from_dispatch(Dispatch::float_reshape(tensor, [leading.iter().product(), len].into()))
+}
+
+/// It is cast first, so that a half-precision parameter's gradient is summed in full precision.
+fn expanded(parameter: &DispatchTensor, wide: &Target) -> DispatchTensor {
+    let cast = match parameter.dtype() == wide.dtype {
+        true => parameter.clone(),
+        false => Dispatch::float_cast(parameter.clone(), wide.dtype.into()),
+    };
+    if cast.shape() == wide.shape { cast } else { Dispatch::float_expand(cast, wide.shape.clone()) }
+}
+
+fn on_same_words(job: &Job, plan: &Plan, wide: &Target) -> DispatchTensor {
+    backends::run(job.with(plan, wide.clone()), plan.inputs.clone(), None)
+}
+
 impl Tracked {
     /// `None` if no parameter is tracked.
     pub(crate) fn of(distribution: &impl Planner, target: &Target) -> Result<Option<Self>> {
-        let Some(gradient) = distribution.gradient() else { return Ok(None) };
+        let Some(gradient) = distribution.gradient(target)? else { return Ok(None) };
         check_parameters(&gradient.parameters, target)?;
         target.backend.check_arithmetic(&target.device, target.dtype)?;
         let wide = target.widened()?;
         wide.check_copies(COPIES)?;
-        let plans = match &gradient.rule {
-            Rule::Slopes(slopes) => slopes.iter().map(|slope| Plan::of(&**slope, &wide)).collect(),
-            Rule::Dirichlet => Plan::of(distribution, &wide).map(|plan| vec![plan]),
-        };
-        Ok(Some(Self { gradient, plans: plans?, wide }))
+        Ok(Some(Self { gradient, wide }))
     }
 
-    /// `drawn`, which `job` made, with gradients to the parameters.
-    pub(crate) fn connect(&self, job: &Job, drawn: DispatchTensor) -> DispatchTensor {
-        if self.wide.bytes() == 0 {
-            return self.connect_empty(drawn);
+    /// Runs `job`, with gradients to the parameters.
+    pub(crate) fn run(self, job: Job, inputs: Vec<DispatchTensor>) -> DispatchTensor {
+        let Self { gradient: Gradient { rule, parameters }, wide } = self;
+        let drawn = backends::run(job.clone(), inputs, None);
+        if wide.bytes() == 0 {
+            return elements::connect_empty(drawn, &parameters);
         }
-        let (dtype, drawn) = (drawn.dtype(), self.rows(drawn));
-        let on_same_words = |plan: &Plan| {
-            self.rows(backends::run(job.with(plan, self.wide.clone()), plan.inputs.clone(), None))
-        };
-        let terms = self.gradient.parameters.iter().zip(&self.plans).map(|(parameter, plan)| {
-            let parameter = self.expanded(parameter);
-            match self.gradient.rule {
-                Rule::Slopes(_) => {
-                    adopt(on_same_words(plan), &parameter.device()) * nudge(parameter)
-                }
-                Rule::Dirichlet if dtype == self.wide.dtype => {
-                    dirichlet::change(drawn.clone(), parameter, &self.wide)
-                }
-                Rule::Dirichlet => dirichlet::change(on_same_words(plan), parameter, &self.wide),
+        let change = match rule {
+            Rule::Slopes(slopes) => {
+                let target = wide.clone();
+                return connect_elements(drawn, &parameters, &target, move |factor| {
+                    let scaled = |slope| {
+                        Dispatch::float_mul(drawn_slope(slope, &job, &wide), factor.clone())
+                    };
+                    slopes.iter().map(scaled).collect()
+                });
             }
-        });
-        let change = terms.reduce(|a, b| a + b).expect("a gradient has a tracked parameter");
-        let connected = adopt(drawn, &change.device()) - change.cast(dtype);
-        Dispatch::float_reshape(connected.into_dispatch(), self.wide.shape.clone())
-    }
-
-    /// Every gradient is 0. A sum along an empty axis could still fill memory with the others.
-    fn connect_empty(&self, drawn: DispatchTensor) -> DispatchTensor {
-        let flat = |tensor: &DispatchTensor| {
-            let len = tensor.shape().num_elements();
-            Tensor::<1>::from_dispatch(Dispatch::float_reshape(tensor.clone(), [len].into()))
+            Rule::Dirichlet(plan) => {
+                let exact = drawn.dtype() == wide.dtype;
+                let shares = if exact { drawn.clone() } else { on_same_words(&job, &plan, &wide) };
+                dirichlet::change(rows(shares), rows(expanded(&parameters[0], &wide)), &wide)
+            }
+            Rule::Change(plan, change) => change(rows(on_same_words(&job, &plan, &wide))),
         };
-        let tracked = self.gradient.parameters.iter().map(flat);
-        let connected = tracked.fold(flat(&drawn), |empty, parameter| {
-            let device = parameter.device();
-            adopt(empty, &device) + parameter.sum().cast(drawn.dtype())
-        });
-        Dispatch::float_reshape(connected.into_dispatch(), self.wide.shape.clone())
-    }
-
-    fn row_shape(&self) -> Shape {
-        let (&len, leading) = self.wide.shape.split_last().unwrap_or((&1, &[]));
-        [leading.iter().product(), len].into()
-    }
-
-    fn rows(&self, tensor: DispatchTensor) -> Rows {
-        Tensor::from_dispatch(Dispatch::float_reshape(tensor, self.row_shape()))
-    }
-
-    fn expanded(&self, parameter: &DispatchTensor) -> Rows {
-        // Cast first, so that a half-precision parameter's gradient is summed in full precision.
-        let wide = Dispatch::float_cast(parameter.clone(), self.wide.dtype.into());
-        self.rows(Dispatch::float_expand(wide, self.wide.shape.clone()))
+        let dtype = drawn.dtype();
+        let connected = adopt(rows(drawn), &change.device()) - change.cast(dtype);
+        Dispatch::float_reshape(connected.into_dispatch(), wide.shape)
     }
 }
 
+fn drawn_slope(slope: &Slope, job: &Job, wide: &Target) -> DispatchTensor {
+    let terms = slope.iter().map(|&(weight, ref plan)| {
+        let term = on_same_words(job, plan, wide);
+        if weight == 1.0 { term } else { Dispatch::float_mul_scalar(term, weight.into()) }
+    });
+    terms.reduce(Dispatch::float_add).expect("a slope has a term")
+}
+
 /// Refuses parameters that Burn's arithmetic cannot join to this target.
-fn check_parameters(parameters: &[DispatchTensor], target: &Target) -> Result<()> {
+pub(crate) fn check_parameters(parameters: &[DispatchTensor], target: &Target) -> Result<()> {
     // Burn panics where two checkpointing strategies meet.
     #[cfg(feature = "autodiff")]
     {

@@ -109,6 +109,10 @@ fn calls() -> Vec<(Fate, &'static str, Call)> {
             mapped(RiemannLiouville::new(0.3)?, x.clone()),
             mapped(BrownianMotion::new([1.0, 2.0, 3.0, 4.0])?, x.clone()),
             mapped(MultivariateNormal::from_factor([1.0; 4], [[1.0, 2.0, 3.0, 4.0]; 4])?, x.clone()),
+            paths(Fgn::per_path(x.clone()), &x),
+            paths(Fbm::per_path(x.clone()), &x),
+            paths(Fgn::new(0.5)?.with_exponents(x.clone())?, &x),
+            paths(Fbm::new(0.5)?.with_exponents(x.clone())?, &x),
         ]
         Constant: [
             drawn(Bernoulli::per_element(x.clone()), &x),
@@ -127,10 +131,6 @@ fn calls() -> Vec<(Fate, &'static str, Call)> {
         ]
         Refused: [
             drawn(Custom::<Lomax>::per_element([x.clone()]), &x),
-            paths(Fgn::per_path(x.clone()), &x),
-            paths(Fbm::per_path(x.clone()), &x),
-            paths(Fgn::new(0.5)?.with_exponents(x.clone())?, &x),
-            paths(Fbm::new(0.5)?.with_exponents(x.clone())?, &x),
         ]
     }
 }

@@ -4,6 +4,7 @@ mod classes;
 mod edges;
 mod implicit;
 mod inputs;
+mod processes;
 
 use crate::{
     laws::assert_continuous,

@@ -168,6 +168,14 @@ fn later_draws(device: &Device) -> Vec<Vec<f64>> {
     draws.push(floats(h().random_round(DType::F16, key)));
     draws.push(draw(&Normal::new(1.0, 2.0).unwrap(), &zeros, device));
     draws.extend(monte_carlo_draws(device));
+    draws.extend(floats_of![
+        TanhNormal::new(1.0, 2.0).unwrap(),
+        Bernoulli::from_logits(h()),
+        Binomial::from_logits(9, h()),
+        MultivariateNormal::from_cholesky(h(), Tensor::<2>::full([3, 3], 0.5, device)).unwrap(),
+    ]);
+    draws.push(draw(&Categorical::from_weights(h()).systematic(), key, device));
+    draws.push(floats(Laplace::per_element(2.0, h()).log_prob(h()).unwrap()));
     draws
 }
 
@@ -217,10 +225,17 @@ fn inner_draws(device: &Device) {
         Categorical::from_logits(logits).draw_with_log_probs([2, 2, 3], key, device).unwrap();
         device.sync().unwrap();
     }
-    draw::<burn::tensor::Float>(&Gamma::per_element(tracked(), plain()), key, device);
-    draw(&Beta::per_element(tracked(), plain()), key, device);
-    draw(&Dirichlet::new(tracked()), key, device);
-    draw(&TruncatedNormal::per_element(plain(), plain(), tracked(), plain()), key, device);
+    fn with_slopes(law: impl Distribution<burn::tensor::Float>, key: Key, device: &Device) {
+        let _gradients = Tensor::<3>::random_with([2, 2, 3], &law, key, device).sum().backward();
+        device.sync().unwrap();
+    }
+    with_slopes(Gamma::per_element(tracked(), plain()), key, device);
+    with_slopes(Beta::per_element(tracked(), plain()), key, device);
+    with_slopes(Dirichlet::new(tracked()), key, device);
+    with_slopes(TruncatedNormal::per_element(plain(), plain(), tracked(), plain()), key, device);
+    with_slopes(Fbm::per_path(Tensor::<2>::full([2, 2], 0.5, device).require_grad()), key, device);
+    let factor = Tensor::<2>::full([3, 3], 0.5, device);
+    floats(MultivariateNormal::from_cholesky(plain(), factor).unwrap().log_prob(plain()).unwrap());
 }
 
 fn draw<K: burn::tensor::kind::Autodiff>(

@@ -1,7 +1,7 @@
 //! One gamma value's share of two.
 
 use super::{
-    gamma::{fall, try_gamma},
+    gamma::{divergence_of_shapes, fall, standard_entropy, try_gamma},
     quantile_slope::{logit_slope, unsaturated},
 };
 use crate::families::{prelude::*, samplers::more_words};
@@ -43,6 +43,63 @@ impl Formula for Beta {
             -x * rest * logit_slope::<F>(other, own)
         }
     }
+}
+
+impl Density for Beta {
+    fn log_prob<'a>(x: Expr<'a>, [alpha, beta, ..]: Terms<'a>) -> Expr<'a> {
+        let (total, lost) = alpha.exact_sum(beta);
+        let (excess, over_alpha, over_beta) =
+            (x.mul_add(total, -alpha) + x * lost, total / alpha, total / beta);
+        let (ln_share, ln_rest) = ((x * over_alpha).ln(), ((1.0 - x) * over_beta).ln());
+        let powers = ln_power(alpha, excess, ln_share) + ln_power(beta, -excess, ln_rest);
+        let ln_peak = 0.5 * ((over_alpha * over_beta).ln() + total.ln()) - LN_ROOT_TAU;
+        // These slopes take under half the steps of the chain rule's.
+        (powers + ln_peak + total.stirling() - alpha.stirling() - beta.stirling())
+            .held()
+            .with_slope(alpha, ln_share - alpha.digamma_rest() + total.digamma_rest())
+            .with_slope(beta, ln_rest - beta.digamma_rest() + total.digamma_rest())
+            .with_slope(x, (alpha - 1.0).over(x) - (beta - 1.0).over(1.0 - x))
+            .supported(x.at_least(0.0) & x.at_most(1.0))
+    }
+
+    fn mean([alpha, beta, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(alpha / (alpha + beta))
+    }
+
+    fn variance([alpha, beta, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        let total = alpha + beta;
+        Some(alpha / total * (beta / total) / (total + 1.0))
+    }
+
+    fn entropy([alpha, beta, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(
+            standard_entropy(alpha) + standard_entropy(beta)
+                - standard_entropy(alpha + beta)
+                - (alpha + beta).digamma(),
+        )
+    }
+
+    fn kl<'a>(
+        [alpha, beta, ..]: Terms<'a>,
+        [other_alpha, other_beta, ..]: Terms<'a>,
+    ) -> Option<Expr<'a>> {
+        let totals = [alpha + beta, other_alpha + other_beta];
+        Some(
+            divergence_of_shares([alpha, other_alpha], totals)
+                + divergence_of_shares([beta, other_beta], totals)
+                - divergence_of_shapes(totals[0], totals[1]),
+        )
+    }
+}
+
+/// A component's term in the divergence between two beta or Dirichlet distributions, from its two shapes and their totals.
+pub(crate) fn divergence_of_shares<'a>(
+    [own, other]: [Expr<'a>; 2],
+    totals: [Expr<'a>; 2],
+) -> Expr<'a> {
+    let ratio = totals[1] / totals[0];
+    divergence_of_shapes(own, other)
+        + deviance(other, own.mul_add(ratio, -other), (own * ratio).ln_over(other))
 }
 
 /// A Dirichlet share is a beta value against the rest. This is its slope in its concentration, over the rest's share.

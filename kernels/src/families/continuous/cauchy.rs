@@ -1,6 +1,7 @@
 //! A cotangent with a random sign. Measuring the angle from the pole keeps the tails accurate.
 
 use crate::{families::prelude::*, math::intrinsics::negated_if_odd};
+use std::f64::consts::PI;
 
 pub struct Cauchy;
 
@@ -21,6 +22,42 @@ impl Formula for Cauchy {
     #[inline(always)]
     fn slope<F: Real>(_x: F, noise: Noise<F>, _p: Parameters<F>, #[comptime] which: usize) -> F {
         of_two::<F>(constant::<F>(1.0), standard::<F>(noise), which)
+    }
+}
+
+impl Density for Cauchy {
+    fn log_prob<'a>(x: Expr<'a>, [loc, scale, ..]: Terms<'a>) -> Expr<'a> {
+        -(x - loc).ln_1p_square_over(scale) - scale.ln() - PI.ln()
+    }
+
+    fn mean([loc, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(loc.constant(f64::NAN))
+    }
+
+    fn variance([loc, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(loc.constant(f64::INFINITY))
+    }
+
+    fn entropy([_, scale, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(scale.ln() + (4.0 * PI).ln())
+    }
+
+    fn cdf<'a>(x: Expr<'a>, [loc, scale, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        Some(((x - loc) / scale).cauchy_cdf())
+    }
+
+    fn icdf<'a>(level: Expr<'a>, [loc, scale, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        Some(((level - 0.5).sin_pi() / level.min(1.0 - level).sin_pi()).mul_add(scale, loc))
+    }
+
+    fn kl<'a>(
+        [loc, scale, ..]: Terms<'a>,
+        [other_loc, other_scale, ..]: Terms<'a>,
+    ) -> Option<Expr<'a>> {
+        let unit = 2.0 * scale.sqrt() * other_scale.sqrt();
+        Some(
+            (((scale - other_scale) / unit).square() + ((loc - other_loc) / unit).square()).ln_1p(),
+        )
     }
 }
 

@@ -23,3 +23,33 @@ impl Formula for ChiSquared {
         Gamma::slope::<F>(x, noise, p.with(p.a * half, constant::<F>(2.0)), 0usize) * half
     }
 }
+
+impl Density for ChiSquared {
+    fn log_prob<'a>(x: Expr<'a>, own: Terms<'a>) -> Expr<'a> {
+        Gamma::log_prob(x, as_gamma(own))
+    }
+
+    fn mean([df, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(df)
+    }
+
+    fn variance([df, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(2.0 * df)
+    }
+
+    fn entropy(own: Terms<'_>) -> Option<Expr<'_>> {
+        Gamma::entropy(as_gamma(own))
+    }
+
+    fn cdf<'a>(x: Expr<'a>, own: Terms<'a>) -> Option<Expr<'a>> {
+        Gamma::cdf(x, as_gamma(own))
+    }
+
+    fn kl<'a>(own: Terms<'a>, other: Terms<'a>) -> Option<Expr<'a>> {
+        Gamma::kl(as_gamma(own), as_gamma(other))
+    }
+}
+
+fn as_gamma([df, zero, ..]: Terms<'_>) -> Terms<'_> {
+    [0.5 * df, df.constant(2.0), zero, zero]
+}

@@ -28,3 +28,33 @@ impl Formula for Exponential {
         -x / p.a
     }
 }
+
+impl Density for Exponential {
+    fn log_prob<'a>(x: Expr<'a>, [rate, ..]: Terms<'a>) -> Expr<'a> {
+        (rate.ln() - rate * x).supported(x.at_least(0.0))
+    }
+
+    fn mean([rate, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(1.0 / rate)
+    }
+
+    fn variance([rate, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some((1.0 / rate).square())
+    }
+
+    fn entropy([rate, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(1.0 - rate.ln())
+    }
+
+    fn cdf<'a>(x: Expr<'a>, [rate, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        Some(-(-rate * x.max(0.0)).exp_m1())
+    }
+
+    fn icdf<'a>(level: Expr<'a>, [rate, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        Some(-(-level).ln_1p() / rate)
+    }
+
+    fn kl<'a>([rate, ..]: Terms<'a>, [other_rate, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        Some(other_rate / rate - 1.0 - other_rate.ln_over(rate))
+    }
+}

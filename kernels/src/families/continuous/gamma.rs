@@ -1,6 +1,6 @@
 //! Gamma values, by Marsaglia and Tsang's rejection (2000).
 
-use super::quantile_slope::{ln_gamma_slope, unsaturated};
+use super::{gamma_slope::ln_gamma_slope, quantile_slope::unsaturated};
 use crate::{
     families::{
         prelude::*,
@@ -36,6 +36,66 @@ impl Formula for Gamma {
             x / p.b
         }
     }
+}
+
+impl Density for Gamma {
+    fn log_prob<'a>(x: Expr<'a>, [shape, scale, ..]: Terms<'a>) -> Expr<'a> {
+        let excess = shape.mul_add(-scale, x) / scale;
+        // A saturated value over a large mean would underflow.
+        let lift = x.below(1e-20).select(1e20, 1.0);
+        let ln_ratio = (x * lift / (shape * scale)).min(x.by_precision([1e38, 1e308])).ln()
+            - x.below(1e-20).select(1e20f64.ln(), 0.0);
+        let ln_peak = -(scale * shape.sqrt()).ln() - shape.stirling() - LN_ROOT_TAU;
+        // These slopes take under half the steps of the chain rule's.
+        (ln_power(shape, excess, ln_ratio) + ln_peak)
+            .held()
+            .with_slope(shape, ln_ratio - shape.digamma_rest())
+            .with_slope(scale, excess / scale)
+            .with_slope(x, (shape - 1.0).over(x) - 1.0 / scale)
+            .supported(x.at_least(0.0))
+    }
+
+    fn mean([shape, scale, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(shape * scale)
+    }
+
+    fn variance([shape, scale, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(shape * scale * scale)
+    }
+
+    fn entropy([shape, scale, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(standard_entropy(shape) + scale.ln())
+    }
+
+    fn cdf<'a>(x: Expr<'a>, [shape, scale, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        Some(
+            x.above(0.0).select(gamma_cdf(shape, x / scale, shape.mul_add(-scale, x) / scale), 0.0),
+        )
+    }
+
+    fn kl<'a>(
+        [shape, scale, ..]: Terms<'a>,
+        [other_shape, other_scale, ..]: Terms<'a>,
+    ) -> Option<Expr<'a>> {
+        let mean = shape * scale;
+        let excess = (other_shape.mul_add(-other_scale, mean) + shape.mul_add(scale, -mean).held())
+            / other_scale;
+        Some(
+            divergence_of_shapes(shape, other_shape)
+                + deviance(other_shape, excess, mean.ln_over(other_shape * other_scale)),
+        )
+    }
+}
+
+/// The entropy at a scale of 1.
+pub(crate) fn standard_entropy(shape: Expr<'_>) -> Expr<'_> {
+    0.5 * shape.ln() + shape.stirling() - (shape - 1.0) * shape.digamma_rest() + LN_ROOT_TAU
+}
+
+/// The divergence between two gamma distributions of one mean.
+pub(crate) fn divergence_of_shapes<'a>(own: Expr<'a>, other: Expr<'a>) -> Expr<'a> {
+    (own - other) * own.digamma_rest() + 0.5 * own.ln_over(other) + other.stirling()
+        - own.stirling()
 }
 
 /// Boosts count in this unit, which keeps them finite for the least shape. As a power of two it rounds nothing.

@@ -1,6 +1,7 @@
 //! The negated logarithm of an exponential value.
 
 use crate::families::prelude::*;
+use std::f64::consts::PI;
 
 pub struct Gumbel;
 
@@ -20,6 +21,46 @@ impl Formula for Gumbel {
     #[inline(always)]
     fn slope<F: Real>(_x: F, noise: Noise<F>, _p: Parameters<F>, #[comptime] which: usize) -> F {
         of_two::<F>(constant::<F>(1.0), standard::<F>(noise), which)
+    }
+}
+
+impl Density for Gumbel {
+    fn log_prob<'a>(x: Expr<'a>, [loc, scale, ..]: Terms<'a>) -> Expr<'a> {
+        let z = (x - loc) / scale;
+        -z - (-z).exp() - scale.ln()
+    }
+
+    fn mean([loc, scale, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(scale.mul_add(EULER, loc))
+    }
+
+    fn variance([_, scale, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some((PI * scale).square() / 6.0)
+    }
+
+    fn entropy([_, scale, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(scale.ln() + (1.0 + EULER))
+    }
+
+    fn cdf<'a>(x: Expr<'a>, [loc, scale, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        let z = (x - loc) / scale;
+        Some((-(-z.max(-80.0)).exp()).exp())
+    }
+
+    fn icdf<'a>(level: Expr<'a>, [loc, scale, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        Some(loc - scale * (-level.ln()).ln())
+    }
+
+    fn kl<'a>(
+        [loc, scale, ..]: Terms<'a>,
+        [other_loc, other_scale, ..]: Terms<'a>,
+    ) -> Option<Expr<'a>> {
+        let (ratio, shift) = (scale / other_scale, (loc - other_loc) / other_scale);
+        Some(
+            EULER * (ratio - 1.0) - ratio.ln()
+                + shift
+                + ((ratio + 1.0).ln_gamma() - shift).exp_m1(),
+        )
     }
 }
 

@@ -1,6 +1,7 @@
 //! An exponential value with a random sign.
 
 use crate::{families::prelude::*, math::intrinsics::negated_if_odd};
+use std::f64::consts::LN_2;
 
 pub struct Laplace;
 
@@ -20,6 +21,43 @@ impl Formula for Laplace {
     #[inline(always)]
     fn slope<F: Real>(_x: F, noise: Noise<F>, _p: Parameters<F>, #[comptime] which: usize) -> F {
         of_two::<F>(constant::<F>(1.0), standard::<F>(noise), which)
+    }
+}
+
+impl Density for Laplace {
+    fn log_prob<'a>(x: Expr<'a>, [loc, scale, ..]: Terms<'a>) -> Expr<'a> {
+        -((x - loc) / scale).abs() - scale.ln() - LN_2
+    }
+
+    fn mean([loc, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(loc)
+    }
+
+    fn variance([_, scale, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(2.0 * scale.square())
+    }
+
+    fn entropy([_, scale, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(scale.ln() + (1.0 + LN_2))
+    }
+
+    fn cdf<'a>(x: Expr<'a>, [loc, scale, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        let z = (x - loc) / scale;
+        let tail = 0.5 * (-z.abs()).exp();
+        Some(z.below(0.0).select(tail, 1.0 - tail))
+    }
+
+    fn icdf<'a>(level: Expr<'a>, [loc, scale, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        let fall = (2.0 * level.min(1.0 - level)).ln();
+        Some(level.below(0.5).select(fall, -fall).mul_add(scale, loc))
+    }
+
+    fn kl<'a>(
+        [loc, scale, ..]: Terms<'a>,
+        [other_loc, other_scale, ..]: Terms<'a>,
+    ) -> Option<Expr<'a>> {
+        let (ratio, distance) = (scale / other_scale, (loc - other_loc).abs());
+        Some(distance / other_scale + ratio * (-distance / scale).exp() - ratio.ln() - 1.0)
     }
 }
 

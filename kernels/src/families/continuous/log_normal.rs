@@ -35,3 +35,33 @@ impl Formula for LogNormal {
         of_two::<F>(x, x * noise.normal(0usize), which)
     }
 }
+
+impl Density for LogNormal {
+    fn log_prob<'a>(x: Expr<'a>, own: Terms<'a>) -> Expr<'a> {
+        (Normal::log_prob(x.ln(), own) - x.ln()).supported(x.above(0.0))
+    }
+
+    fn mean([mean, std, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some((mean + 0.5 * std.square()).exp())
+    }
+
+    fn variance([mean, std, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(-(-std.square()).exp_m1() * (2.0 * (mean + std.square())).exp())
+    }
+
+    fn entropy(own: Terms<'_>) -> Option<Expr<'_>> {
+        Some(Normal::entropy(own)? + own[0])
+    }
+
+    fn cdf<'a>(x: Expr<'a>, own: Terms<'a>) -> Option<Expr<'a>> {
+        Some(x.above(0.0).select(Normal::cdf(x.ln(), own)?, 0.0))
+    }
+
+    fn icdf<'a>(level: Expr<'a>, own: Terms<'a>) -> Option<Expr<'a>> {
+        Some(Normal::icdf(level, own)?.exp())
+    }
+
+    fn kl<'a>(own: Terms<'a>, other: Terms<'a>) -> Option<Expr<'a>> {
+        Normal::kl(own, other)
+    }
+}

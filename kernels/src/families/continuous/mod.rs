@@ -13,6 +13,7 @@ pub mod normal;
 pub mod pareto;
 pub mod rayleigh;
 pub mod student_t;
+pub mod tanh_normal;
 pub mod triangular;
 pub mod truncated_normal;
 pub mod uniform;
@@ -20,4 +21,5 @@ pub mod von_mises;
 pub mod wald;
 pub mod weibull;
 
+pub(crate) mod gamma_slope;
 mod quantile_slope;

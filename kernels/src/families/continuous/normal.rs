@@ -23,3 +23,37 @@ impl Formula for Normal {
         of_two::<F>(constant::<F>(1.0), noise.normal(0usize), which)
     }
 }
+
+impl Density for Normal {
+    fn log_prob<'a>(x: Expr<'a>, [mean, std, ..]: Terms<'a>) -> Expr<'a> {
+        -0.5 * ((x - mean) / std).square() - std.ln() - LN_ROOT_TAU
+    }
+
+    fn mean([mean, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(mean)
+    }
+
+    fn variance([_, std, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(std.square())
+    }
+
+    fn entropy([_, std, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(std.ln() + (0.5 + LN_ROOT_TAU))
+    }
+
+    fn cdf<'a>(x: Expr<'a>, [mean, std, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        Some(((x - mean) / std).normal_cdf())
+    }
+
+    fn icdf<'a>(level: Expr<'a>, [mean, std, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        Some(level.normal_icdf().mul_add(std, mean))
+    }
+
+    fn kl<'a>(
+        [mean, std, ..]: Terms<'a>,
+        [other_mean, other_std, ..]: Terms<'a>,
+    ) -> Option<Expr<'a>> {
+        let (ratio, shift) = (std / other_std, (mean - other_mean) / other_std);
+        Some(0.5 * (ratio.mul_add(ratio, -1.0) + shift.square()) - ratio.ln())
+    }
+}

@@ -23,3 +23,43 @@ impl Formula for Pareto {
         of_two::<F>(-x / p.a * (noise.exponential(0usize) / p.a), x / p.b, which)
     }
 }
+
+impl Density for Pareto {
+    fn log_prob<'a>(x: Expr<'a>, [shape, scale, ..]: Terms<'a>) -> Expr<'a> {
+        (shape.ln_over(x) - shape * x.ln_over(scale)).supported(x.at_least(scale))
+    }
+
+    fn mean([shape, scale, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(shape.above(1.0).select(scale * (shape / (shape - 1.0)), f64::INFINITY))
+    }
+
+    fn variance([shape, scale, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(
+            shape
+                .above(2.0)
+                .select((scale / (shape - 1.0)).square() * (shape / (shape - 2.0)), f64::INFINITY),
+        )
+    }
+
+    fn entropy([shape, scale, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(scale.ln_over(shape) + 1.0 / shape + 1.0)
+    }
+
+    fn cdf<'a>(x: Expr<'a>, [shape, scale, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        Some(x.above(scale).select(-(-shape * x.ln_over(scale)).exp_m1(), 0.0))
+    }
+
+    fn icdf<'a>(level: Expr<'a>, [shape, scale, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        Some(scale * (-(-level).ln_1p() / shape).exp())
+    }
+
+    fn kl<'a>(
+        [shape, scale, ..]: Terms<'a>,
+        [other_shape, other_scale, ..]: Terms<'a>,
+    ) -> Option<Expr<'a>> {
+        let inside = other_shape * scale.ln_over(other_scale) - other_shape.ln_over(shape)
+            + other_shape / shape
+            - 1.0;
+        Some(scale.at_least(other_scale).select(inside, f64::INFINITY))
+    }
+}

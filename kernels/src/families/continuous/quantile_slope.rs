@@ -43,17 +43,6 @@ pub(super) fn unsaturated<F: Real>(value: F, shape: F, #[comptime] edge: f64) ->
     Part::<F> { ln: select(saturated, at_edge, ln::<F>(value)), shape }
 }
 
-/// The slope of a standard gamma value's logarithm in its shape.
-#[cube]
-#[inline(always)]
-pub(super) fn ln_gamma_slope<F: Real>(shape: F, log: F) -> F {
-    let large = exp::<F>((log + ln::<F>(shape)) * constant::<F>(-0.5));
-    let held = least::<F>(shape, constant::<F>(LARGE_SHAPE));
-    let start = select(shape > held, ln::<F>(held), log);
-    let exact = tail_integral::<F>(held, constant::<F>(1.0), start, -digamma::<F>(held), false);
-    select(shape > held, large, exact)
-}
-
 /// The slope of a beta value's logit in its own shape.
 #[cube]
 #[inline(always)]
@@ -63,52 +52,47 @@ pub(super) fn logit_slope<F: Real>(own: Part<F>, rest: Part<F>) -> F {
     let deviation = logit - ln::<F>(alpha / beta);
     let large =
         (constant::<F>(1.0) - deviation * constant::<F>(0.5) * (beta / (alpha + beta))) / alpha;
-    let exact = tail_integral::<F>(alpha, beta, logit, digamma_rise::<F>(alpha, beta), true);
+    let exact = tail_integral::<F>(alpha, beta, logit, digamma_rise::<F>(alpha, beta));
     select(least::<F>(alpha, beta) > constant::<F>(LARGE_SHAPE), large, exact)
 }
 
-/// A gamma value at its logarithm `s`, or a beta value `t` at its logit. The density of `s` is in proportion
+/// A beta value `t` at its logit `s`. The density of `s` is in proportion
 /// to `exp(α ln + β rest)`.
 #[derive(CubeType, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
 struct Place<F: Real> {
     /// `ln t`.
     ln: F,
-    /// `-t` for gamma, and `ln(1 - t)` for beta.
+    /// `ln(1 - t)`.
     rest: F,
 }
 
 #[cube]
 #[inline(always)]
-fn place<F: Real>(s: F, #[comptime] beta: bool) -> Place<F> {
-    if comptime!(beta) {
-        let (zero, soft) = (constant::<F>(0.0), ln_1p::<F>(exp::<F>(-size::<F>(s))));
-        Place::<F> { ln: least::<F>(s, zero) - soft, rest: least::<F>(-s, zero) - soft }
-    } else {
-        Place::<F> { ln: s, rest: -exp::<F>(s) }
-    }
+fn place<F: Real>(s: F) -> Place<F> {
+    let (zero, soft) = (constant::<F>(0.0), ln_1p::<F>(exp::<F>(-size::<F>(s))));
+    Place::<F> { ln: least::<F>(s, zero) - soft, rest: least::<F>(-s, zero) - soft }
 }
 
 /// The slope of `s` in `alpha`: the integral of the score `ln t + shift` times the density, over the density
 /// at `start`. Both tails give it, so this takes the one where the score keeps its sign, and nothing cancels.
 #[cube]
 #[inline(always)]
-fn tail_integral<F: Real>(alpha: F, beta: F, start: F, shift: F, #[comptime] is_beta: bool) -> F {
+fn tail_integral<F: Real>(alpha: F, beta: F, start: F, shift: F) -> F {
     let one = constant::<F>(1.0);
-    let first = place::<F>(start, is_beta);
+    let first = place::<F>(start);
     let direction = select(first.ln + shift > constant::<F>(0.0), one, -one);
-    let total = if comptime!(is_beta) { alpha + beta } else { one };
+    let total = alpha + beta;
     let mut s = start;
     let mut sum = constant::<F>(0.0);
     for _ in 0..MOST_PANELS {
-        let here = place::<F>(s, is_beta);
+        let here = place::<F>(s);
         if ln_density::<F>(alpha, beta, here, first) < constant::<F>(-FALL) {
             break;
         }
         // A panel spans a few e-foldings or deviations, and closes in on where the logarithm bends.
-        let ln_other = if comptime!(is_beta) { here.rest } else { constant::<F>(0.0) };
-        let rate = size::<F>(fma::<F>(alpha, exp::<F>(ln_other), -beta * exp::<F>(here.ln)));
-        let ln_bend = here.ln + ln_other + ln::<F>(select(total > one, total, one));
+        let rate = size::<F>(fma::<F>(alpha, exp::<F>(here.rest), -beta * exp::<F>(here.ln)));
+        let ln_bend = here.ln + here.rest + ln::<F>(select(total > one, total, one));
         let near = least::<F>(exp::<F>(ln_bend * constant::<F>(-0.5)), one) * constant::<F>(1.5);
         let room = select(ln_bend < constant::<F>(-3.0), ln_bend * constant::<F>(-0.5), near);
         let width =
@@ -116,10 +100,11 @@ fn tail_integral<F: Real>(alpha: F, beta: F, start: F, shift: F, #[comptime] is_
         let mut panel = constant::<F>(0.0);
         #[unroll]
         for point in 0..4usize {
-            let at = place::<F>(
-                fma::<F>(constant::<F>(comptime!(GAUSS[point].0)), direction * width, s),
-                is_beta,
-            );
+            let at = place::<F>(fma::<F>(
+                constant::<F>(comptime!(GAUSS[point].0)),
+                direction * width,
+                s,
+            ));
             let term = exp::<F>(ln_density::<F>(alpha, beta, at, first)) * size::<F>(at.ln + shift);
             panel = fma::<F>(term, constant::<F>(comptime!(GAUSS[point].1)), panel);
         }
@@ -133,22 +118,6 @@ fn tail_integral<F: Real>(alpha: F, beta: F, start: F, shift: F, #[comptime] is_
 #[inline(always)]
 fn ln_density<F: Real>(alpha: F, beta: F, at: Place<F>, unit: Place<F>) -> F {
     fma::<F>(alpha, at.ln - unit.ln, beta * (at.rest - unit.rest))
-}
-
-#[cube]
-#[inline(always)]
-fn digamma<F: Real>(x: F) -> F {
-    let mut shifted = x;
-    let mut sum = constant::<F>(0.0);
-    #[unroll]
-    for _ in 0..DIGAMMA_SHIFT {
-        sum += constant::<F>(1.0) / shifted;
-        shifted += constant::<F>(1.0);
-    }
-    let inverse = constant::<F>(1.0) / shifted;
-    let series =
-        fma::<F>(inverse * inverse, constant::<F>(-1.0 / 120.0), constant::<F>(1.0 / 12.0));
-    ln::<F>(shifted) - fma::<F>(fma::<F>(series, inverse, constant::<F>(0.5)), inverse, sum)
 }
 
 /// `ψ(x + rise) - ψ(x)`, with `rise` factored out of every term, so that a small one is not lost.

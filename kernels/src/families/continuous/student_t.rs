@@ -46,3 +46,31 @@ impl Formula for StudentT {
         t * (-growth * half / p.a)
     }
 }
+
+impl Density for StudentT {
+    fn log_prob<'a>(x: Expr<'a>, [df, ..]: Terms<'a>) -> Expr<'a> {
+        ln_peak(df) - 0.5 * (df + 1.0) * x.ln_1p_square_over(df.sqrt())
+    }
+
+    fn mean([df, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(df.above(1.0).select(0.0, f64::NAN))
+    }
+
+    fn variance([df, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(df.above(2.0).select(df / (df - 2.0), df.above(1.0).select(f64::INFINITY, f64::NAN)))
+    }
+
+    fn entropy([df, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        let half = 0.5 * df;
+        Some(
+            (half + 0.5) * ((1.0 / df).ln_1p() + (half + 0.5).digamma_rest() - half.digamma_rest())
+                - ln_peak(df),
+        )
+    }
+}
+
+/// The log-probability of 0.
+fn ln_peak(df: Expr<'_>) -> Expr<'_> {
+    let half = 0.5 * df;
+    half * (1.0 / df).ln_1p() + (half + 0.5).stirling() - half.stirling() - (0.5 + LN_ROOT_TAU)
+}

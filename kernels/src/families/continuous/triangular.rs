@@ -37,6 +37,43 @@ impl Formula for Triangular {
     }
 }
 
+impl Density for Triangular {
+    fn log_prob<'a>(x: Expr<'a>, [low, mode, high, ..]: Terms<'a>) -> Expr<'a> {
+        let falling = x.above(mode).select((high - x) / (high - mode), 1.0);
+        let height = x.below(mode).select((x - low) / (mode - low), falling);
+        (height.ln() - (0.5 * high - 0.5 * low).ln())
+            .supported(x.above(low) & x.below(high) | x.equals(mode))
+    }
+
+    fn go_together([low, mode, high, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(low.at_most(mode) & mode.at_most(high) & low.below(high))
+    }
+
+    fn mean([low, mode, high, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some((low + mode + high) / 3.0)
+    }
+
+    fn variance([low, mode, high, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(((mode - low).square() + (high - mode).square() + (high - low).square()) / 36.0)
+    }
+
+    fn entropy([low, _, high, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some((0.5 * high - 0.5 * low).ln() + 0.5)
+    }
+
+    fn cdf<'a>(x: Expr<'a>, [low, mode, high, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        let tail = |end: Expr<'a>| (x - end).square() / ((mode - end).abs() * (high - low));
+        let inside = x.below(mode).select(tail(low), 1.0 - tail(high));
+        Some(x.above(low).select(x.below(high).select(inside, 1.0), 0.0))
+    }
+
+    fn icdf<'a>(level: Expr<'a>, [low, mode, high, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        let (width, rise) = (high - low, mode - low);
+        let falling = high - ((1.0 - level) * width * (high - mode)).sqrt();
+        Some((level * width).below(rise).select(low + (level * width * rise).sqrt(), falling))
+    }
+}
+
 /// Whether the value is below the mode. Then, as shares of the width, its side and its distance from that end.
 #[cube]
 #[inline(always)]

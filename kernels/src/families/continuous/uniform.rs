@@ -26,6 +26,49 @@ impl Formula for Uniform {
     }
 }
 
+impl Density for Uniform {
+    fn log_prob<'a>(x: Expr<'a>, [low, high, ..]: Terms<'a>) -> Expr<'a> {
+        (-ln_width(low, high)).supported(x.at_least(low) & x.at_most(high))
+    }
+
+    fn go_together([low, high, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(low.at_most(high))
+    }
+
+    fn mean([low, high, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(0.5 * low + 0.5 * high)
+    }
+
+    fn variance([low, high, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some((high - low).square() / 12.0)
+    }
+
+    fn entropy([low, high, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(ln_width(low, high))
+    }
+
+    fn cdf<'a>(x: Expr<'a>, [low, high, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        Some(x.below(high).select(x.above(low).select((x - low) / (high - low), 0.0), 1.0))
+    }
+
+    fn icdf<'a>(level: Expr<'a>, [low, high, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        Some(level.mul_add(high, (1.0 - level) * low))
+    }
+
+    fn kl<'a>(
+        [low, high, ..]: Terms<'a>,
+        [other_low, other_high, ..]: Terms<'a>,
+    ) -> Option<Expr<'a>> {
+        let within = low.at_least(other_low) & high.at_most(other_high);
+        Some(within.select(ln_width(other_low, other_high) - ln_width(low, high), f64::INFINITY))
+    }
+}
+
+/// In halves, since the width may overflow.
+fn ln_width<'a>(low: Expr<'a>, high: Expr<'a>) -> Expr<'a> {
+    (0.5 * high - 0.5 * low).ln() + std::f64::consts::LN_2
+}
+
 /// The map from [0, 1) onto one range. With `HALVES` a word makes two values, its low half first, for `f16` or `bf16`.
 #[derive(CubeType, CubeLaunch, Clone, Copy, Debug)]
 pub struct Interval<F: Real, const HALVES: bool> {

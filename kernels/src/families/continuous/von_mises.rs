@@ -49,6 +49,36 @@ impl Formula for VonMises {
     }
 }
 
+impl Density for VonMises {
+    /// It is periodic.
+    fn log_prob<'a>(x: Expr<'a>, [loc, kappa, ..]: Terms<'a>) -> Expr<'a> {
+        -kappa * ((x - loc) / TAU).sin_pi().square() * 2.0 - kappa.ln_scaled_bessel() - TAU.ln()
+    }
+
+    /// The circular mean.
+    fn mean([loc, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(loc)
+    }
+
+    /// The circular variance.
+    fn variance([_, kappa, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(kappa.bessel_gap())
+    }
+
+    fn entropy([_, kappa, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(kappa.ln_scaled_bessel() + kappa * kappa.bessel_gap() + TAU.ln())
+    }
+
+    fn kl<'a>(
+        [loc, kappa, ..]: Terms<'a>,
+        [other_loc, other_kappa, ..]: Terms<'a>,
+    ) -> Option<Expr<'a>> {
+        let turned = 2.0 * ((loc - other_loc) / TAU).sin_pi().square() * (1.0 - kappa.bessel_gap());
+        let spread = other_kappa.ln_scaled_bessel() - kappa.ln_scaled_bessel();
+        Some(spread + (other_kappa - kappa) * kappa.bessel_gap() + other_kappa * turned)
+    }
+}
+
 /// Whether the hat is the normal one, and a point under it.
 #[cube]
 #[inline(always)]

@@ -39,3 +39,18 @@ impl Formula for Wald {
         of_two::<F>(ratio * weight * (b * tail.mass), x / p.b * in_shape, which)
     }
 }
+
+impl Density for Wald {
+    fn log_prob<'a>(x: Expr<'a>, [mean, shape, ..]: Terms<'a>) -> Expr<'a> {
+        let fall = 0.5 * (shape / x) * ((x - mean) / mean).square();
+        (0.5 * shape.ln_over(x) - x.ln() - fall - LN_ROOT_TAU).supported(x.above(0.0))
+    }
+
+    fn mean([mean, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(mean)
+    }
+
+    fn variance([mean, shape, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(mean.square() * (mean / shape))
+    }
+}

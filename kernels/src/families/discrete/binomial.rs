@@ -2,7 +2,11 @@
 //!
 //! A try gives a negative count when it is rejected.
 
-use super::{bell::bell_distance, poisson::*};
+use super::{
+    bell::bell_distance,
+    chance::{Chance, MEAN_TERMS, rarer_chance},
+    poisson::*,
+};
 use crate::{
     families::prelude::*,
     math::{intrinsics::whole_part, ln_1p_rest},
@@ -78,31 +82,39 @@ impl Sampler for BinomialRejection {
 /// The trials, and the chance of the rarer outcome.
 #[cube]
 #[inline(always)]
-fn folded(n: f32, p: f32) -> (f32, f32) {
-    (least::<f32>(n, MOST_TRIALS), select(p > 0.5, 1.0f32 - p, p))
+fn folded(n: f32, given: f32, #[comptime] logits: bool) -> (f32, f32) {
+    let rarer = if comptime!(logits) {
+        rarer_chance(given)
+    } else {
+        select(given > 0.5, 1.0f32 - given, given)
+    };
+    (least::<f32>(n, MOST_TRIALS), rarer)
 }
 
-pub struct Binomial;
+pub struct Binomial<const LOGITS: bool = false>;
 
 #[cube]
-impl Formula for Binomial {
-    const NAME: &'static str = "binomial";
-    const PARAMETERS: &'static [Parameter] =
-        &[Parameter::between("n", 0.0, (1u64 << 53) as f64), Parameter::between("p", 0.0, 1.0)];
+impl<const LOGITS: bool> Formula for Binomial<LOGITS> {
+    const NAME: &'static str = if LOGITS { "binomial_from_logits" } else { "binomial" };
+    const PARAMETERS: &'static [Parameter] = &[
+        Parameter::between("n", 0.0, (1u64 << 53) as f64),
+        if LOGITS { Parameter::unbounded("logits") } else { Parameter::between("p", 0.0, 1.0) },
+    ];
     const NEEDS: Needs = Needs::ShortTries;
     const FITS: Fits = Fits::Always;
     const LOOPS: fn(f32, f32) -> bool = |n, p| {
-        let (n, p) = folded(n, p);
+        let (n, p) = folded(n, p, LOGITS);
         is_small_or_large(n * p, n * p * (1.0 - p))
     };
 
     #[inline(always)]
     fn sample<F: Real>(noise: Noise<F>, given: Parameters<F>) -> Outcome<F> {
         let (trials, chance) = (convert::<F, f32>(given.a), convert::<F, f32>(given.b));
-        let (n, p) = folded(trials, chance);
+        let (n, p) = folded(trials, chance, LOGITS);
         let (whole, words) = (whole_part(n * p), noise.words);
         let mean = Mean { whole, fraction: fma::<f32>(n, p, -(whole as f32)) };
-        let complement = (chance > 0.5) as u32;
+        let complement =
+            (chance > constant::<f32>(comptime!(if LOGITS { 0.0 } else { 0.5 }))) as u32;
         let law = BinomialRejection { trials: whole_part(n), p, mean, complement };
 
         let variance = n * p * (1.0f32 - p);
@@ -121,5 +133,39 @@ impl Formula for Binomial {
         let valid = law.trials as f32 == trials;
         let value = select(valid, convert::<i32, F>(law.counted(count)), given.invalid);
         Outcome::<F>::new(value, (count >= 0 && count <= law.trials) || !valid)
+    }
+}
+
+impl<const LOGITS: bool> Density for Binomial<LOGITS> {
+    const ENTROPY_TERMS: usize = MEAN_TERMS;
+
+    fn log_prob<'a>(x: Expr<'a>, [n, given, ..]: Terms<'a>) -> Expr<'a> {
+        Chance::given(given, LOGITS).ln_binomial(x, n - x).supported(x.is_count() & x.at_most(n))
+    }
+
+    fn go_together([n, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(n.is_count())
+    }
+
+    fn mean([n, given, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(n * Chance::given(given, LOGITS).p)
+    }
+
+    fn variance([n, given, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        let Chance { p, q, .. } = Chance::given(given, LOGITS);
+        Some(n * p * q)
+    }
+
+    fn entropy([n, given, _, number]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(Chance::given(given, LOGITS).mean_term(n, number, |_, ln| -ln))
+    }
+
+    /// It has a closed form only for equal numbers of trials.
+    fn kl<'a>(
+        [n, given, ..]: Terms<'a>,
+        [other_n, other_given, ..]: Terms<'a>,
+    ) -> Option<Expr<'a>> {
+        let each = Chance::given(given, LOGITS).divergence(Chance::given(other_given, LOGITS));
+        Some(n.equals(other_n).select(n * each, n.above(other_n).select(f64::INFINITY, f64::NAN)))
     }
 }

@@ -1,5 +1,6 @@
 //! Trials up to the first success.
 
+use super::chance::Chance;
 use super::integer::to_native;
 use crate::{
     families::{
@@ -32,6 +33,28 @@ impl Formula for Geometric {
         let accepted = remainder * rate <= exponential::<f32>(words.second_half());
         let count = convert::<f32, F>(fma::<f32>(strides, stride, remainder + 1.0));
         Outcome::<F>::new(select(count < p.greatest, count, p.invalid), accepted)
+    }
+}
+
+impl Density for Geometric {
+    fn log_prob<'a>(x: Expr<'a>, [p, ..]: Terms<'a>) -> Expr<'a> {
+        ((x - 1.0).times_ln((-p).ln_1p()) + p.ln()).supported((x - 1.0).is_count() & x.is_count())
+    }
+
+    fn mean([p, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(1.0 / p)
+    }
+
+    fn variance([p, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some((1.0 - p) / p.square())
+    }
+
+    fn entropy([p, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(Chance::of(p).entropy() / p)
+    }
+
+    fn kl<'a>([p, ..]: Terms<'a>, [other_p, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        Some(Chance::of(p).divergence(Chance::of(other_p)) / p)
     }
 }
 

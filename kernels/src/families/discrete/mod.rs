@@ -2,6 +2,7 @@
 
 pub mod alias;
 pub mod bell;
+pub mod chance;
 
 pub mod bernoulli;
 pub mod binomial;

@@ -1,5 +1,6 @@
 //! A Poisson count whose rate is a gamma value. The count has its own tries, since its rejections depend on the rate.
 
+use super::chance::Chance;
 use super::poisson::Poisson;
 use crate::families::{
     continuous::gamma::{fall, try_gamma},
@@ -26,5 +27,19 @@ impl Formula for NegativeBinomial {
         let count = nested::<Poisson, F>(noise.further(0usize), held, constant::<F>(0.0));
         let fits = rate < p.greatest && count < p.greatest;
         Outcome::<F>::new(select(fits, count, p.invalid), gamma.accepted)
+    }
+}
+
+impl Density for NegativeBinomial {
+    fn log_prob<'a>(x: Expr<'a>, [n, p, ..]: Terms<'a>) -> Expr<'a> {
+        (Chance::of(p).ln_binomial(n, x) - (x / n).ln_1p()).supported(x.is_count())
+    }
+
+    fn mean([n, p, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(n * (1.0 - p) / p)
+    }
+
+    fn variance([n, p, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(n * (1.0 - p) / p.square())
     }
 }

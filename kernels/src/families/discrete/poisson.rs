@@ -3,6 +3,7 @@
 //! A try gives a negative count when it is rejected.
 
 use super::bell::{MAX_COUNT_VARIANCE, bell_distance};
+use super::chance;
 use crate::{
     families::prelude::*,
     math::{exp, exp_m1, intrinsics::whole_part, ln, ln_1p_rest, signed},
@@ -175,5 +176,23 @@ impl Formula for Poisson {
         // A thousandth is many deviations there.
         let fits = p.a <= p.greatest * constant::<F>(0.999);
         Outcome::<F>::new(select(fits, convert::<f32, F>(count), p.invalid), count >= 0.0)
+    }
+}
+
+impl Density for Poisson {
+    fn log_prob<'a>(x: Expr<'a>, [rate, ..]: Terms<'a>) -> Expr<'a> {
+        chance::ln_poisson(x, rate, rate.ln_over(x)).supported(x.is_count())
+    }
+
+    fn mean([rate, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(rate)
+    }
+
+    fn variance([rate, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(rate)
+    }
+
+    fn kl<'a>([rate, ..]: Terms<'a>, [other_rate, ..]: Terms<'a>) -> Option<Expr<'a>> {
+        Some(deviance(rate, other_rate - rate, other_rate.ln_over(rate)))
     }
 }

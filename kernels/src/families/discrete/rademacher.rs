@@ -16,3 +16,21 @@ impl Formula for Rademacher {
         Outcome::<F>::sure(select(noise.coin(0usize), constant::<F>(1.0), constant::<F>(-1.0)))
     }
 }
+
+impl Density for Rademacher {
+    fn log_prob<'a>(x: Expr<'a>, [..]: Terms<'a>) -> Expr<'a> {
+        x.constant(-std::f64::consts::LN_2).supported(x.abs().equals(1.0))
+    }
+
+    fn mean([none, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(none.constant(0.0))
+    }
+
+    fn variance([none, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(none.constant(1.0))
+    }
+
+    fn entropy([none, ..]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(none.constant(std::f64::consts::LN_2))
+    }
+}

@@ -102,7 +102,10 @@ pub fn pow<F: Real>(x: F, power: F) -> F {
 #[inline(always)]
 pub fn sin_pi<F: Real>(x: F) -> F {
     let (whole, rest) = half_turns::<F>(x);
-    intrinsics::negated_if_odd::<F>(math::sin_pi::<F>(rest), whole)
+    intrinsics::negated_if_odd::<F>(
+        math::sin_pi::<F>(rest),
+        whole ^ (x < constant::<F>(0.0)) as u32,
+    )
 }
 
 /// `cos(πx)`, for `|x|` below 2^22.
@@ -113,14 +116,16 @@ pub fn cos_pi<F: Real>(x: F) -> F {
     intrinsics::negated_if_odd::<F>(math::cos_pi::<F>(rest), whole)
 }
 
-/// The nearest whole number, and what is left: the polynomials hold within 1/2 of zero.
+/// The whole number nearest to the size of `x`, and what is left: the polynomials hold within 1/2 of zero.
+///
+/// On CUDA an `i32` that is also cast to `u32` converts as unsigned, so it must not be negative.
 #[cube]
 #[inline(always)]
 fn half_turns<F: Real>(x: F) -> (u32, F) {
-    let narrow = intrinsics::convert::<F, f32>(x);
+    let size = select(x < constant::<F>(0.0), -x, x);
     let whole =
-        intrinsics::whole_part(fma::<f32>(narrow, 1.0f32, select(narrow < 0.0, -0.5f32, 0.5f32)));
-    (whole as u32, fma::<F>(x, constant::<F>(1.0), -intrinsics::convert::<i32, F>(whole)))
+        intrinsics::whole_part(fma::<f32>(intrinsics::convert::<F, f32>(size), 1.0f32, 0.5f32));
+    (whole as u32, fma::<F>(size, constant::<F>(1.0), -intrinsics::convert::<i32, F>(whole)))
 }
 
 #[cfg(test)]

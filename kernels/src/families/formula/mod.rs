@@ -3,6 +3,7 @@
 //! A [`Formula`] is a `#[cube]` function that also runs as plain Rust, so it serves every device.
 //! `burn_rng::custom` draws tensors from one, and has an example.
 
+pub(crate) mod density;
 pub mod math;
 mod noise;
 mod parameters;
@@ -10,7 +11,11 @@ pub(crate) mod sampler;
 mod slope;
 pub(crate) mod support;
 
-pub use super::samplers::Outcome;
+pub use super::{
+    expression::{Expr, Operand},
+    samplers::Outcome,
+};
+pub use density::{Density, Terms};
 pub use noise::{Needs, Noise, NoiseExpand};
 pub use parameters::{Parameter, Parameters, ParametersExpand};
 pub use slope::SlopeOf;

@@ -24,6 +24,28 @@ pub fn fgn_autocovariance<F: Real>(hurst: F, lag: u32) -> F {
     from_series::<F>(series, hurst, lag)
 }
 
+/// The derivative of [`fgn_autocovariance`] in `hurst`.
+#[cube]
+pub(super) fn fgn_autocovariance_slope<F: Real>(hurst: F, lag: u32) -> F {
+    let (one, two, power) = (constant::<F>(1.0), constant::<F>(2.0), hurst + hurst);
+    let (inverse_square, terms) = (inverse_square::<F>(lag), comptime!(terms::<F>() + 1));
+    let mut series = constant::<F>(1.0);
+    let mut slope = constant::<F>(0.0);
+    #[unroll]
+    for step in 0..terms {
+        let order = comptime!(2.0 * (terms - step) as f64);
+        let (first, second) = (power - constant::<F>(order), power - constant::<F>(order + 1.0));
+        let factor = inverse_square * constant::<F>(1.0 / ((order + 1.0) * (order + 2.0)));
+        slope = factor * fma::<F>(first * second, slope, two * (first + second) * series);
+        series = fma::<F>(factor * first * second, series, one);
+    }
+    let ln_base = ln::<F>(base::<F>(lag));
+    let decay = exp::<F>((power - select(lag < 2, one, two)) * ln_base);
+    let far = (two * power - one) * series
+        + hurst * (power - one) * fma::<F>(two * ln_base, series, slope);
+    select(lag == 0, constant::<F>(0.0), decay * select(lag == 1, two * ln_base, far))
+}
+
 /// [`fgn_autocovariance`] at lags `0..=last`. The series has too many terms to unroll, so the lags are its
 /// inner loop, which fills vectors.
 pub(super) fn fgn_lags(hurst: f64, last: usize) -> Vec<f64> {

@@ -21,11 +21,12 @@ pub(super) const LEAST_HALF: usize = 2048;
 const DEPTH: usize = 8;
 
 impl<F: Real> Launcher<'_, F> {
-    /// Writes the `half + 1` amplitudes of each path of the batch.
+    /// Writes the `half + 1` amplitudes of each path of the batch, or their slopes.
     pub(super) fn amplitudes_by_density(
         &self,
         hurst: &TensorBinding,
         step: f64,
+        slope: bool,
         batch: &Range<usize>,
         amplitudes: &Handle,
     ) {
@@ -43,6 +44,7 @@ impl<F: Real> Launcher<'_, F> {
                 share,
                 self.buffer(amplitudes),
                 self.half,
+                slope,
             );
         }
     }
@@ -56,13 +58,22 @@ fn write_amplitudes<F: Real>(
     share: &Share,
     amplitudes: &mut [F],
     #[comptime] half: usize,
+    #[comptime] slope: bool,
 ) {
     let len = comptime!(half + 1);
     for item in share.start()..share.end() {
         let hurst = exponents.read_unchecked(first_path + item / len);
-        let variance =
-            eigenvalue::<F>(hurst, (item % len) as u32, half) * constant::<F>(0.25 / half as f64);
-        amplitudes[item] = F::sqrt(variance) * exp::<F>(hurst * ln_step);
+        let k = (item % len) as u32;
+        let variance = eigenvalue::<F>(hurst, k, half) * constant::<F>(0.25 / half as f64);
+        let mut amplitude = F::sqrt(variance) * exp::<F>(hurst * ln_step);
+        if comptime!(slope) {
+            // An eigenvalue's logarithm is nearly straight in the exponent, so a wide difference is accurate.
+            let reach = min(hurst, constant::<F>(1.0) - hurst) * constant::<F>(1.0 / 64.0);
+            let (above, below) = (hurst + reach, hurst - reach);
+            let rise = ln::<F>(eigenvalue::<F>(above, k, half) / eigenvalue::<F>(below, k, half));
+            amplitude *= ln_step + rise * constant::<F>(0.5) / (above - below);
+        }
+        amplitudes[item] = amplitude;
     }
 }
 

@@ -1,14 +1,12 @@
 //! Paths on a CubeCL device: batches, and their scratch memory.
 
-use super::{
-    Paths, Spectrum, Sum, density, launcher::Launcher, route::Route, sink::Stored, source::*,
-};
+use super::{Paths, Spectrum, Sum, launcher::Launcher, route::Route, sink::Stored, source::*};
 use crate::{
     gaussian::{BATCH_BYTES, DeviceNormals, RowBuffer, addresses},
     launch::{Blueprint, Buffers, Layout},
     math::Real,
 };
-use cubecl::{prelude::*, std::tensor::layout::linear::linear_view};
+use cubecl::prelude::*;
 use std::{marker::PhantomData, ops::Range};
 
 /// Writes the layout's paths `wanted` to `output`, which must hold them.
@@ -29,8 +27,8 @@ pub(super) fn launch<F: Real>(
     let normals = DeviceNormals { client, layout, buffers, given, size: 2 * half };
     // A CPU vectorises the normals better on their own.
     let draws_inline = matches!(route, Route::Shared(_)) && normals.can_draw_inline();
-    let plain =
-        (draws_inline || given.is_some()) && matches!(paths.spectrum, Spectrum::Shared { .. });
+    let shared = !matches!(paths.spectrum, Spectrum::HurstPerPath { alike: false, .. });
+    let plain = (draws_inline || given.is_some()) && shared;
     let budget = match &route {
         Route::Shared(passes) if plain && passes.len() == 1 => usize::MAX,
         // These have one scratch buffer.
@@ -107,24 +105,10 @@ impl<F: Real> Batches<'_, F> {
                 let table = tables.on_device::<F>("amplitudes", &[columns], client, rounded);
                 (table, stride, *scale, columns)
             }
-            Spectrum::HurstPerPath { step, .. } => {
-                let amplitudes = launcher.scratch_rows(launcher.capacity * (half + 1));
+            &Spectrum::HurstPerPath { step, slope, alike, .. } => {
+                let (distinct, stride) = if alike { (0..1, 0) } else { (batch.clone(), half + 1) };
                 let hurst = &self.normals.buffers.inputs[0];
-                if size_of::<F>() == 4 && half >= density::LEAST_HALF {
-                    launcher.amplitudes_by_density(hurst, *step, batch, &amplitudes.handle);
-                } else {
-                    let lags =
-                        CovarianceLaunch::new(linear_view(hurst.clone()), F::rounded(step.ln()));
-                    let source = SourceLaunch::new(EntriesArgs::Covariance(lags), batch.start);
-                    launcher.transform(
-                        source,
-                        batch.len(),
-                        half + 1,
-                        Stored::Amplitude,
-                        &amplitudes,
-                    );
-                }
-                (amplitudes.buffer(), half + 1, 1.0, 1)
+                (launcher.own_amplitudes(hurst, step, slope, &distinct).buffer(), stride, 1.0, 1)
             }
         };
         let noise = NoiseLaunch::new(

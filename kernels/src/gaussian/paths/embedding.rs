@@ -60,13 +60,9 @@ impl Embedding {
     /// What each unit step adds to a fractional Ornstein-Uhlenbeck path, in units of `min(1, 1 / rate)^H`, for
     /// `hurst` in (0, 1). At a rate of 0 that is fractional Gaussian noise.
     pub fn fractional(hurst: f64, rate: f64, half: usize) -> Self {
-        let lags = if rate < f64::EPSILON {
-            fgn_lags(hurst, half)
-        } else {
-            reverting_lags(hurst, rate, half)
-        };
         // The lags are negative below an exponent of 1/2, and convex above it.
-        Self::new(lags).expect("its circulant is positive semi-definite")
+        Self::new(fractional_lags(hurst, rate, half))
+            .expect("its circulant is positive semi-definite")
     }
 
     /// `N`.
@@ -81,7 +77,12 @@ impl Embedding {
     }
 }
 
-/// RowOrder an autocovariance into its amplitudes, in the same memory.
+/// Lags `0..=last` of the steps that [`Embedding::fractional`] embeds.
+pub fn fractional_lags(hurst: f64, rate: f64, last: usize) -> Vec<f64> {
+    if rate < f64::EPSILON { fgn_lags(hurst, last) } else { reverting_lags(hurst, rate, last) }
+}
+
+/// Turns an autocovariance into its amplitudes, in the same memory.
 pub(super) fn amplitudes(
     mut values: Vec<f64>,
     planner: &mut RealFftPlanner<f64>,
@@ -106,7 +107,7 @@ pub(super) fn amplitudes(
     roots(values, bound, 0.25 / half as f64)
 }
 
-/// RowOrder lags `0..=N` into eigenvalues `0..=N`, by a transform of size `2N`.
+/// Turns lags `0..=N` into eigenvalues `0..=N`, by a transform of size `2N`.
 pub(super) fn cosine_transform(values: &mut [f64], transform: &dyn RealToComplex<f64>) {
     let (mut row, mut spectrum) =
         (Vec::with_capacity(transform.len()), transform.make_output_vec());

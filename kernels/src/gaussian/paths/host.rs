@@ -38,9 +38,12 @@ pub(super) fn run<F: Real + FftNum>(
     let shared = match &paths.spectrum {
         Spectrum::Shared { embedding, scale } => {
             let make = || rounded::<F, Arc<[F]>>(&embedding.amplitudes);
-            Some((embedding, paths.tables().on_host("amplitudes", &[], make), *scale))
+            Some((Some(embedding), paths.tables().on_host("amplitudes", &[], make), *scale))
         }
-        Spectrum::HurstPerPath { .. } => None,
+        Spectrum::HurstPerPath { alike, .. } => alike.then(|| {
+            let (exact, scale) = exact_amplitudes(paths, inputs, 0, &mut RealFftPlanner::new());
+            (None, rounded(&exact), scale)
+        }),
     };
     let normal = Normal::standard();
 
@@ -62,7 +65,7 @@ pub(super) fn run<F: Real + FftNum>(
             if let Some((embedding, amplitudes, scale)) = &shared {
                 shape_spectrum(
                     values,
-                    &amplitudes[embedding.row(path)],
+                    embedding.map_or(amplitudes, |embedding| &amplitudes[embedding.row(path)]),
                     F::rounded(*scale),
                     spectrum,
                 );
@@ -136,15 +139,27 @@ fn exact_amplitudes<'a, F: Real>(
         Spectrum::Shared { embedding, scale } => {
             (embedding.amplitudes[embedding.row(path)].into(), *scale)
         }
-        Spectrum::HurstPerPath { step, .. } => {
+        &Spectrum::HurstPerPath { step, slope, .. } => {
             let mut hurst = [0f64];
             load(&inputs[0], path, &mut hurst);
             let ([hurst], half) = (hurst, paths.half_size());
-            let exact = (hurst > 0.0 && hurst < 1.0)
-                .then(|| amplitudes(fgn_lags(hurst, half), planner).ok())
-                .flatten()
-                .unwrap_or_else(|| vec![f64::NAN; half + 1]);
-            (exact.into(), step.powf(hurst))
+            let mut at = |hurst: f64| {
+                (hurst > 0.0 && hurst < 1.0)
+                    .then(|| amplitudes(fgn_lags(hurst, half), planner).ok())
+                    .flatten()
+                    .unwrap_or_else(|| vec![f64::NAN; half + 1])
+            };
+            if !slope {
+                return (at(hurst).into(), step.powf(hurst));
+            }
+            // In f64, a central difference is within about 1e-8.
+            let reach = hurst.min(1.0 - hurst) * 2e-5;
+            let (mut rises, shift) = (at(hurst + reach), step.powf(reach));
+            rises
+                .iter_mut()
+                .zip(at(hurst - reach))
+                .for_each(|(rise, below)| *rise = (*rise * shift - below / shift) / (2.0 * reach));
+            (rises.into(), step.powf(hurst))
         }
     }
 }

@@ -23,11 +23,12 @@ mod route;
 mod running_sum;
 mod shared;
 mod sink;
+mod slope;
 mod source;
 
 pub use continuation::Autoregression;
 pub use covariance::fgn_autocovariance;
-pub use embedding::{Embedding, NegativeEigenvalue, half_size};
+pub use embedding::{Embedding, NegativeEigenvalue, fractional_lags, half_size};
 pub use fading::Reversion;
 pub use field::{Field, FieldEmbedding, Mixture, Waves};
 pub use hybrid::{Hybrid, Increments, RiemannLiouville};
@@ -45,8 +46,9 @@ use std::{marker::PhantomData, mem::MaybeUninit, sync::Arc};
 pub enum Spectrum {
     /// One embedding for every path, with a factor on the values.
     Shared { embedding: Arc<Embedding>, scale: f64 },
-    /// Fractional Gaussian noise whose Hurst exponents, one a path, are the draw's input.
-    HurstPerPath { step: f64, tables: Arc<Tables> },
+    /// Fractional Gaussian noise whose Hurst exponents, one a path, are the draw's input. With `slope`, each path is
+    /// instead its derivative in its exponent. If `alike`, the exponents are all one, and it is embedded once.
+    HurstPerPath { step: f64, tables: Arc<Tables>, slope: bool, alike: bool },
 }
 
 /// How a path's steps are added up.

@@ -6,7 +6,7 @@
 
 use super::{
     butterfly::{Point, root_of_unity},
-    covariance::fgn_autocovariance,
+    covariance::{fgn_autocovariance, fgn_autocovariance_slope},
 };
 use crate::{
     gaussian::{Normals, Quad, StoredNormals},
@@ -35,6 +35,9 @@ pub(super) struct Noise<F: Real> {
 pub(super) struct Covariance<F: Real> {
     hurst: LinearView<'static, F>,
     ln_step: F,
+    /// Whether it is instead the derivative in the exponent.
+    #[cube(comptime)]
+    slope: bool,
 }
 
 /// A batch's spectra, and a filter's. Each point is two values.
@@ -184,13 +187,18 @@ impl<F: Real> Noise<F> {
 
 #[cube]
 impl<F: Real> Covariance<F> {
+    fn at(&self, hurst: F, lag: u32) -> F {
+        let mut value = fgn_autocovariance::<F>(hurst, lag);
+        if comptime!(self.slope) {
+            value = (value + value) * self.ln_step + fgn_autocovariance_slope::<F>(hurst, lag);
+        }
+        value * exp::<F>((hurst + hurst) * self.ln_step)
+    }
+
     fn quad(&self, path: usize, k: usize, #[comptime] half: usize) -> Quad<F> {
-        let hurst = self.hurst.read_unchecked(path);
-        let zero = constant::<F>(0.0);
-        let variance = exp::<F>((hurst + hurst) * self.ln_step);
-        let near = fgn_autocovariance::<F>(hurst, k as u32) * variance;
-        let far = fgn_autocovariance::<F>(hurst, mirror(k, half) as u32) * variance;
-        let last = fgn_autocovariance::<F>(hurst, comptime!(half as u32).runtime()) * variance;
+        let (hurst, zero) = (self.hurst.read_unchecked(path), constant::<F>(0.0));
+        let (near, far) = (self.at(hurst, k as u32), self.at(hurst, mirror(k, half) as u32));
+        let last = self.at(hurst, comptime!(half as u32).runtime());
         Quad::<F> { a: near, b: select(k == 0, last, zero), c: far, d: zero }
     }
 }

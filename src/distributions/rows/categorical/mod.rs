@@ -4,7 +4,7 @@ mod wire;
 
 use crate::{
     Error, Result,
-    distributions::{dtype::check_classes, parameter::TensorParameter, with_real},
+    distributions::{Argument, dtype::check_classes, parameter::TensorParameter, with_real},
     draw::{Distribution, Plan, Planner, Target},
     error::{probability, require},
 };
@@ -12,7 +12,9 @@ use burn::{
     backend::DispatchTensor,
     tensor::{DType, Int, Tensor},
 };
-use burn_rng_kernels::__private::rows::{self, Entries, MAX_FILTERED_CLASSES, RowOutput};
+use burn_rng_kernels::__private::rows::{
+    self, Entries, MAX_FILTERED_CLASSES, MAX_STRATA, RowOutput, Strata,
+};
 use std::marker::PhantomData;
 
 /// Classes drawn by the entries along a tensor's last axis.
@@ -38,10 +40,19 @@ use std::marker::PhantomData;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Categorical {
-    pub(super) entries: TensorParameter,
-    pub(super) logits: bool,
-    replace: bool,
+    pub(crate) entries: TensorParameter,
+    pub(crate) logits: bool,
+    scheme: Scheme,
     settings: [Option<Setting>; 4],
+}
+
+/// How a row's draws depend on each other. The numbers are sent to servers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Scheme {
+    WithoutReplacement = 0,
+    Independent = 1,
+    Stratified = 2,
+    Systematic = 3,
 }
 
 // The places of the settings.
@@ -68,7 +79,7 @@ impl Categorical {
     }
 
     fn of(entries: TensorParameter, logits: bool) -> Self {
-        Self { entries, logits, replace: true, settings: Default::default() }
+        Self { entries, logits, scheme: Scheme::Independent, settings: Default::default() }
     }
 
     /// Draws each class at most once a row, so that a whole row is a weighted permutation.
@@ -87,7 +98,33 @@ impl Categorical {
     /// ```
     #[must_use]
     pub fn without_replacement(self) -> Self {
-        Self { replace: false, ..self }
+        Self { scheme: Scheme::WithoutReplacement, ..self }
+    }
+
+    /// Systematic resampling, for particle filters: a row's `n` draws are evenly spaced through its weights, from one
+    /// random start. A class of chance `p` comes up `n p` times, rounded up or down, and the classes rise.
+    ///
+    /// A row has at most 2^24 draws. This replaces [`without_replacement`](Self::without_replacement).
+    ///
+    /// ```
+    /// use burn::tensor::{Device, Int, Tensor};
+    /// use burn_rng::prelude::*;
+    ///
+    /// let device = Device::flex();
+    /// let particles = Categorical::from_weights(Tensor::<1>::from_floats([2.0, 0.0, 1.0, 1.0], &device));
+    /// let parents = Tensor::<1, Int>::random_with([4], &particles.systematic(), Key::new(0), &device);
+    /// assert!(parents.into_data().iter::<i64>().eq([0, 0, 2, 3]));
+    /// ```
+    #[must_use]
+    pub fn systematic(self) -> Self {
+        Self { scheme: Scheme::Systematic, ..self }
+    }
+
+    /// Stratified resampling: as [`systematic`](Self::systematic), but each draw has its own random place in its `1 / n` of
+    /// the weights.
+    #[must_use]
+    pub fn stratified(self) -> Self {
+        Self { scheme: Scheme::Stratified, ..self }
     }
 
     /// One temperature for all rows of logits. At 0 a row gives its first largest logit.
@@ -167,6 +204,10 @@ impl Categorical {
 impl Distribution<Int> for Categorical {}
 
 impl Planner for Categorical {
+    fn parameter_dtype(&self) -> Option<DType> {
+        Some(self.entries.dtype())
+    }
+
     fn plan(&self, target: &Target) -> Result<Plan> {
         check_classes(target.dtype)?;
         self.plan_rows(RowOutput::Classes, target.row_len()?, target)
@@ -174,8 +215,36 @@ impl Planner for Categorical {
 }
 
 impl Categorical {
-    pub(super) fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         self.entries.shape().last().copied().unwrap_or(0)
+    }
+
+    pub(crate) fn replaces(&self) -> bool {
+        self.scheme != Scheme::WithoutReplacement
+    }
+
+    pub(crate) fn independent(self) -> Self {
+        Self { scheme: Scheme::Independent, ..self }
+    }
+
+    fn strata(&self) -> Option<Strata> {
+        match self.scheme {
+            Scheme::Stratified => Some(Strata::Stratified),
+            Scheme::Systematic => Some(Strata::Systematic),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn has_settings(&self) -> bool {
+        self.settings.iter().any(Option::is_some)
+    }
+
+    /// Each setting as a number, or as a column for entries of this rank.
+    pub(crate) fn settings(&self, rank: usize) -> [Option<Argument>; 4] {
+        self.settings.each_ref().map(|setting| match setting.as_ref()? {
+            Setting::Shared(value) => Some((*value).into()),
+            Setting::EachRow(each) => Some(Argument::of(each.column(rank))),
+        })
     }
 
     fn check(&self, output: RowOutput, draws: usize, target: &Target) -> Result<()> {
@@ -196,7 +265,13 @@ impl Categorical {
                 "top-k, top-p and min-p; cast the entries to F32",
             ));
         }
-        let most = if self.replace { u32::MAX as usize } else { classes };
+        let alone = self.strata().is_none() || !output.has_log_probs();
+        require("resampling", self.scheme, alone, "independent, for log-probabilities")?;
+        let most = match self.scheme {
+            Scheme::Independent => u32::MAX as usize,
+            Scheme::WithoutReplacement => classes,
+            Scheme::Stratified | Scheme::Systematic => MAX_STRATA,
+        };
         require(
             "shape",
             target.shape.as_slice(),
@@ -217,7 +292,7 @@ impl Categorical {
     fn distinct_shape(&self, target: &Target) -> Vec<usize> {
         let mut shape = [&target.shape[..target.shape.len() - 1], &[self.count()]].concat();
         let shared = |setting| matches!(setting, &Setting::Shared(_));
-        if self.replace && self.settings.iter().flatten().all(shared) {
+        if self.replaces() && self.settings.iter().flatten().all(shared) {
             let own_axes = self.entries.shape().iter().skip_while(|&&len| len == 1).count().max(1);
             shape.iter_mut().rev().skip(own_axes).for_each(|len| *len = 1);
         }
@@ -237,7 +312,7 @@ impl Categorical {
             entries: self.entries.given(),
             shape: self.distinct_shape(target),
             logits: self.logits,
-            replace: self.replace,
+            replace: self.replaces(),
             temperature,
             temperatures: temperatures.map(TensorParameter::given),
         })
@@ -271,9 +346,9 @@ impl Categorical {
             temperature: temperature.unwrap_or(rows::Setting::Shared(1.0)),
             filters,
         };
-        let replace = self.replace;
+        let (replace, strata) = (self.replaces(), self.strata());
         let plan = with_real!(self.entries.dtype(), P => {
-            Plan::rows(rows::Categorical::<P> { entries, draws, replace, output, precision: PhantomData })
+            Plan::rows(rows::Categorical::<P> { entries, draws, replace, strata, output, precision: PhantomData })
         });
         Ok(plan.reading(inputs))
     }

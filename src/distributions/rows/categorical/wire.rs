@@ -1,8 +1,8 @@
 //! The wire forms of a categorical draw.
 //!
-//! The scalars are two flags, and then one for each setting. The settings' tensors follow the entries.
+//! The scalars are a flag for logits, the scheme, and then one for each setting. The settings' tensors follow the entries.
 
-use super::{Categorical, MIN_P, Setting, TEMPERATURE, TOP_K, TOP_P, WithLogProbs};
+use super::{Categorical, MIN_P, Scheme::*, Setting, TEMPERATURE, TOP_K, TOP_P, WithLogProbs};
 use crate::{
     Error, Result,
     distributions::parameter::TensorParameter,
@@ -24,7 +24,7 @@ impl Encode for Categorical {
             Some(Setting::Shared(value)) => *value,
             Some(Setting::EachRow(_)) => EACH_ROW,
         });
-        let flags = [self.logits, self.replace].map(f64::from);
+        let flags = [self.logits.into(), self.scheme as u8].map(f64::from);
         WireForm::new(Self::NAMES[0], flags.into_iter().chain(settings))
     }
 }
@@ -33,10 +33,13 @@ impl Decode for Categorical {
     const NAMES: &[&str] = &["classes"];
 
     fn decode(received: &Received<'_>) -> Result<Self> {
-        let ([logits, replace, settings @ ..], [entries]) =
+        let ([logits, scheme, settings @ ..], [entries]) =
             (received.scalars::<6>()?, received.tensors()?);
         let from_entries = if logits == 0.0 { Self::from_weights } else { Self::from_logits };
-        let mut classes = Self { replace: replace != 0.0, ..from_entries(entries) };
+        let known = [WithoutReplacement, Independent, Stratified, Systematic];
+        let found = known.into_iter().find(|&known| f64::from(known as u8) == scheme);
+        let scheme = found.ok_or_else(|| Error::invalid("scheme", scheme, "0, 1, 2 or 3"))?;
+        let mut classes = Self { scheme, ..from_entries(entries) };
         let mut tensors = received.tensors[1..].iter().cloned().map(Tensor::<1>::from_dispatch);
         let few = || {
             Error::invalid("tensors", received.tensors.len(), "one for each setting that needs one")

@@ -5,7 +5,7 @@ mod numbers;
 
 pub use numbers::OneProposal;
 
-use super::quantile_slope::{normal_density, normal_side};
+use super::quantile_slope::{GAUSS, normal_density, normal_side};
 use crate::families::prelude::*;
 
 pub struct TruncatedNormal;
@@ -50,6 +50,38 @@ impl Formula for TruncatedNormal {
         } else {
             level * normal_density::<F>(x, to_high)
         }
+    }
+}
+
+impl Density for TruncatedNormal {
+    fn log_prob<'a>(x: Expr<'a>, [mean, std, low, high]: Terms<'a>) -> Expr<'a> {
+        // Mirrored, so that the interval extends to the right.
+        let mirrored = (mean - low).above(high - mean);
+        let (unit, bound) = (mirrored.select(-std, std), mirrored.select(high, low));
+        let held = |z: Expr<'a>| z.max(-1e18).min(1e18);
+        let (near, width) = (held((bound - mean) / unit), held((high - low) / std));
+        let far = held((mirrored.select(low, high) - mean) / unit);
+        // The log-density at a distance from the near bound, less that at the bound.
+        let fall = |distance: Expr<'a>| -distance * distance.mul_add(0.5, near);
+
+        let panels = x.by_precision([1, 8]);
+        let points = (0..panels)
+            .flat_map(|panel| GAUSS.map(|(place, weight)| (f64::from(panel) + place, weight)));
+        let heights =
+            points.map(|(place, weight)| weight * fall(place / f64::from(panels) * width).exp());
+        let by_points =
+            heights.fold(x.constant(0.0), |sum, height| sum + height) * width / f64::from(panels);
+        let narrow = (width * (near.abs() + width)).below(1.0);
+        let mass = narrow.select(by_points, near.mills() - fall(width).exp() * far.mills());
+        let from_bound = fall((x - bound) / unit) - mass.ln();
+        let inside = 1.0 - near.normal_cdf() - (-far).normal_cdf();
+        let from_mean = -0.5 * ((x - mean) / std).square() - LN_ROOT_TAU - inside.ln();
+        ((narrow | near.at_least(0.0)).select(from_bound, from_mean) - std.ln())
+            .supported(x.at_least(low) & x.at_most(high))
+    }
+
+    fn go_together([_, _, low, high]: Terms<'_>) -> Option<Expr<'_>> {
+        Some(low.below(high))
     }
 }
 

@@ -35,15 +35,34 @@ impl Hybrid {
         steps.max(4).next_power_of_two()
     }
 
-    pub fn new(hurst: f64, points: usize) -> Self {
-        let power = hurst + 0.5;
-        let newest = (2.0 * hurst).sqrt() / power;
+    /// The kernel's mean over the step `back` before the newest.
+    fn weight(hurst: f64, back: usize) -> f64 {
+        let (power, k) = (hurst + 0.5, back as f64 + 1.0);
         // `k^power - (k - 1)^power`, without cancelling.
-        let rise = |k: f64| -k.powf(power) * (power * (-1.0 / k).ln_1p()).exp_m1();
-        let weight = |j: usize| twist(j, points) * (newest * rise(j as f64 + 1.0) / points as f64);
+        (2.0 * hurst).sqrt() / power * (-k.powf(power) * (power * (-1.0 / k).ln_1p()).exp_m1())
+    }
+
+    fn own(hurst: f64) -> f64 {
+        (hurst - 0.5).abs() / (hurst + 0.5)
+    }
+
+    pub fn new(hurst: f64, points: usize) -> Self {
+        let weight = |j: usize| twist(j, points) * (Self::weight(hurst, j) / points as f64);
         let mut filter: Vec<_> = (0..points).map(weight).collect();
         FftPlanner::new().plan_fft_inverse(points).process(&mut filter);
-        Self { filter, own: (hurst - 0.5).abs() / power, tables: Tables::default() }
+        Self { filter, own: Self::own(hurst), tables: Tables::default() }
+    }
+
+    /// The rows of the covariance of a path's values.
+    pub fn covariance(hurst: f64, steps: usize) -> Vec<f64> {
+        let weights: Vec<_> = (0..steps).map(|back| Self::weight(hurst, back)).collect();
+        let mut rows: Vec<_> =
+            weights.iter().flat_map(|a| weights.iter().map(move |b| a * b)).collect();
+        rows[0] += Self::own(hurst).powi(2);
+        for at in (steps..steps * steps).filter(|at| at % steps > 0) {
+            rows[at] += rows[at - steps - 1];
+        }
+        rows
     }
 }
 

@@ -1,63 +1,35 @@
-//! The multivariate normal distribution.
+//! A multivariate normal whose parameters are host data.
 
-use super::{
-    Gaussian,
-    paths::{self, REACH},
-};
+use super::MAX_SIDE;
 use crate::{
     Error, Result,
     distributions::dtype::check_reach,
-    draw::{
-        Distribution, Plan, Planner, Target,
-        wire::{Decode, Encode, Received, WireForm},
-    },
+    draw::{Plan, Target, wire::Received},
     error::require,
+    processes::paths::{self, REACH},
 };
-use burn::tensor::{DType, Float, TensorData};
+use burn::tensor::{DType, TensorData};
 use burn_rng_kernels::__private::gaussian::{
-    Factor, Indefinite, LinearMap, cholesky, cholesky_with_slack,
+    Factor, Indefinite, LinearMap, cholesky, cholesky_with_slack, triangle_of,
 };
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-/// The rows of a matrix, and the columns of a factor.
-const MAX_SIDE: usize = 1 << 13;
 /// How far `f32`'s rounding may move a correlation, for each root of the dimension.
 const ROUNDING: f64 = 256.0 * f32::EPSILON as f64;
 
-/// The multivariate normal distribution: each row along the last axis is `mean + L z`, for standard normals `z`.
-///
-/// Its parameters are host data: arrays, or a tensor's `into_data()`. They get no gradient. A matrix has at most
-/// 8,192 rows and columns. The value keeps its factor on the devices that it has drawn on.
-///
-/// ```
-/// use burn::tensor::{Device, Tensor};
-/// use burn_rng::prelude::*;
-///
-/// let returns = MultivariateNormal::new([0.05, 0.02], [[0.04, 0.01], [0.01, 0.01]])?;
-/// let x = Tensor::<2>::random_with([100_000, 2], &returns, Key::new(0), &Device::flex());
-/// let product = x.prod_dim(1).mean().into_scalar::<f32>();
-/// assert!((product - 0.05 * 0.02 - 0.01).abs() < 5e-4);
-/// # Ok::<(), burn_rng::Error>(())
-/// ```
-#[derive(Clone, Debug)]
-pub struct MultivariateNormal {
-    factor: Arc<Factor>,
+#[derive(Clone, derive_more::Debug)]
+#[debug("{factor:?}")]
+pub(super) struct Host {
+    pub factor: Arc<Factor>,
     /// The greatest of the means' sizes, and of the deviations.
     farthest: f64,
     widest: f64,
+    triangle: Arc<OnceLock<Option<Vec<f64>>>>,
 }
 
-impl MultivariateNormal {
-    /// From a `covariance` that is symmetric and positive semi-definite but for rounding. That includes what a
-    /// difference of larger matrices leaves, as in a Gaussian process's posterior. It may be singular. If it is not,
-    /// `L` is its Cholesky factor.
-    ///
-    /// # Errors
-    ///
-    /// If the mean is no vector of 1 to 8,192 entries, the matrix has another size, an entry is not finite, or the
-    /// matrix is no covariance.
-    pub fn new(mean: impl Into<TensorData>, covariance: impl Into<TensorData>) -> Result<Self> {
-        let (mean, covariance) = (mean_of(mean.into())?, covariance.into());
+impl Host {
+    pub(super) fn new(mean: TensorData, covariance: TensorData) -> Result<Self> {
+        let mean = mean_of(mean)?;
         let (len, shape) = (mean.len(), covariance.shape().as_slice());
         require(
             "covariance",
@@ -94,15 +66,8 @@ impl MultivariateNormal {
         Ok(Self::of_rows(mean, len, |row, column| factor[row * len + column] * scales[row]))
     }
 
-    /// From any `factor` with a row for each entry of the mean, whose covariance is `factor · factorᵀ`. Each vector
-    /// takes a normal for each of its columns.
-    ///
-    /// # Errors
-    ///
-    /// If the mean is no vector of 1 to 8,192 entries, the factor lacks as many rows or 1 to 8,192 columns, or an entry
-    /// is not finite.
-    pub fn from_factor(mean: impl Into<TensorData>, factor: impl Into<TensorData>) -> Result<Self> {
-        let (mean, factor) = (mean_of(mean.into())?, factor.into());
+    pub(super) fn from_factor(mean: TensorData, factor: TensorData) -> Result<Self> {
+        let mean = mean_of(mean)?;
         let columns = match *factor.shape().as_slice() {
             [rows, columns @ 1..=MAX_SIDE] if rows == mean.len() => columns,
             ref shape => {
@@ -125,7 +90,55 @@ impl MultivariateNormal {
             if variance.is_finite() { variance.sqrt() } else { entries().fold(0.0, f64::hypot) }
         };
         let widest = (0..mean.len()).map(deviation).fold(0.0, f64::max);
-        Self { factor: Arc::new(Factor::new(mean, columns, entry)), farthest, widest }
+        Self {
+            factor: Arc::new(Factor::new(mean, columns, entry)),
+            farthest,
+            widest,
+            triangle: Arc::default(),
+        }
+    }
+
+    pub(super) fn mean(&self) -> &[f64] {
+        &self.factor.numbers()[..self.factor.row_len()]
+    }
+
+    fn covariance(&self, a: usize, b: usize) -> f64 {
+        self.factor
+            .numbers()
+            .chunks(self.factor.row_len())
+            .skip(1)
+            .map(|column| column[a] * column[b])
+            .sum()
+    }
+
+    pub(super) fn variances(&self) -> Vec<f64> {
+        (0..self.factor.row_len()).map(|row| self.covariance(row, row)).collect()
+    }
+
+    /// The rows of the covariance's Cholesky factor, unless it is singular.
+    pub(super) fn triangle(&self) -> Option<&[f64]> {
+        let factor = || triangle_of(|a, b| self.covariance(a, b), self.factor.row_len());
+        self.triangle.get_or_init(factor).as_deref()
+    }
+
+    pub(super) fn plan(&self, target: &Target) -> Result<Plan> {
+        check_reach(
+            ("mean", self.farthest),
+            ("standard deviation", self.widest),
+            REACH,
+            target.dtype,
+        )?;
+        paths::check_table(self.factor.numbers(), target)?;
+        Ok(paths::plan_map(self.factor.clone(), target))
+    }
+
+    pub(super) fn decode(received: &Received<'_>) -> Result<Self> {
+        let (sent, len) = (received.scalars, received.target.row_len()?);
+        let whole = !sent.is_empty() && sent.len().is_multiple_of(len);
+        require("scalars", sent.len(), whole, format_args!("a multiple of the last axis, {len}"))?;
+        let (mean, columns) = sent.split_at(len);
+        let rows = (0..len).flat_map(|row| columns.iter().skip(row).step_by(len).copied());
+        Self::from_factor(mean.into(), TensorData::new(rows.collect(), [len, columns.len() / len]))
     }
 }
 
@@ -186,55 +199,4 @@ fn check_entries(matrix: &[f64], variances: &[f64], slack: &[f64]) -> Result<()>
         require("covariance", lower, lower.abs() <= widest[row] * widest[column], bounded)?;
     }
     Ok(())
-}
-
-impl Distribution<Float> for MultivariateNormal {}
-
-impl Planner for MultivariateNormal {
-    fn plan(&self, target: &Target) -> Result<Plan> {
-        self.normals(target.row_len()?)?;
-        check_reach(
-            ("mean", self.farthest),
-            ("standard deviation", self.widest),
-            REACH,
-            target.dtype,
-        )?;
-        paths::check_table(self.factor.numbers(), target)?;
-        Ok(paths::plan_map(self.factor.clone(), target))
-    }
-}
-
-impl Gaussian for MultivariateNormal {
-    const FROM_NORMALS: &[&str] = &["multivariate_normal_from_normals"];
-
-    fn normals(&self, len: usize) -> Result<usize> {
-        let own = self.factor.row_len();
-        require(
-            "shape",
-            len,
-            len == own,
-            format_args!("as long as the mean, {own}, on the last axis"),
-        )?;
-        Ok(self.factor.normals())
-    }
-}
-
-/// The scalars are the mean, and then the factor's columns.
-impl Encode for MultivariateNormal {
-    fn wire_form(&self, _target: &Target) -> WireForm {
-        WireForm::new(Self::NAMES[0], self.factor.numbers().iter().copied())
-    }
-}
-
-impl Decode for MultivariateNormal {
-    const NAMES: &[&str] = &["multivariate_normal"];
-
-    fn decode(received: &Received<'_>) -> Result<Self> {
-        let (sent, len) = (received.scalars, received.target.row_len()?);
-        let whole = !sent.is_empty() && sent.len().is_multiple_of(len);
-        require("scalars", sent.len(), whole, format_args!("a multiple of the last axis, {len}"))?;
-        let (mean, columns) = sent.split_at(len);
-        let rows = (0..len).flat_map(|row| columns.iter().skip(row).step_by(len).copied());
-        Self::from_factor(mean, TensorData::new(rows.collect(), [len, columns.len() / len]))
-    }
 }

@@ -1,0 +1,60 @@
+//! The gradient of values that each depend on one element of every parameter.
+
+use super::{expanded, nudge};
+use crate::{
+    backends::{adopt, with_backward},
+    draw::Target,
+};
+use burn::{
+    backend::{Dispatch, DispatchTensor, TensorMetadata, ops::FloatTensorOps},
+    tensor::Tensor,
+};
+use std::sync::Arc;
+
+pub(crate) fn flat(tensor: DispatchTensor) -> Tensor<1> {
+    let len = tensor.shape().num_elements();
+    Tensor::from_dispatch(Dispatch::float_reshape(tensor, [len].into()))
+}
+
+/// `values`, with gradients to tracked `parameters` that broadcast to them.
+///
+/// `scaled` takes a factor that is like `wide`, and gives its product with the slope in each parameter.
+pub(crate) fn connect_elements(
+    values: DispatchTensor,
+    parameters: &[DispatchTensor],
+    wide: &Target,
+    scaled: impl Fn(DispatchTensor) -> Vec<DispatchTensor> + Send + Sync + 'static,
+) -> DispatchTensor {
+    if wide.bytes() == 0 {
+        return connect_empty(values, parameters);
+    }
+    let parameters: Vec<_> = parameters.iter().map(|parameter| expanded(parameter, wide)).collect();
+    let (scaled, like) = (Arc::new(scaled), wide.clone());
+    let backward = scaled.clone();
+    let backward = Box::new(move |_, gradient| backward(expanded(&gradient, &like)));
+    with_backward(&parameters, |_| values.clone(), backward).unwrap_or_else(|| {
+        let one = Tensor::<1>::ones([1], (&wide.device, wide.dtype)).into_dispatch();
+        let terms =
+            parameters.into_iter().zip(scaled(expanded(&one, wide))).map(|(parameter, slope)| {
+                let (parameter, slope) = (flat(parameter), flat(slope));
+                let finite = slope.clone().mask_fill(slope.is_finite().bool_not(), 0.0);
+                adopt(finite, &parameter.device()) * nudge(parameter)
+            });
+        let change = terms.reduce(|a, b| a + b).expect("there is a tracked parameter");
+        let connected = adopt(flat(values.clone()), &change.device()) - change.cast(values.dtype());
+        Dispatch::float_reshape(connected.into_dispatch(), wide.shape.clone())
+    })
+}
+
+/// Every gradient is 0. A sum along an empty axis could still fill memory with the others.
+pub(super) fn connect_empty(
+    values: DispatchTensor,
+    parameters: &[DispatchTensor],
+) -> DispatchTensor {
+    let (shape, dtype) = (values.shape(), values.dtype());
+    let connected = parameters.iter().cloned().map(flat).fold(flat(values), |empty, parameter| {
+        let device = parameter.device();
+        adopt(empty, &device) + parameter.sum().cast(dtype)
+    });
+    Dispatch::float_reshape(connected.into_dispatch(), shape)
+}
