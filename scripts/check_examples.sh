@@ -71,6 +71,7 @@ grep -q 'implied volatility' rough-bergomi.svg
 
 # An untrained policy costs about 70.
 policy_gradient | tail -n 1 | grep -E '^cost 0\.'
+speculative_decoding | tail -n 1 | grep -E '^distance 0\.0[01]'
 fit_hurst | tail -n 1 | grep -E '^hurst 0\.(09|10)'
 
 # A model that has learnt nothing has a loss of 1.

@@ -78,6 +78,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     coupled::permutations(&bench);
     coupled::orthogonal(&bench);
     serving::tokens(&bench);
+    serving::drafts(&bench);
     serving::row_keys(&bench);
     serving::rounding(&bench);
     densities::log_probs(&bench);

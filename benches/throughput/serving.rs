@@ -53,6 +53,32 @@ pub fn tokens(bench: &Bench) {
     }
 }
 
+/// Four drafts in each of 64 rows, beside a filtered draw from all the target's positions.
+pub fn drafts(bench: &Bench) {
+    let (device, rows) = (&bench.device, if bench.is_gpu() { 64 } else { 4 });
+    let Some(case) = bench.case(format!("verify/f32/{rows}x5x{CLASSES}"), rows * 5 * CLASSES)
+    else {
+        return;
+    };
+    let filtered = |positions| {
+        let logits =
+            Tensor::<3>::random_normal([rows, positions, CLASSES], 0.0, 3.0, bench.key(), device);
+        Categorical::from_logits(logits)
+            .with_temperature(TEMPERATURE)
+            .unwrap()
+            .with_top_p(0.9)
+            .unwrap()
+    };
+    let (target, drafter) = (filtered(5), filtered(4));
+    let draw = |law: &Categorical, positions| {
+        Tensor::<3, Int>::random_with([rows, positions, 1], law, bench.key(), device)
+    };
+    let drafts = draw(&drafter, 4).reshape([rows, 4]);
+    case.op("ours", || target.verify_drafts(drafts.clone(), Some(&drafter), bench.key()).unwrap())
+        .op("draw", || draw(&target, 5))
+        .run();
+}
+
 pub fn row_keys(bench: &Bench) {
     rows_of(bench, "uniform", Uniform::new(0.0, 1.0).unwrap());
     rows_of(bench, "normal", Normal::new(0.0, 1.0).unwrap());

@@ -9,7 +9,7 @@ use crate::{
     keys::{Need, Origin, Placement, Source},
 };
 use burn::{
-    backend::{DispatchTensor, TensorMetadata},
+    backend::{Dispatch, DispatchTensor, TensorMetadata, ops::IntTensorOps},
     tensor::{DType, Device, Int, Tensor, TensorData},
 };
 use burn_rng_kernels::{
@@ -112,6 +112,86 @@ impl RowKeys {
             format_args!("one for each of the {rows} row keys"),
         )?;
         Self::folded(self.furthest, Some(self.states.clone()), ids)
+    }
+
+    /// The keys of these `rows`, in their order: those of the requests that stay. A row that is out of range stands for the nearest.
+    ///
+    /// # Errors
+    ///
+    /// If the rows are on another device, or there are some and no keys.
+    pub fn select(&self, rows: Tensor<1, Int>) -> Result<Self> {
+        self.check_device(&rows.device())?;
+        let ([count], len) = (rows.dims(), self.len());
+        require("rows", count, count == 0 || len > 0, "none, since there are no keys")?;
+        let states = match count {
+            0 => Tensor::empty([0, STATE_WORDS], (&rows.device().without_autodiff(), DType::I32)),
+            _ => self.rows().select(0, rows.without_autodiff().clamp(0, len as i64 - 1)),
+        };
+        Ok(self.with_states(states))
+    }
+
+    /// These keys, and then those of requests that join.
+    ///
+    /// # Errors
+    ///
+    /// If the two differ in engine or device.
+    pub fn cat(&self, others: &Self) -> Result<Self> {
+        self.check_device(&Device::new(others.states.device()))?;
+        if self.is_empty() || others.is_empty() {
+            return Ok(if self.is_empty() { others } else { self }.clone());
+        }
+        let (own, engine) = (self.furthest.engine(), others.furthest.engine());
+        require("engine", engine, engine == own, format_args!("{own:?} in every row key"))?;
+        let furthest = std::cmp::max_by_key(self.furthest, others.furthest, |key| key.offset());
+        let joined = self.with_states(Tensor::cat(vec![self.rows(), others.rows()], 0));
+        Ok(Self { furthest, in_graph: self.in_graph && others.in_graph, ..joined })
+    }
+
+    /// These keys, with key `i` of `others` in row `rows[i]`. Rows that are out of range are left out, and of those that
+    /// repeat, the last counts.
+    ///
+    /// # Errors
+    ///
+    /// Unless there is a row for each of the others, or as [`cat`](Self::cat).
+    pub fn replace(&self, rows: Tensor<1, Int>, others: &Self) -> Result<Self> {
+        self.check_device(&rows.device())?;
+        let (rows, len, count) = (rows.without_autodiff(), self.len(), others.len());
+        require(
+            "rows",
+            rows.dims(),
+            rows.dims() == [count],
+            format_args!("one for each of the {count} new keys"),
+        )?;
+        if len == 0 || count == 0 {
+            return Ok(self.clone());
+        }
+        let numbers = |range: std::ops::Range<usize>| {
+            Tensor::<1, Int>::arange(
+                range.start as i64..range.end as i64,
+                (&rows.device(), rows.dtype()),
+            )
+        };
+        let (own, new) =
+            (numbers(0..len).unsqueeze_dim::<2>(1).expand([len, count]), numbers(len..len + count));
+        let named = own.clone().equal(rows.clone().unsqueeze::<2>().expand([len, count]));
+        self.cat(others)?.select(
+            own.mask_where(named, new.unsqueeze::<2>().expand([len, count]))
+                .max_dim(1)
+                .squeeze_dim(1),
+        )
+    }
+
+    fn rows(&self) -> Tensor<2, Int> {
+        Tensor::from_dispatch(Dispatch::int_reshape(
+            self.states.clone(),
+            [self.len(), STATE_WORDS].into(),
+        ))
+    }
+
+    /// Kernels read the states as one run of words, and a GPU may pad the rows of a matrix.
+    fn with_states(&self, states: Tensor<2, Int>) -> Self {
+        let len = states.shape().num_elements();
+        Self { states: states.reshape([len]).into_dispatch(), ..self.clone() }
     }
 
     /// The number of keys.

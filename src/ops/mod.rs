@@ -4,6 +4,7 @@ pub(crate) mod closed_forms;
 pub(crate) mod gradients;
 mod log_probs;
 pub(crate) mod noise;
+mod serving;
 mod tensor;
 
 pub use closed_forms::ClosedForms;

@@ -228,6 +228,41 @@ fn clones_on_several_threads_never_share_a_position() {
 }
 
 #[test]
+fn a_decode_step_with_every_setting_for_each_row_can_be_captured() {
+    if passed_apart() {
+        return;
+    }
+    for tested in devices() {
+        let device = &tested.device;
+        let keys = RowKeys::new(Key::new(1).split::<2>(), device).unwrap();
+        let (rng, mut plain) =
+            (DeviceGenerator::new(Key::new(2), device).unwrap(), Generator::new(2));
+        let logits = Tensor::<2>::random_normal([2, 5000], 0.0, 1.0, Key::new(3), device);
+        let [temperatures, top_p, min_p] =
+            [[0.7, 2.0], [0.9, 1.0], [0.0, 0.1]].map(|each| Tensor::<1>::from_floats(each, device));
+        let top_k = Tensor::<1, Int>::from_ints([50, 0], device);
+        let step = |positions| {
+            let next = Categorical::from_logits(logits.clone())
+                .with_temperatures(temperatures.clone())
+                .with_top_ks(top_k.clone());
+            let next = next.with_top_ps(top_p.clone()).with_min_ps(min_p.clone());
+            let (tokens, log_probs) = next
+                .draw_with_log_probs([2, 1], &keys.fold_in(positions).unwrap(), device)
+                .unwrap();
+            tokens.float() + log_probs
+        };
+        let mut graph = capture(&rng, || step(Tensor::random_int([2], 0, 1000, &rng, device)));
+        // SAFETY: the generator and the step's tensors outlive the graph, and only this thread uses them.
+        let replays = [(); 3].map(|()| floats(unsafe { graph.replay() }.clone()));
+        assert_eq!(
+            replays,
+            [(); 3].map(|()| floats(step(Tensor::random_int([2], 0, 1000, &mut plain, device))))
+        );
+        assert_ne!(replays[0], replays[1]);
+    }
+}
+
+#[test]
 fn row_keys_in_a_capture_must_be_folded_there() {
     if passed_apart() {
         return;

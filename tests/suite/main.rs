@@ -43,6 +43,7 @@ mod resuming;
 mod rounding;
 mod row_keys;
 mod rows;
+mod serving;
 mod shards;
 mod sobol;
 mod supports;

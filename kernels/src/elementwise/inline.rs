@@ -60,8 +60,8 @@ impl Inline {
         (chunk / self.block_values() + 2) * BLOCK_WORDS
     }
 
-    /// Whether a unit should take many chunks, since it is costly to seek its first and cheap to go on.
-    pub fn seeks_once(&self) -> bool {
+    /// Whether a unit seeks only its first chunk, since that is costly and going on is cheap.
+    fn seeks_once(&self) -> bool {
         self.blocks.position.engine != Engine::Philox && self.blocks.part.axes.is_empty()
     }
 

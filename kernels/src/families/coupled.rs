@@ -86,6 +86,10 @@ functions! {
         weight.at_least(0.0).select(kept.select(weight / peak, 0.0), f64::NAN)
     }
 
+    fn same(x) {
+        x
+    }
+
     fn exp(score) {
         score.exp()
     }
@@ -101,6 +105,23 @@ functions! {
     fn class_kl(ln, other) {
         let both = other.above(f64::NEG_INFINITY).select(ln.exp() * (ln - other), f64::INFINITY);
         ln.above(f64::NEG_INFINITY).select(both, 0.0)
+    }
+
+    /// The chance of keeping a draft, from its log-probabilities under the target and the drafter. An invalid one is never kept.
+    fn acceptance(own, drafter, draft, classes) {
+        let possible = draft.at_least(0.0) & draft.below(classes) & own.above(f64::NEG_INFINITY);
+        possible.select((own - drafter).min(0.0).exp(), 0.0)
+    }
+
+    /// A class's weight after a draft was refused: what the drafter falls short by. Rounding may leave no such class, so each
+    /// keeps a trace of its own chance. Without a draft, it is that chance.
+    fn residual(own, drafter, draft) {
+        own.exp() * draft.below(0.0).select(1.0, (-(drafter - own).min(0.0).exp_m1()).max(1e-12))
+    }
+
+    /// The same for a draft that was certain.
+    fn residual_of_class(own, class, draft) {
+        own.exp() * class.equals(draft).select(1e-12, 1.0)
     }
 
     /// Counts are Poisson ones that have a given sum.

@@ -149,7 +149,7 @@ impl FusedOperation for FusedDraws {
 fn current_draw(step: &Step, context: &mut Context<CubeFusionHandle>) -> Draw {
     let ticket: u64 = context.scalars[&ScalarId { value: step.draw.scalars[0].elem() }].elem();
     let inline = description::waiting().get(&ticket).cloned();
-    // Only our own kernels and uploads make cursors, so they are contiguous.
+    // A cursor comes from our own kernels or has one axis, so it is contiguous.
     let cursor = step.cursor.map(|cursor| {
         context.handles.get_handle(&context.tensors[&cursor].id, &TensorStatus::ReadOnly).handle
     });
@@ -251,8 +251,7 @@ impl TraceRunner for Runner<'_> {
         let ref_layout = vectors::counted_in(self.order(), &mut inputs);
         let width = self.trace.width.unwrap_or(configs[0].width);
         let (totals, folded_row) = self.totals.as_ref().map(|(totals, row)| (totals, *row)).unzip();
-        let seeks_once = self.draws.iter().any(|draw| draw.inline.seeks_once());
-        let demands = Demands { block_values: self.block_values(), seeks_once, folded_row };
+        let demands = Demands { block_values: self.block_values(), folded_row };
         let route = Route::new(client, self.order(), width, demands);
         let config = FuseBlockConfig { ref_layout, width, ..configs[0].clone() };
         let program = self.program(config, route.gait.chunk);

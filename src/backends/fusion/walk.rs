@@ -86,7 +86,6 @@ impl Gait {
 pub(super) struct Demands {
     /// The most elements that a draw makes from one block.
     pub block_values: usize,
-    pub seeks_once: bool,
     /// The length of the rows that are folded, whose order is then row-major.
     pub folded_row: Option<usize>,
 }
@@ -112,10 +111,9 @@ impl Route {
         let (chunks, folds) = (rows * row_chunks, demands.folded_row.is_some());
 
         let busy_turns = chunks / BUSY_UNITS;
-        let turns = match (folds, demands.seeks_once) {
-            (true, _) => busy_turns.max(FOLDING_TURNS),
-            (false, true) => busy_turns.clamp(1, TURNS),
-            (false, false) => busy_turns.clamp(1, TURNS.div_ceil(lanes)),
+        let turns = match folds {
+            true => busy_turns.max(FOLDING_TURNS),
+            false => busy_turns.clamp(1, TURNS.div_ceil(lanes)),
         };
         let cube_units = if chunks < FEW_CHUNKS && !folds { 2 * PLANE_UNITS } else { CUBE_UNITS };
         let units = match (strided, one_row) {

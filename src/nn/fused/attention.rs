@@ -13,7 +13,7 @@ use burn::{
 };
 
 /// The bytes of a block's scores on a GPU, which needs few launches. Four such tensors are alive in the backward pass.
-const GPU_BLOCK_BYTES: usize = 128 << 20;
+const GPU_BLOCK_BYTES: usize = 256 << 20;
 /// The same elsewhere, where a block should stay in a cache.
 const BLOCK_BYTES: usize = 8 << 20;
 /// A block is a multiple of this many queries, to suit matrix products.

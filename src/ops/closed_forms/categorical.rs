@@ -14,7 +14,7 @@ use burn_rng_kernels::__private::families::coupled;
 
 impl Categorical {
     /// The logarithm of each class's chance in a row's first draw.
-    pub(super) fn ln_chances<const D: usize>(&self, site: &Site) -> Result<Tensor<D>> {
+    pub(crate) fn ln_chances<const D: usize>(&self, site: &Site) -> Result<Tensor<D>> {
         let (entries, classes) = (site.ranked::<D>(&self.entries)?, self.count());
         require("classes", classes, classes > 0, "at least 1")?;
         let peaks = entries.clone().detach().max_dim(D - 1);

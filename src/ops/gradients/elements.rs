@@ -1,13 +1,13 @@
 //! The gradient of values that each depend on one element of every parameter.
 
-use super::{expanded, nudge};
+use super::{expanded, nudge, widened};
 use crate::{
     backends::{adopt, with_backward},
     draw::Target,
 };
 use burn::{
     backend::{Dispatch, DispatchTensor, TensorMetadata, ops::FloatTensorOps},
-    tensor::Tensor,
+    tensor::{Shape, Tensor},
 };
 use std::sync::Arc;
 
@@ -28,15 +28,18 @@ pub(crate) fn connect_elements(
     if wide.bytes() == 0 {
         return connect_empty(values, parameters);
     }
-    let parameters: Vec<_> = parameters.iter().map(|parameter| expanded(parameter, wide)).collect();
+    let parameters: Vec<_> = parameters.iter().map(|parameter| widened(parameter, wide)).collect();
     let (scaled, like) = (Arc::new(scaled), wide.clone());
-    let backward = scaled.clone();
-    let backward = Box::new(move |_, gradient| backward(expanded(&gradient, &like)));
+    let (backward, shapes) =
+        (scaled.clone(), Vec::from_iter(parameters.iter().map(TensorMetadata::shape)));
+    let backward = Box::new(move |_, gradient| {
+        backward(expanded(&gradient, &like)).into_iter().zip(shapes).map(summed_to).collect()
+    });
     with_backward(&parameters, |_| values.clone(), backward).unwrap_or_else(|| {
         let one = Tensor::<1>::ones([1], (&wide.device, wide.dtype)).into_dispatch();
         let terms =
             parameters.into_iter().zip(scaled(expanded(&one, wide))).map(|(parameter, slope)| {
-                let (parameter, slope) = (flat(parameter), flat(slope));
+                let (parameter, slope) = (flat(expanded(&parameter, wide)), flat(slope));
                 let finite = slope.clone().mask_fill(slope.is_finite().bool_not(), 0.0);
                 adopt(finite, &parameter.device()) * nudge(parameter)
             });
@@ -44,6 +47,15 @@ pub(crate) fn connect_elements(
         let connected = adopt(flat(values.clone()), &change.device()) - change.cast(values.dtype());
         Dispatch::float_reshape(connected.into_dispatch(), wide.shape.clone())
     })
+}
+
+/// Undoes a broadcast. The last axis goes first, since it is the fastest to sum and often the longest.
+fn summed_to((mut gradient, shape): (DispatchTensor, Shape)) -> DispatchTensor {
+    let (full, own) = (gradient.shape(), shape.iter().copied().rev().chain(std::iter::repeat(1)));
+    for (axis, _) in (0..full.len()).rev().zip(own).filter(|&(axis, own)| full[axis] != own) {
+        gradient = Dispatch::float_sum_dim(gradient, axis);
+    }
+    if full.len() == shape.len() { gradient } else { Dispatch::float_reshape(gradient, shape) }
 }
 
 /// Every gradient is 0. A sum along an empty axis could still fill memory with the others.

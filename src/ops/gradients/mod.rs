@@ -46,12 +46,16 @@ pub(crate) fn rows(tensor: DispatchTensor) -> Rows {
     Tensor::from_dispatch(Dispatch::float_reshape(tensor, [leading.iter().product(), len].into()))
 }
 
-/// It is cast first, so that a half-precision parameter's gradient is summed in full precision.
-fn expanded(parameter: &DispatchTensor, wide: &Target) -> DispatchTensor {
-    let cast = match parameter.dtype() == wide.dtype {
+/// So a half-precision parameter's gradient is summed in full precision.
+fn widened(parameter: &DispatchTensor, wide: &Target) -> DispatchTensor {
+    match parameter.dtype() == wide.dtype {
         true => parameter.clone(),
         false => Dispatch::float_cast(parameter.clone(), wide.dtype.into()),
-    };
+    }
+}
+
+fn expanded(parameter: &DispatchTensor, wide: &Target) -> DispatchTensor {
+    let cast = widened(parameter, wide);
     if cast.shape() == wide.shape { cast } else { Dispatch::float_expand(cast, wide.shape.clone()) }
 }
 

@@ -128,8 +128,13 @@ fn identity(len: usize, like: &Target) -> Tensor<2> {
 /// Each of the `vectors` times the one of the `matrices` whose turn it is. It is Burn's product, and only for gradients.
 pub(in crate::processes) fn times(matrices: Tensor<3>, vectors: Tensor<2>) -> Tensor<2> {
     let ([count, len, _], [all, size]) = (matrices.dims(), vectors.dims());
-    let by_matrix = vectors.reshape([all / count, count, size]).swap_dims(0, 1);
-    by_matrix.matmul(matrices.transpose()).swap_dims(0, 1).reshape([all, len])
+    let vectors = vectors.reshape([all / count, count, size]);
+    // A tracked matrix is never transposed here. On CUDA, Burn 0.22.1 can fuse a sum of transposed gradients wrongly.
+    let products = match is_tracked(&matrices) {
+        true => matrices.matmul(vectors.permute([1, 2, 0])).permute([2, 0, 1]),
+        false => vectors.swap_dims(0, 1).matmul(matrices.transpose()).swap_dims(0, 1),
+    };
+    products.reshape([all, len])
 }
 
 /// Each of the `vectors` times the inverse of the one of the `triangles` whose turn it is, with gradients to both.

@@ -109,7 +109,11 @@ impl Forms for MultivariateNormal {
                 let most = count.max(others.dims()[0]);
                 let [triangles, others] =
                     [triangles, others].map(|x| x.clone().repeat_dim(0, most / x.dims()[0]));
-                let columns = triangles.clone().permute([2, 0, 1]).reshape([len * most, len]);
+                // Through a kernel of ours, the columns' gradient comes back in row-major order. See `times`.
+                let columns = site
+                    .evaluate::<3>(coupled::same, &[triangles.clone().into()])?
+                    .permute([2, 0, 1])
+                    .reshape([len * most, len]);
                 let squares =
                     by_turn(whitened(others.clone(), columns, site)?, most).square().sum_dim(0);
                 let shifts =

@@ -251,6 +251,27 @@ fn normal_vectors_have_the_forms_of_their_covariance(devices: Vec<Tested>) {
 }
 slow_beyond_flex!(normal_vectors_have_the_forms_of_their_covariance);
 
+fn the_factors_of_a_divergence_get_their_gradients_at_any_size(devices: Vec<Tested>) {
+    for tested in devices {
+        for len in [2, 3, 4] {
+            let noise =
+                Tensor::<1>::random_uniform([4 * len * len], 0.8, 1.6, Key::new(0), &flex().device);
+            assert_gradient(&tested, &floats(noise), 2e-2, |x| {
+                let (factors, device) = (x.clone().reshape([2, 2, len, len]), &x.device());
+                let law = |at| {
+                    MultivariateNormal::from_cholesky(
+                        x.clone().narrow(0, at, len),
+                        factors.clone().narrow(0, at, 1),
+                    )
+                    .unwrap()
+                };
+                law(0).kl::<3>(&law(1), device).unwrap().sum()
+            });
+        }
+    }
+}
+slow_beyond_flex!(the_factors_of_a_divergence_get_their_gradients_at_any_size);
+
 #[test]
 fn a_singular_covariance_has_moments_but_no_density() {
     let (device, line) =
