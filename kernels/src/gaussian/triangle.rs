@@ -17,6 +17,9 @@ use cubecl::{
 use rayon::prelude::*;
 use std::{marker::PhantomData, mem::MaybeUninit};
 
+/// A row's products in one launch. Mesa's software Vulkan silently ends a unit's loops after 65,535 turns in all.
+const TURN_PRODUCTS: usize = 1 << 15;
+
 /// Each row is `vector + triangle · normals`, or if `inverse` it solves `triangle · row = vector`.
 ///
 /// The inputs are in `F`: the triangles, which the rows take in turn, a vector for each row, and perhaps the normals.
@@ -98,19 +101,26 @@ unsafe impl<F: Real> Routine for Triangle<F> {
         };
         if self.inverse {
             assert_eq!(layout.storage.size(), size_of::<F>());
-            let (cubes, dim, share) = Share::launch(client, count);
-            // SAFETY: an item is a row of the output and of the vectors.
-            return unsafe {
-                solve::launch_unchecked::<F>(
-                    client,
-                    cubes,
-                    dim,
-                    address_type,
-                    operands(),
-                    share,
-                    output(),
-                )
-            };
+            let places = (TURN_PRODUCTS / len).max(1);
+            for first in (0..len).step_by(places) {
+                let ((cubes, dim, share), end) =
+                    (Share::launch(client, count), len.min(first + places));
+                // SAFETY: an item is a row of the output and of the vectors. Earlier launches wrote its earlier places.
+                unsafe {
+                    solve::launch_unchecked::<F>(
+                        client,
+                        cubes,
+                        dim,
+                        address_type,
+                        operands(),
+                        first,
+                        end,
+                        share,
+                        output(),
+                    )
+                };
+            }
+            return;
         }
         let normals = DeviceNormals {
             client,
@@ -184,10 +194,16 @@ fn multiply<F: Real, O: Numeric>(
 }
 
 #[cube(launch_unchecked, address_type = "dynamic")]
-fn solve<F: Real>(operands: &Operands<F>, share: &Share, output: &mut [F]) {
+fn solve<F: Real>(
+    operands: &Operands<F>,
+    first_place: usize,
+    end: usize,
+    share: &Share,
+    output: &mut [F],
+) {
     for row in share.start()..share.end() {
         let start = row * operands.len;
-        for place in 0..operands.len {
+        for place in first_place..end {
             let first = operands.first_entry(row, place);
             let mut sum = constant::<F>(0.0);
             for k in 0..place {

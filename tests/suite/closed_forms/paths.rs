@@ -66,6 +66,20 @@ fn a_field_has_the_density_of_its_covariance() -> burn_rng::Result<()> {
     Ok(())
 }
 
+#[test]
+fn a_long_path_has_the_density_of_its_steps() {
+    for tested in crate::support::devices() {
+        let steps = Tensor::<2>::random_normal([2, 500], 0.0, 1.0, Key::new(0), &Device::flex());
+        let right = Normal::new(0.0, 1.0).unwrap().log_prob(steps.clone()).unwrap().sum_dim(1);
+        let paths = Tensor::<2>::from_data(steps.cumsum(1).into_data(), &tested.device);
+        assert_agree(
+            &floats(Fbm::new(0.5).unwrap().log_prob(paths).unwrap()),
+            &floats(right),
+            1e-5,
+        );
+    }
+}
+
 fn the_density_of_a_path_has_gradients_in_it_and_in_the_parameters(devices: Vec<Tested>) {
     for tested in devices {
         assert_gradient(&tested, &[0.3, 2.0, 0.8, -1.0, 0.4], 5e-3, |x| {
