@@ -66,7 +66,7 @@ fn each_kind_of_piece_gets_its_kernel() {
         ("short", normals(short), teams(1024, 256, 1, Some(0))),
         ("huge", normals(huge), teams(32 << 10, 256, 8, Some(0))),
         ("light", Piece { sampler: uniform, ..normals(huge) }, teams(4 << 10, 256, 1, Some(0))),
-        ("rejecting", Piece { sampler: gamma, ..normals(huge) }, teams(32 << 10, 256, 1, Some(0))),
+        ("rejecting", Piece { sampler: gamma, ..normals(huge) }, teams(8 << 10, 256, 1, Some(0))),
         (
             "in a browser",
             Piece { hardware: BROWSER, ..normals(huge) },
