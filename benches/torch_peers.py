@@ -190,8 +190,8 @@ def candidates(name: str, dtype: torch.dtype, shape: list[int]) -> list[Op]:
         return [lambda: torch.multinomial(logits.softmax(-1), 1)]
     if name in ("top-k", "top-p"):
         return [partial(top_k if name == "top-k" else top_p, filled(0).normal_(0, 3))]
-    if name == "gamma-gradient":
-        alpha = filled(0).uniform_(0.1, 10).requires_grad_()
+    if name.startswith("gamma-gradient"):
+        alpha = (filled(2.5) if name.endswith("alike") else filled(0).uniform_(0.1, 10)).requires_grad_()
         return [lambda: torch.autograd.grad(torch._standard_gamma(alpha).sum(), alpha)]
     if name.startswith("log-prob-"):
         return log_prob(name.removeprefix("log-prob-"), shape)

@@ -26,16 +26,20 @@ pub fn log_probs(bench: &Bench) {
     of(bench, "beta", Beta::per_element);
 }
 
+/// With shapes from 0.1 to 10, and with a tensor that is 2.5 throughout.
 pub fn gamma_gradient(bench: &Bench) {
     let (device, len) = (&bench.device.clone().autodiff(), sizes(bench)[0] / 16);
-    let Some(case) = bench.case(format!("gamma-gradient/f32/{len}"), len) else { return };
-    let shape = Tensor::<1>::random_uniform([len], 0.1, 10.0, bench.key(), device).require_grad();
-    let gamma = Gamma::per_element(shape.clone(), Tensor::<1>::ones([1], device));
-    case.op("ours", || {
-        let values = shape.random_like_with(&gamma, bench.key());
-        (values.clone(), shape.grad(&values.sum().backward()))
-    })
-    .run();
+    for (name, width) in [("gamma-gradient", 1.0), ("gamma-gradient-alike", 0.0)] {
+        let Some(case) = bench.case(format!("{name}/f32/{len}"), len) else { continue };
+        let offsets = Tensor::<1>::random_uniform([len], -2.4, 7.5, bench.key(), device);
+        let shape = (offsets * width + 2.5).require_grad();
+        let gamma = Gamma::per_element(shape.clone(), 1.0);
+        case.op("ours", || {
+            let values = shape.random_like_with(&gamma, bench.key());
+            (values.clone(), shape.grad(&values.sum().backward()))
+        })
+        .run();
+    }
 }
 
 /// The paths, and the backward pass from a given gradient. The plain draws have a number or a constant for the exponent.

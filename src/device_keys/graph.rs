@@ -135,6 +135,14 @@ impl DeviceGenerator {
         }
     }
 
+    /// The position that a graph's draws count from, and the blocks that they have taken.
+    fn share(&self, cursor: &mut OnDevice) -> (DispatchTensor, u64) {
+        let shared = cursor.shared.take().unwrap_or_else(|| {
+            (self.launch(cursor, CursorUpdate { blocks: 0, relative: true }, None), 0)
+        });
+        cursor.shared.insert(shared).clone()
+    }
+
     /// Adds the blocks that a graph's draws have taken.
     fn settle(&self, cursor: &mut OnDevice) {
         if let Some((found, blocks)) = cursor.shared.take() {
@@ -169,6 +177,11 @@ impl DeviceGenerator {
         if let Cursor::Device(cursor) = &mut *self.lock() {
             self.settle(cursor);
             cursor.in_graph = in_graph;
+            if in_graph {
+                // Burn would not fuse the first draws while the op that makes their cursor is queued.
+                self.share(cursor);
+                self.words.device.flush().expect("the device has failed");
+            }
         }
     }
 }
@@ -192,9 +205,7 @@ impl Source for &DeviceGenerator {
             Cursor::Host(taken) => drop(after(self.start, *taken).after(need.words)?),
             Cursor::Device(cursor) if cursor.in_graph => {
                 self.take_turn(cursor);
-                let (found, taken) = cursor.shared.clone().unwrap_or_else(|| {
-                    (self.launch(cursor, CursorUpdate { blocks: 0, relative: true }, None), 0)
-                });
+                let (found, taken) = self.share(cursor);
                 let key = after(self.start, taken).check(need.words + BLOCK_WORDS as u128)?;
                 cursor.shared = Some((found.clone(), taken + blocks));
                 return Ok(Origin { key, cursor: Some(found) });

@@ -2,12 +2,10 @@
 
 use crate::{
     engines::{Block, Engine, TILE_WORDS},
-    launch::{Blueprint, CUBE_UNITS, Part},
+    launch::{Blueprint, CUBE_UNITS, Part, VECTOR_BYTES},
     samplers::{Sampler, block_values},
 };
 
-/// The widest store that GPUs make in one instruction, in bytes.
-const VECTOR_BYTES: usize = 16;
 /// Units that keep a large GPU busy. A draw takes more steps a unit only once it has these.
 const BUSY_UNITS: usize = 1 << 18;
 /// Blocks that a GPU unit draws before it samples any, so that their multiplications overlap.
@@ -97,6 +95,13 @@ pub(super) struct Stride {
     pub vector_lead: Option<usize>,
     /// See [`Alignment`](super::Alignment).
     pub phase: usize,
+}
+
+impl Stride {
+    /// A lead and a phase each reach into one more block.
+    pub(super) fn extra_blocks(self) -> usize {
+        usize::from(self.phase != 0) + usize::from(self.vector_lead > Some(0))
+    }
 }
 
 /// What a cube of the shifted kernel holds in shared memory.

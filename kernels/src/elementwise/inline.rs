@@ -55,9 +55,14 @@ impl Inline {
         self.sampler.block_values
     }
 
+    /// The fewest elements of a chunk, where two units may each make a block to use half of it.
+    pub fn least_chunk(&self) -> usize {
+        self.block_values() / if self.sampler.halves && !self.seeks_once() { 2 } else { 1 }
+    }
+
     /// Room for the words of a chunk of this many elements. A lead and a phase each reach into one more block.
     pub fn chunk_words(&self, chunk: usize) -> usize {
-        (chunk / self.block_values() + 2) * BLOCK_WORDS
+        (chunk.div_ceil(self.block_values()) + 2) * BLOCK_WORDS
     }
 
     /// Whether a unit seeks only its first chunk, since that is costly and going on is cheap.
@@ -70,8 +75,12 @@ impl Inline {
     pub fn arg(&self, cursor: Option<&Handle>, team: usize, chunk: usize) -> InlineDrawLaunch {
         let InlineSampler { lead, phase, block_values, .. } = self.sampler;
         let stride = Stride { team, chunk, unroll: 1, vector_lead: Some(lead), phase };
-        let reading =
-            Reading { stride, blocks: chunk / block_values, seeks_once: self.seeks_once() };
+        let reading = Reading {
+            stride,
+            blocks: chunk.div_ceil(block_values),
+            halved: chunk < block_values,
+            seeks_once: self.seeks_once(),
+        };
         InlineDrawLaunch::new(
             EventWords::arg(&self.blocks, 1, cursor),
             self.sampler.clone(),
@@ -85,10 +94,12 @@ pub struct Reading {
     stride: Stride,
     /// In a chunk.
     blocks: usize,
+    /// Whether a chunk is only half of its block.
+    halved: bool,
     seeks_once: bool,
 }
 
-/// An [`Inline`] draw in a kernel. A unit takes a *chunk* of its elements: a whole number of blocks.
+/// An [`Inline`] draw in a kernel. A unit takes a *chunk* of its elements: a whole number of blocks, or half of one.
 #[derive(CubeType, CubeLaunch)]
 pub struct InlineDraw {
     words: EventWords,
@@ -101,7 +112,8 @@ pub struct InlineDraw {
 impl InlineDraw {
     /// A reader at chunk number `chunk`.
     pub fn seek(&self, chunk: usize) -> Words {
-        self.words.seek(chunk * comptime!(self.reading.blocks), 0usize, 1usize)
+        let (blocks, halved) = (comptime!(self.reading.blocks), comptime!(self.reading.halved));
+        self.words.seek(chunk * blocks / comptime!(1 + usize::from(halved)), 0usize, 1usize)
     }
 
     /// Stores the words of chunk number `chunk` in `words[at..]`. `reader` must have started at this unit's first
@@ -119,6 +131,14 @@ impl InlineDraw {
         } else {
             let mut fresh = self.seek(chunk);
             read_chunk(&mut fresh, words, at, blocks, stride);
+        }
+        if comptime!(self.reading.halved) {
+            let half = comptime!(BLOCK_WORDS / 2);
+            #[unroll]
+            for word in 0..comptime!((1 + stride.extra_blocks()) * BLOCK_WORDS - half) {
+                words[at + word] =
+                    select(chunk % 2 == 1, words[at + word + half], words[at + word]);
+            }
         }
     }
 
@@ -146,7 +166,14 @@ pub(super) fn erased<S: SamplerArg>(sampler: S, position: Position) -> InlineSam
         Compiled(Arc::new(CodeOf::<S>(S::register(sampler.arg(), launcher))))
     };
     let Alignment { lead, phase, .. } = Alignment::of::<S>(position);
-    InlineSampler { block_values: block_values::<S>(), lead, phase, register: Arc::new(register) }
+    let halves = S::WORDS < BLOCK_WORDS;
+    InlineSampler {
+        block_values: block_values::<S>(),
+        halves,
+        lead,
+        phase,
+        register: Arc::new(register),
+    }
 }
 
 struct CodeOf<S: Sampler>(S::CompilationArg);

@@ -157,9 +157,8 @@ pub(super) fn read_chunk(
     #[comptime] blocks: usize,
     #[comptime] stride: Stride,
 ) {
-    // A lead and a phase each reach into one more block. Compilers drop the words left unused.
-    let extra =
-        comptime!(usize::from(stride.phase != 0) + usize::from(stride.vector_lead > Some(0)));
+    // Compilers drop the words left unused.
+    let extra = comptime!(stride.extra_blocks());
     #[unroll]
     for block in 0..blocks - 1 {
         reader.next_block().store(words, at + block * BLOCK_WORDS);

@@ -4,6 +4,8 @@ use cubecl::{calculate_cube_count_elemwise, prelude::*, server::Handle};
 
 /// Units in a GPU cube.
 pub const CUBE_UNITS: usize = 256;
+/// The widest load or store that GPUs make in one instruction.
+pub(crate) const VECTOR_BYTES: usize = 16;
 
 pub(crate) fn cpu_cores(client: &Client) -> Option<usize> {
     client.properties().hardware.num_cpu_cores.map(|cores| cores as usize)

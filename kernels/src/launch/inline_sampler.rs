@@ -37,6 +37,8 @@ pub struct Place {
 pub struct InlineSampler {
     /// The elements that one block makes.
     pub block_values: usize,
+    /// Whether each half of a block makes half of those.
+    pub(crate) halves: bool,
     /// See [`Alignment`](crate::elementwise::Alignment), for this and the next.
     pub(crate) lead: usize,
     pub(crate) phase: usize,

@@ -24,10 +24,13 @@ use burn_cubecl_fusion::engine::{
 };
 use burn_fusion::stream::{Context, ScalarId};
 use burn_ir::{CustomOpIr, TensorId, TensorIr, TensorStatus};
-use burn_rng_kernels::__private::Fold;
+use burn_rng_kernels::__private::{Fold, Inline};
 use cubecl::prelude::Client;
 use serde::{Deserialize, Serialize};
 use std::{cell::OnceCell, collections::BTreeMap, convert::Infallible};
+
+/// Up to here, whole blocks give no more than a plane of units to each of a large GPU's schedulers.
+const FEW_ELEMENTS: usize = 1 << 15;
 
 /// A draw, and the ops that hold its place in Burn's trace: one for each input, or else one that gives zeros.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -171,8 +174,15 @@ impl Runner<'_> {
         self.order.get().expect("Burn asks for the axes first")
     }
 
-    fn block_values(&self) -> usize {
-        self.draws.iter().map(|draw| draw.inline.block_values()).fold(1, usize::max)
+    /// Such a kernel leaves most of a GPU idle, so it ends sooner if more units share its elements.
+    fn is_long_and_narrow(&self) -> bool {
+        self.draws.len() > 1 && self.totals.is_none() && self.shape.num_elements() <= FEW_ELEMENTS
+    }
+
+    fn least_chunk(&self) -> usize {
+        let own =
+            if self.is_long_and_narrow() { Inline::least_chunk } else { Inline::block_values };
+        self.draws.iter().map(|draw| own(&draw.inline)).fold(1, usize::max)
     }
 
     /// Cuts Burn's ops at each draw's stand-ins.
@@ -229,10 +239,12 @@ impl Vectorization for Runner<'_> {
         let reshaped = reshaped.map(|(_, original, _)| original.id);
         let viewed = reshaped.chain(swapped.map(|(_, original, ..)| original.id)).collect();
         let order = self.order();
-        let len = order.shape.get(order.axis).filter(|_| order.allows_vectors(self.block_values()));
+        let len = order.shape.get(order.axis).filter(|_| order.allows_vectors(self.least_chunk()));
         // A vector may not span two rows that are folded.
         let len = len.map_or(1, |&len| self.totals.as_ref().map_or(len, |(_, row)| len.min(*row)));
-        let widest = || sizes.iter().copied().find(|&size| len.is_multiple_of(size));
+        let most = if self.is_long_and_narrow() { self.least_chunk() } else { len };
+        let widest =
+            || sizes.iter().copied().find(|&size| size <= most && len.is_multiple_of(size));
         let width = self.trace.width.or_else(widest).unwrap_or(1);
         chosen.extend(vectors::choose(order, width, inputs, viewed, outputs));
     }
@@ -251,7 +263,7 @@ impl TraceRunner for Runner<'_> {
         let ref_layout = vectors::counted_in(self.order(), &mut inputs);
         let width = self.trace.width.unwrap_or(configs[0].width);
         let (totals, folded_row) = self.totals.as_ref().map(|(totals, row)| (totals, *row)).unzip();
-        let demands = Demands { block_values: self.block_values(), folded_row };
+        let demands = Demands { least_chunk: self.least_chunk(), folded_row };
         let route = Route::new(client, self.order(), width, demands);
         let config = FuseBlockConfig { ref_layout, width, ..configs[0].clone() };
         let program = self.program(config, route.gait.chunk);

@@ -64,7 +64,7 @@ impl Order {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Gait {
     pub team: Team,
-    /// The elements of a row that a unit takes at a time: whole blocks of every draw.
+    /// The elements of a row that a unit takes at a time: whole blocks of every draw, or in a small kernel halves.
     pub chunk: usize,
     pub width: usize,
     /// The rows that a vector belongs to: 1, or its width.
@@ -84,8 +84,7 @@ impl Gait {
 
 /// What a kernel's draws and its end ask of a walk.
 pub(super) struct Demands {
-    /// The most elements that a draw makes from one block.
-    pub block_values: usize,
+    pub least_chunk: usize,
     /// The length of the rows that are folded, whose order is then row-major.
     pub folded_row: Option<usize>,
 }
@@ -103,7 +102,7 @@ impl Route {
     pub(super) fn new(client: &Client, order: &Order, width: usize, demands: Demands) -> Self {
         let (row, strided) = (demands.folded_row.unwrap_or(order.row), order.gap > 1);
         let lanes = if strided { width } else { 1 };
-        let chunk = demands.block_values.max(width / lanes);
+        let chunk = demands.least_chunk.max(width / lanes);
         let rows = order.shape.num_elements() / row / lanes;
         let (one_row, aligned) = (rows * lanes == 1, row % chunk == 0);
         // A row that starts inside a chunk may reach into one more.

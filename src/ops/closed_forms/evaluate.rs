@@ -170,7 +170,7 @@ impl Site {
         let stacked = Target::new(stacked.into(), dtype, target.device.clone())?;
         let numbers = [&form.numbers[..], &[None]].concat();
         let backward = Form { program: program(&slopes)?, numbers, tensors: form.tensors.clone() };
-        Ok(connect_elements(run(&form, &target), &parameters, &target, move |factor| {
+        Ok(connect_elements(run(&form, &target), &parameters, &target, move |factor, _| {
             let tensors = [&backward.tensors[..], &[factor]].concat();
             let all = run(&Form { tensors, ..backward.clone() }, &stacked);
             let part = |at: usize| {

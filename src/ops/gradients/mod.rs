@@ -84,11 +84,15 @@ impl Tracked {
         let change = match rule {
             Rule::Slopes(slopes) => {
                 let target = wide.clone();
-                return connect_elements(drawn, &parameters, &target, move |factor| {
-                    let scaled = |slope| {
-                        Dispatch::float_mul(drawn_slope(slope, &job, &wide), factor.clone())
+                return connect_elements(drawn, &parameters, &target, move |factor, shapes| {
+                    let scaled = |(slope, shape)| {
+                        elements::product(
+                            [drawn_slope(slope, &job, &wide), factor.clone()],
+                            shape,
+                            &wide,
+                        )
                     };
-                    slopes.iter().map(scaled).collect()
+                    slopes.iter().zip(shapes).map(scaled).collect()
                 });
             }
             Rule::Dirichlet(plan) => {

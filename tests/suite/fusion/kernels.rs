@@ -6,7 +6,11 @@ use crate::support::{
     kumaraswamy::Kumaraswamy, open, passed_in_own_process,
 };
 use burn::tensor::{DType, Device, Tensor};
-use burn_rng::{custom::Custom, prelude::*};
+use burn_rng::{
+    custom::Custom,
+    graph::{DeviceGenerator, capture},
+    prelude::*,
+};
 use std::time::Duration;
 
 #[test]
@@ -161,6 +165,24 @@ fn a_formula_is_one_kernel_whatever_its_keys_and_parameters() {
         }
         let total = compiled_by(device, marker, || drop(floats(normal().exp().mean())));
         assert!(total[0].contains("drawandfold"), "{tested:?} {total:?}");
+    }
+}
+
+#[test]
+fn the_first_draw_of_a_graph_fuses_too() {
+    let folder = tempfile::tempdir().unwrap();
+    if passed_in_own_process(&format!("export CUBECL_DEBUG_LOG='{}/log'", folder.path().display()))
+    {
+        return;
+    }
+    for Tested { device, .. } in &logging_devices() {
+        let x = Tensor::<1>::from_data([0.5; 8], device);
+        let rng = DeviceGenerator::new(Key::new(0), device).unwrap();
+        let step = |x: Tensor<1>, _| x.clone() * 0.9 + x.random_normal_like(0.0, 1.0, &rng);
+        let work = || drop(capture(&rng, || (0..3).fold(x.clone(), step)));
+        let kernels = compiled_by(device, &mut 1, work);
+        let has = |name| kernels.iter().any(|kernel| kernel.contains(name));
+        assert!(has("drawandcompute") && !has("drawinteams"), "{kernels:?}");
     }
 }
 
