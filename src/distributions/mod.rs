@@ -57,7 +57,7 @@ pub(crate) use {
     family::Family,
     form::Form,
     perturbation::{Perturbation, survivors_scale},
-    rows::{FoldedIds, TrackedClasses, WithLogProbs},
+    rows::{Drafts, FoldedIds, TrackedClasses, WithLogProbs},
 };
 
 use crate::{
@@ -87,6 +87,7 @@ pub(crate) fn decoders() -> Vec<Decoder> {
         decoder::<Categorical>(),
         decoder::<custom::Custom<ShareSlope>>(),
         decoder::<Dirichlet>(),
+        decoder::<Drafts>(),
         decoder::<FoldedIds>(),
         decoder::<Form>(),
         decoder::<Logits<Bernoulli>>(),

@@ -3,7 +3,7 @@
 use crate::support::{
     Tested, assert_close, assert_refused, devices, floats, slow_beyond_flex, stats,
 };
-use burn::tensor::{Device, Int, Tensor};
+use burn::tensor::{DType, Device, Int, Tensor};
 use burn_rng::prelude::*;
 
 const ROWS: usize = 20_000;
@@ -33,8 +33,9 @@ fn verified_classes_have_the_targets_chances(devices: Vec<Tested>) {
             (&greedy, true, 4.0 / 9.0),
             (&greedy, false, 4.0 / 9.0),
         ] {
-            let drafts = Tensor::<3, Int>::random_with([ROWS, 2, 1], law, Key::new(1), device)
+            let drafts = Tensor::<3, Int>::random_with([ROWS, 2, 1], law, Key::new(2), device)
                 .reshape([ROWS, 2]);
+            // The key that drafted may also verify.
             let chains =
                 floats(target.verify_drafts(drafts, told.then_some(law), Key::new(2)).unwrap());
             for (position, weights) in TARGET.into_iter().enumerate() {
@@ -67,8 +68,9 @@ fn verified_classes_have_the_targets_chances(devices: Vec<Tested>) {
 }
 slow_beyond_flex!(verified_classes_have_the_targets_chances);
 
-fn a_verified_row_depends_on_its_own_key_and_may_be_short(devices: Vec<Tested>) {
-    for Tested { device, .. } in &devices {
+#[test]
+fn a_verified_row_depends_on_its_own_key_and_may_be_short() {
+    for Tested { device, .. } in &devices() {
         let verify = |seeds: std::ops::Range<u64>, draft: [i32; 2]| {
             let (rows, keys) =
                 (seeds.clone().count(), RowKeys::new(seeds.map(Key::new), device).unwrap());
@@ -90,9 +92,66 @@ fn a_verified_row_depends_on_its_own_key_and_may_be_short(devices: Vec<Tested>) 
             broken.verify_drafts(draft(2), None, Key::new(0)),
             &["`entries`", "[1, 3, 4]"],
         );
+        let sound = each_row([TARGET[0]; 2], 1, device);
+        let drafter = each_row([[1.0, f32::NAN, 1.0, 1.0]], 1, device);
+        assert_eq!(
+            floats(sound.verify_drafts(draft(1), Some(&drafter), Key::new(0)).unwrap()),
+            [-1.0; 2]
+        );
+        assert_refused(
+            sound.verify_drafts(draft(1), Some(&sound), Key::new(0)),
+            &["`drafted_from`", "[1, 1, 4]"],
+        );
     }
 }
-slow_beyond_flex!(a_verified_row_depends_on_its_own_key_and_may_be_short);
+
+/// Each row has its own settings, among them a greedy one, none that acts, and a bad one. The last row has a bad draft.
+fn long_chains(classes: usize, dtype: DType, device: &Device) -> (Vec<f64>, Vec<f64>) {
+    let (rows, flex) = (8, &Device::flex());
+    let logits = Tensor::<3>::random_normal([rows, 4, classes], 0.0, 3.0, Key::new(1), flex);
+    let guessed = logits.clone().narrow(1, 0, 3).random_add_normal(0.7, Key::new(2));
+    let law = |logits: &Tensor<3>, dtype, device: &Device| {
+        let each = |values: [f32; 8]| Tensor::<1>::from_floats(values, device);
+        Categorical::from_logits(Tensor::<3>::from_data(logits.to_data(), (device, dtype)))
+            .with_temperatures(each([0.8, 0.0, 1.0, 3.0, 1.0, 1.0, 1.0, 1.0]))
+            .with_top_ks(Tensor::<1, Int>::from_ints([0, 0, 50, 0, 0, 1, 0, 0], device))
+            .with_top_ps(each([0.9, 0.9, 0.8, 0.95, 1.0, 1.0, 1.5, 0.5]))
+    };
+    let drafts = Tensor::<3, Int>::random_with(
+        [rows, 3, 1],
+        &Categorical::from_logits(guessed.clone() * 2.0),
+        Key::new(3),
+        flex,
+    );
+    let drafts = drafts.reshape([rows, 3]).slice_fill([7..8, 0..1], classes as i64);
+    let drafts = Tensor::<2, Int>::from_data(drafts.into_data(), device);
+    let (target, drafter) = (law(&logits, dtype, device), law(&guessed, DType::F32, device));
+    let verify = |drafter| {
+        let chains =
+            (0..4).map(|seed| target.verify_drafts(drafts.clone(), drafter, Key::new(seed)));
+        chains.flat_map(|chains| floats(chains.unwrap())).collect()
+    };
+    (verify(Some(&drafter)), verify(None))
+}
+
+#[test]
+fn long_rows_are_verified_alike_on_every_device() {
+    for tested in devices() {
+        let half = tested.having(&[DType::BF16]).into_iter().map(|dtype| (9_001, dtype));
+        for (classes, dtype) in half.chain([(40_000, DType::F32)]) {
+            let (chains, certain) = long_chains(classes, dtype, &tested.device);
+            let length = |chain: &[f64]| chain.iter().filter(|&&class| class >= 0.0).count();
+            let lengths: Vec<_> = chains.chunks(4).map(length).collect();
+            assert!(lengths.contains(&4) && lengths[..6].iter().all(|&len| len > 0), "{lengths:?}");
+            assert_eq!(lengths[6..8], [0, 1]);
+            assert_eq!(
+                (chains, certain),
+                long_chains(classes, dtype, &Device::flex()),
+                "{tested:?}"
+            );
+        }
+    }
+}
 
 fn probabilities_and_the_likeliest_classes_follow_the_filters(devices: Vec<Tested>) {
     for Tested { device, backend } in &devices {

@@ -1,6 +1,8 @@
 //! Top-k, top-p and min-p, against a reference that sorts in f64.
 
-use crate::support::{assert_close, assert_refused, catalog::assert_same, devices, floats, stats};
+use crate::support::{
+    Backend, assert_close, assert_refused, catalog::assert_same, devices, floats, stats,
+};
 use burn::tensor::{DType, Device, Int, Tensor, TensorData};
 use burn_rng::prelude::*;
 use std::collections::BTreeSet;
@@ -52,7 +54,7 @@ fn reference(logits: &[f64], Settings { temperature, top_k, top_p, min_p }: Sett
     kept.iter().map(|weight| weight / total).collect()
 }
 
-/// Rows that are spread out, tied, mostly masked, dominated by one class, flat, and of both zeros.
+/// Rows that are spread out, tied, mostly masked, dominated by one class, flat, of both zeros, nearly flat, and falling.
 fn rows(classes: usize, dtype: DType) -> Vec<Vec<f64>> {
     let spread = floats(Tensor::<1>::random_normal(
         [classes],
@@ -71,6 +73,8 @@ fn rows(classes: usize, dtype: DType) -> Vec<Vec<f64>> {
         row(|class, x| if class == 3 { 90.0 } else { x }),
         row(|_, _| -2.5),
         row(|_, x| 0f64.copysign(x)),
+        row(|_, x| x / 4.0),
+        row(|class, _| -1.5 * (class as f64 + 1.0).ln() - 100.0),
     ]
 }
 
@@ -132,25 +136,31 @@ fn assert_as_reference(
 fn each_filter_keeps_what_sorting_keeps() {
     for tested in devices() {
         let device = &tested.device;
+        // A device makes a few draws in the launch that filters, and more in another.
+        let few = if tested.backend == Backend::Flex { 200 } else { 4 };
         let halves = tested
             .having(&[DType::F16, DType::BF16])
             .into_iter()
-            .map(|dtype| (dtype, 40_001, &SETTINGS[6..7]));
-        for (dtype, classes, all) in
-            [(DType::F32, 40_001, &SETTINGS[..]), (DType::F32, 5, &SETTINGS[6..7])]
-                .into_iter()
-                .chain(halves)
+            .map(|dtype| (dtype, 40_008, &SETTINGS[6..7], few));
+        for (dtype, classes, all, draws) in [
+            (DType::F32, 40_000, &SETTINGS[..], few),
+            (DType::F32, 40_000, &SETTINGS[3..4], 200),
+            (DType::F32, 9_001, &SETTINGS[3..4], few),
+            (DType::F32, 5, &SETTINGS[6..7], few),
+        ]
+        .into_iter()
+        .chain(halves)
         {
             let round =
                 |row: &Vec<f64>| floats(tensor(std::slice::from_ref(row), dtype, &Device::flex()));
             let rows: Vec<_> = rows(classes, dtype).iter().map(round).collect();
             for &settings in all {
                 let drawn = filtered(tensor(&rows, dtype, device), settings).draw_with_log_probs(
-                    [6, 200],
+                    [8, draws],
                     Key::new(2),
                     device,
                 );
-                assert_as_reference(drawn.unwrap(), &rows, &[settings; 6], tested.is_exact());
+                assert_as_reference(drawn.unwrap(), &rows, &[settings; 8], tested.is_exact());
             }
         }
     }
@@ -259,6 +269,11 @@ fn classes_that_meet_a_setting_exactly_meet_it() {
     for tested in devices() {
         let device = &tested.device;
         let weights = Tensor::<1>::from_floats([10.0, 6.0, 3.0, 1.0], device);
+        for unit in [f32::from_bits(1), 3e37] {
+            let extreme = Tensor::<1>::from_floats([10.0, 6.0, 3.0, 1.0].map(|x| x * unit), device);
+            let nucleus = Categorical::from_weights(extreme).with_top_p(0.79).unwrap();
+            assert_eq!(kept(&nucleus, 1, device), [[0, 1]], "{tested:?} {unit}");
+        }
         for classes in
             [Categorical::from_weights(weights.clone()), Categorical::from_logits(weights.log())]
         {

@@ -107,23 +107,6 @@ functions! {
         ln.above(f64::NEG_INFINITY).select(both, 0.0)
     }
 
-    /// The chance of keeping a draft, from its log-probabilities under the target and the drafter. An invalid one is never kept.
-    fn acceptance(own, drafter, draft, classes) {
-        let possible = draft.at_least(0.0) & draft.below(classes) & own.above(f64::NEG_INFINITY);
-        possible.select((own - drafter).min(0.0).exp(), 0.0)
-    }
-
-    /// A class's weight after a draft was refused: what the drafter falls short by. Rounding may leave no such class, so each
-    /// keeps a trace of its own chance. Without a draft, it is that chance.
-    fn residual(own, drafter, draft) {
-        own.exp() * draft.below(0.0).select(1.0, (-(drafter - own).min(0.0).exp_m1()).max(1e-12))
-    }
-
-    /// The same for a draft that was certain.
-    fn residual_of_class(own, class, draft) {
-        own.exp() * class.equals(draft).select(1e-12, 1.0)
-    }
-
     /// Counts are Poisson ones that have a given sum.
     fn multinomial_log_prob(count, ln, trials) {
         let rate = trials * ln.exp();

@@ -78,6 +78,12 @@ impl Buffers {
         }
     }
 
+    /// Without the inputs before number `first`.
+    pub(crate) fn reading_from(&self, first: usize) -> Self {
+        let (inputs, storages) = (&self.inputs[first..], &self.input_storages[first..]);
+        Self { inputs: inputs.to_vec(), input_storages: storages.to_vec(), ..self.clone() }
+    }
+
     /// The addresses for the inputs, and for an output of `len` elements.
     pub(crate) fn address_type(&self, len: usize) -> AddressType {
         let inputs = self.inputs.iter().zip(&self.input_storages);

@@ -1,7 +1,7 @@
 //! Logarithms, exponentials, sines and cosines.
 
-use super::Real;
-use super::intrinsics::{convert, fma, from_bits, to_bits};
+use super::intrinsics::{convert, fma, from_bits, to_bits, wrapping_add};
+use super::{Precision, Real};
 use cubecl::prelude::*;
 use std::f64::consts::LN_2;
 
@@ -116,6 +116,17 @@ fn exp_parts<F: Real>(x: F) -> (F, F) {
 pub(crate) fn exp<F: Real>(x: F) -> F {
     let (scale, rest) = exp_parts::<F>(x);
     fma::<F>(rest, scale, scale)
+}
+
+/// `e^x` for `x` in [-64, 0], in three instructions fewer than [`exp`] takes.
+#[cube]
+#[inline(always)]
+pub(crate) fn moderate_decay(x: f32) -> f32 {
+    let shifted = to_bits(fma::<f32>(x, constant::<f32>(1.0 / LN_2), 12_582_912.0f32));
+    let rest = fma::<f32>((shifted as i32 - 0x4b40_0000) as f32, constant::<f32>(-LN_2), x);
+    let digits =
+        fma::<f32>(rest, polynomial::<f32>(rest, comptime!(<f32 as Precision>::EXP_M1)), 1.0f32);
+    from_bits(wrapping_add(to_bits(digits), shifted << 23))
 }
 
 /// `e^x - 1`, for `x` in [`exp_range`].

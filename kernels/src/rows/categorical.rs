@@ -6,11 +6,13 @@
 use super::{
     class_tree::{FAN, widths},
     device_tree::{
-        DrawnRowsLaunch, NODE_SLOTS, TURN_DRAWS, TreesLaunch, build, build_top, count, pick,
-        redraw_repeats,
+        DrawnRowsLaunch, TURN_DRAWS, TreesLaunch, build, build_top, count, pick, redraw_repeats,
+        tree_floats,
     },
     entries::{Entries, Setting},
-    filter, host_picks,
+    filter::{Filters, Search},
+    filtered_tree::filter_and_pick,
+    host_picks,
     host_tree::HostTree,
     keys::{Keys, for_each_row, key_bytes, key_words},
     race,
@@ -18,12 +20,12 @@ use super::{
 };
 use crate::{
     launch::{
-        Buffers, CUBE_UNITS, HostInput, Layout, Routine, Share, Storage, address_type, cpu_cores,
-        store, whole_buffer,
+        Buffers, CUBE_UNITS, HostInput, Layout, Routine, Share, Storage, cpu_cores, store,
+        whole_buffer,
     },
     math::Real,
 };
-use cubecl::{prelude::*, server::Handle, std::tensor::layout::linear::linear_view};
+use cubecl::prelude::*;
 use rayon::prelude::*;
 use std::{borrow::Cow, marker::PhantomData, mem::MaybeUninit};
 
@@ -33,6 +35,11 @@ const SMALL: usize = 1024;
 const CLASSES_A_WALK: usize = 64;
 /// From here on, one repeat costs a GPU more walks in turn than a whole race takes.
 const MANY_DRAWS: usize = 64;
+
+/// The most draws that the cube which filters a row also makes.
+const CUBE_DRAWS: usize = 4;
+/// The buffers of a kernel that filters and picks, at most. A browser may allow fewer.
+const MOST_BINDINGS: u32 = 9;
 
 /// What a row of the output holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -91,13 +98,12 @@ impl<P: Real> Categorical<P> {
         !self.races() || self.output.has_log_probs()
     }
 
-    /// In one tree on a device. Level 1 is always there, for the marks of classes that are taken.
-    fn nodes(&self) -> usize {
-        widths(self.entries.classes)[1..].iter().sum::<usize>().max(1)
+    fn tree_floats(&self) -> usize {
+        tree_floats(self.entries.classes, !self.replace)
     }
 
     fn tree_bytes(&self, trees: usize) -> u64 {
-        let bytes = self.nodes() as u64 * (NODE_SLOTS * size_of::<P>()) as u64;
+        let bytes = self.tree_floats() as u64 * size_of::<P>() as u64;
         if self.needs_tree() { bytes.saturating_mul(trees as u64) } else { 0 }
     }
 
@@ -137,17 +143,15 @@ impl<P: Real> Categorical<P> {
         }
     }
 
-    fn trees<I: Numeric>(&self, buffers: &Buffers, floors: Option<&Handle>) -> TreesLaunch<I> {
-        let Entries { classes, rows, logits, temperature, .. } = self.entries;
+    fn trees<I: Numeric, N: Size>(&self, buffers: &Buffers, size: usize) -> TreesLaunch<I, N> {
+        let entries = &self.entries;
         TreesLaunch::new(
-            linear_view(buffers.inputs[0].clone()),
-            temperature.arg(buffers),
-            floors.map(|floors| whole_buffer(floors, size_of::<u32>())).into(),
-            classes,
-            rows,
-            self.nodes(),
-            logits,
-            widths(classes).len(),
+            entries.arg(buffers),
+            entries.temperature.arg(buffers),
+            size,
+            entries.is_filtered(),
+            !self.replace,
+            widths(entries.classes).len(),
         )
     }
 }
@@ -235,24 +239,58 @@ unsafe impl<P: Real> Routine for Categorical<P> {
         if !self.needs_tree() {
             return;
         }
-        // SAFETY: as above.
-        let floors = unsafe { filter::launch(client, &buffers, &self.entries) };
-        let nodes = client.empty(self.tree_bytes(trees) as usize);
-        let nodes = || whole_buffer(&nodes, size_of::<P>());
         let output = || whole_buffer(&buffers.output, layout.storage.size());
-        let addresses = address_type((trees * classes).max(rows * row_len.max(4)));
+        let addresses = buffers
+            .address_type((trees * classes.max(self.tree_floats())).max(rows * row_len.max(4)));
         let types = [buffers.input_storage(0).elem(), layout.storage.elem()];
-        // SAFETY: children past a level's width are never read, there are nodes for each row of entries, and
+        let (vector, keys) =
+            (self.entries.width(client, &buffers), Keys::args(client, layout, &buffers));
+        let nan = self.output.has_log_probs().then_some(f32::NAN);
+        let drawn_rows = || DrawnRowsLaunch::new(keys(), draws, row_len, nan.into(), self.strata);
+        let picked = self.entries.is_filtered()
+            && rows == trees
+            && draws <= CUBE_DRAWS
+            && self.strata.is_none()
+            && client.properties().hardware.max_bindings >= MOST_BINDINGS;
+        let own_nodes = |classes| (picked && self.replace).then(|| tree_floats(classes, false));
+        let search = self
+            .entries
+            .is_filtered()
+            .then(|| Search::new(client, &buffers, &self.entries, own_nodes));
+        let is_shared = search.is_some_and(|search| search.shared_nodes.is_some());
+        let size = if is_shared { 0 } else { self.tree_floats() };
+        let nodes = client.empty((trees * size).max(1) * size_of::<P>());
+        let nodes = || whole_buffer(&nodes, size_of::<P>());
+        // SAFETY: each level is whole blocks of nodes, there are nodes for each row of entries, and
         // the output has `row_len` values for each row. The classes that are read back from it were drawn here.
         unsafe {
-            for (level, width) in widths(classes).into_iter().enumerate().skip(1) {
+            if let Some(search) = search {
+                let (cubes, dim) = search.grid(client, trees);
+                filter_and_pick::launch_unchecked(
+                    client,
+                    cubes,
+                    dim,
+                    addresses,
+                    vector,
+                    self.trees(&buffers, size),
+                    Filters::arg(&buffers, &self.entries),
+                    nodes(),
+                    picked.then(drawn_rows).into(),
+                    output(),
+                    search,
+                    types,
+                );
+            }
+            let levels = widths(classes).into_iter().enumerate().skip(1);
+            for (level, width) in levels.filter(|_| search.is_none()) {
                 if trees.max(width) <= SMALL && cpu_cores(client).is_none() {
                     build_top::launch_unchecked::<P>(
                         client,
                         CubeCount::Static(trees as u32, 1, 1),
                         CubeDim::new_1d(CUBE_UNITS as u32),
                         addresses,
-                        self.trees(&buffers, floors.as_ref()),
+                        vector,
+                        self.trees(&buffers, size),
                         nodes(),
                         level,
                         types[0],
@@ -265,14 +303,14 @@ unsafe impl<P: Real> Routine for Categorical<P> {
                     cubes,
                     dim,
                     addresses,
-                    self.trees(&buffers, floors.as_ref()),
+                    vector,
+                    self.trees(&buffers, size),
                     share,
                     nodes(),
                     level,
                     types[0],
                 );
             }
-            let keys = Keys::args(client, layout, &buffers);
             if let RowOutput::Counts { trials, invalid } = self.output {
                 let (cubes, dim, share) = Share::launch(client, rows * classes.div_ceil(FAN));
                 return count::launch_unchecked::<P>(
@@ -280,7 +318,8 @@ unsafe impl<P: Real> Routine for Categorical<P> {
                     cubes,
                     dim,
                     addresses,
-                    self.trees(&buffers, None),
+                    vector,
+                    self.trees(&buffers, size),
                     keys(),
                     share,
                     trials,
@@ -290,17 +329,15 @@ unsafe impl<P: Real> Routine for Categorical<P> {
                     types,
                 );
             }
-            let nan = self.output.has_log_probs().then_some(f32::NAN);
-            let drawn_rows =
-                || DrawnRowsLaunch::new(keys(), draws, row_len, nan.into(), self.strata);
-            if !self.races() {
+            if !self.races() && !picked {
                 let (cubes, dim, share) = Share::launch(client, rows * draws);
                 pick::launch_unchecked::<P>(
                     client,
                     cubes,
                     dim,
                     addresses,
-                    self.trees(&buffers, floors.as_ref()),
+                    vector,
+                    self.trees(&buffers, size),
                     drawn_rows(),
                     share,
                     nodes(),
@@ -315,7 +352,8 @@ unsafe impl<P: Real> Routine for Categorical<P> {
                     cubes,
                     dim,
                     addresses,
-                    self.trees(&buffers, floors.as_ref()),
+                    vector,
+                    self.trees(&buffers, size),
                     drawn_rows(),
                     share,
                     first,

@@ -26,6 +26,15 @@ pub(super) fn widths(classes: usize) -> Vec<usize> {
     std::iter::successors(Some(classes), above).collect()
 }
 
+/// On a device, the floats of the nodes under one parent. An odd number keeps neighbouring units in different banks.
+pub(super) const BLOCK_FLOATS: usize = 2 * FAN + 1;
+
+/// Where a node starts on a device, from the start of its level.
+#[cube]
+pub(super) fn node_place(node: usize) -> usize {
+    2 * node + node / FAN
+}
+
 /// The weight `mass * e^(peak / temperature)` for logits, and `mass * 2^peak` for weights. A negative
 /// mass marks an invalid entry below it. `P` is the precision of the entries.
 #[derive(CubeType, Clone, Copy, Debug)]
@@ -116,7 +125,7 @@ impl<P: Real> Node<P> {
 #[derive(CubeType, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
 pub(super) struct Temperature {
-    inverse: f32,
+    pub inverse: f32,
     pub greedy: bool,
     pub valid: bool,
 }
@@ -215,6 +224,20 @@ impl Temperature {
         chosen
     }
 
+    /// [`choose`](Self::choose), given the children's weights and their sum.
+    #[inline(always)]
+    pub(super) fn choose_among(self, weights: &[f32], mass: f32, word: u32) -> usize {
+        let target = self.target(word, mass);
+        let mut chosen = FAN.runtime();
+        let mut before = 0.0f32;
+        #[unroll(UNROLL_FAN)]
+        for child in 0..FAN {
+            chosen = select(weights[child] > 0.0 && before <= target && mass > 0.0, child, chosen);
+            before = fma::<f32>(weights[child], 1.0f32, before);
+        }
+        chosen
+    }
+
     /// The logarithm of the chance with which [`choose`](Self::choose) picks `child`, which it has.
     #[inline(always)]
     pub(super) fn ln_chance<P: Real>(
@@ -225,7 +248,12 @@ impl Temperature {
     ) -> f32 {
         let parent = self.parent::<P>(children, logits);
         let weight = self.weight::<P>(Node::<P>::load(children, 2 * child), parent.peak, logits);
-        let chance = bounded::<f32>(weight / parent.mass, 2e-38f32, 1.0f32);
+        self.ln_share(weight, parent.mass)
+    }
+
+    #[inline(always)]
+    pub(super) fn ln_share(self, weight: f32, mass: f32) -> f32 {
+        let chance = bounded::<f32>(weight / mass, 2e-38f32, 1.0f32);
         select(self.greedy, 0.0f32, ln::<f32>(chance))
     }
 }

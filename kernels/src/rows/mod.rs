@@ -9,8 +9,10 @@ mod counts;
 mod device_tree;
 mod dirichlet;
 mod dots;
+mod drafts;
 mod entries;
 mod filter;
+mod filtered_tree;
 mod host_picks;
 mod host_tree;
 mod keys;
@@ -20,11 +22,13 @@ mod shuffle;
 #[cfg(feature = "sobol")]
 mod sobol;
 mod strata;
+mod team_tree;
 
 pub use bijection::Bijection;
 pub use categorical::{Categorical, RowOutput};
 pub use dirichlet::Dirichlet;
 pub use dots::Dots;
+pub use drafts::Drafts;
 pub use entries::{Entries, Setting};
 pub use filter::MAX_FILTERED_CLASSES;
 pub use orthogonal::Orthogonal;

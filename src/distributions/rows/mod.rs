@@ -13,6 +13,6 @@ pub use multinomial::Multinomial;
 pub use orthogonal::Orthogonal;
 pub use permutation::Permutation;
 pub(crate) use {
-    categorical::{TrackedClasses, WithLogProbs},
+    categorical::{Drafts, TrackedClasses, WithLogProbs},
     folded_ids::FoldedIds,
 };

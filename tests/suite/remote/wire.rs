@@ -176,6 +176,9 @@ fn later_draws(device: &Device) -> Vec<Vec<f64>> {
     ]);
     draws.push(draw(&Categorical::from_weights(h()).systematic(), key, device));
     draws.push(floats(Laplace::per_element(2.0, h()).log_prob(h()).unwrap()));
+    let drafter = Categorical::from_weights(Tensor::<3>::full([2, 1, 3], 0.5, device));
+    let drafts = Tensor::<2, Int>::zeros([2, 1], (device, DType::I32));
+    draws.push(floats(filtered.verify_drafts(drafts, Some(&drafter), key).unwrap()));
     draws
 }
 

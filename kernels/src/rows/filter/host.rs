@@ -1,11 +1,8 @@
 //! A row's floor on the host.
 
 use super::*;
-use crate::{
-    launch::{HostInput, TILE_VALUES, load},
-    math::vectorised,
-    rows::entries::Entries,
-};
+use crate::{launch::HostInput, math::vectorised, rows::entries::Entries};
+use std::array::from_fn;
 
 const DIGIT_BITS: u32 = 11;
 
@@ -25,10 +22,7 @@ pub(in crate::rows) fn floor(
         return (ABOVE_ALL, false);
     }
 
-    let mut values = vec![0f32; classes];
-    for (tile, values) in values.chunks_mut(TILE_VALUES).enumerate() {
-        load(&inputs[0], row * classes + tile * TILE_VALUES, values);
-    }
+    let mut values = entries.row(inputs, row);
     let (mut ranks, mut floor) = (vec![0; classes], least_rank(logits));
     let peak = vectorised(
         #[inline(always)]
@@ -37,11 +31,15 @@ pub(in crate::rows) fn floor(
             entry_of(ranks.iter().fold(0, |top, &rank| top.max(rank)))
         },
     );
-    if let Some(k) = top_k.map(kept_count).filter(|&k| (k as usize) < classes) {
-        floor = cut(ranks.iter().map(|&rank| (rank, 1)), floor, |total| total.min(k.into()));
+    let top_k = top_k.unwrap_or(0.0);
+    let counts = limits(top_k, classes);
+    if counts {
+        floor = cut(ranks.iter().map(|&rank| (rank, 1)), floor, |_| kept_count(top_k).into());
     }
     if let Some(p) = top_p.filter(|&p| p < 1.0) {
+        floor = floor.max(weighing_floor(peak, temperature, logits));
         let temperature = Temperature::new(temperature);
+        let whole_row = (!counts).then(|| total_weight(&values, peak, temperature, logits));
         vectorised(
             #[inline(always)]
             || match logits {
@@ -54,15 +52,46 @@ pub(in crate::rows) fn floor(
                     .for_each(|x| *x = relative_weight(*x, peak, temperature, false)),
             },
         );
-        let weights = values.iter().map(|weight| (weight * 2f32.powi(39)) as i64 as u64);
-        floor =
-            cut(ranks.iter().copied().zip(weights), floor, |total| quota(total.into(), p).into());
+        let weights = values.iter().map(|&weight| whole_weight(weight).into());
+        let quota = |kept: u64| quota(whole_row.unwrap_or(kept).into(), p).into();
+        floor = cut(ranks.iter().copied().zip(weights), floor, quota);
     }
     let floor = min_p.map_or(floor, |p| floor.max(min_p_floor(peak, temperature, p, logits)));
-    (floor, top_k == Some(1.0) || top_p == Some(0.0))
+    (floor, top_k == 1.0 || top_p == Some(0.0))
 }
 
-/// The greatest rank from which on the entries, given as ranks and weights, meet their total's quota.
+/// A whole row's weight, from its groups' peaks and [`lesser_weight`]s.
+pub(in crate::rows) fn total_weight(
+    entries: &[f32],
+    peak: f32,
+    temperature: Temperature,
+    logits: bool,
+) -> u64 {
+    #[inline(always)]
+    fn of_group<const LOGITS: bool>(entries: &[f32], peak: f32, temperature: Temperature) -> u64 {
+        let repeated = |_| from_fn(|at| entries[at % entries.len()]);
+        let mut group: [f32; FAN] = entries.try_into().unwrap_or_else(repeated);
+        let top = entry_of(group.into_iter().map(rank).fold(0, u32::max));
+        let lesser = lesser_weight(&mut group, entries.len(), top, temperature, LOGITS);
+        let weight = relative_weight(top, peak, temperature, LOGITS);
+        whole_weight(weight).plus(whole_weight(weight * lesser)).into()
+    }
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut total = 0;
+            for group in entries.chunks(FAN) {
+                total += match logits {
+                    true => of_group::<true>(group, peak, temperature),
+                    false => of_group::<false>(group, peak, temperature),
+                };
+            }
+            total
+        },
+    )
+}
+
+/// The greatest rank from which on the entries, given as ranks and weights, meet their total's quota. It is `floor` if there is none.
 fn cut(
     entries: impl Iterator<Item = (u32, u64)> + Clone,
     floor: u32,
@@ -70,7 +99,11 @@ fn cut(
 ) -> u32 {
     let (entries, mut shift) = (entries.filter(|&(rank, _)| rank >= floor), 32 - DIGIT_BITS);
     let sums = histogram(entries.clone(), shift);
-    let mut left = quota(sums.iter().sum());
+    let total = sums.iter().sum();
+    let mut left = quota(total);
+    if total < left {
+        return floor;
+    }
     let first = heavy_digit(&sums, &mut left);
     let mut inside: Vec<_> = entries.filter(|&(rank, _)| digit(rank, shift) == first).collect();
     while shift > 0 {

@@ -1,6 +1,9 @@
 //! Classes from logits or weights.
 
+mod drafts;
 mod wire;
+
+pub(crate) use drafts::Drafts;
 
 use crate::{
     Error, Result,
@@ -325,6 +328,15 @@ impl Categorical {
         target: &Target,
     ) -> Result<Plan> {
         self.check(output, draws, target)?;
+        let (entries, inputs) = self.plan_entries(target)?;
+        let (replace, strata) = (self.replaces(), self.strata());
+        let plan = with_real!(self.entries.dtype(), P => {
+            Plan::rows(rows::Categorical::<P> { entries, draws, replace, strata, output, precision: PhantomData })
+        });
+        Ok(plan.reading(inputs))
+    }
+
+    fn plan_entries(&self, target: &Target) -> Result<(Entries, Vec<DispatchTensor>)> {
         let shape = self.distinct_shape(target);
         let mut inputs = vec![self.entries.broadcast(&shape, self.entries.dtype(), target)?];
         let mut settings = [None; 4];
@@ -333,7 +345,10 @@ impl Categorical {
                 None => None,
                 Some(Setting::Shared(value)) => Some(rows::Setting::Shared(*value as f32)),
                 Some(Setting::EachRow(each)) => {
-                    inputs.push(each.for_each_row(DType::F32, target)?);
+                    // A cast would be one more launch. A server expects floats.
+                    let as_it_is = each.dtype() == DType::I32 && !target.backend.is_remote();
+                    let dtype = if as_it_is { DType::I32 } else { DType::F32 };
+                    inputs.push(each.for_each_row(dtype, target)?);
                     Some(rows::Setting::EachRow { input: inputs.len() - 1 })
                 }
             };
@@ -346,11 +361,7 @@ impl Categorical {
             temperature: temperature.unwrap_or(rows::Setting::Shared(1.0)),
             filters,
         };
-        let (replace, strata) = (self.replaces(), self.strata());
-        let plan = with_real!(self.entries.dtype(), P => {
-            Plan::rows(rows::Categorical::<P> { entries, draws, replace, strata, output, precision: PhantomData })
-        });
-        Ok(plan.reading(inputs))
+        Ok((entries, inputs))
     }
 }
 

@@ -2,7 +2,9 @@
 //!
 //! The scalars are a flag for logits, the scheme, and then one for each setting. The settings' tensors follow the entries.
 
-use super::{Categorical, MIN_P, Scheme::*, Setting, TEMPERATURE, TOP_K, TOP_P, WithLogProbs};
+use super::{
+    Categorical, Drafts, MIN_P, Scheme::*, Setting, TEMPERATURE, TOP_K, TOP_P, WithLogProbs,
+};
 use crate::{
     Error, Result,
     distributions::parameter::TensorParameter,
@@ -13,6 +15,7 @@ use crate::{
 };
 use burn::tensor::Tensor;
 
+const SCALARS: usize = 6;
 /// What stands for a setting without a scalar.
 const OFF: f64 = -1.0;
 const EACH_ROW: f64 = -2.0;
@@ -34,7 +37,7 @@ impl Decode for Categorical {
 
     fn decode(received: &Received<'_>) -> Result<Self> {
         let ([logits, scheme, settings @ ..], [entries]) =
-            (received.scalars::<6>()?, received.tensors()?);
+            (received.scalars::<SCALARS>()?, received.tensors()?);
         let from_entries = if logits == 0.0 { Self::from_weights } else { Self::from_logits };
         let known = [WithoutReplacement, Independent, Stratified, Systematic];
         let found = known.into_iter().find(|&known| f64::from(known as u8) == scheme);
@@ -72,5 +75,27 @@ impl Decode for WithLogProbs {
 
     fn decode(received: &Received<'_>) -> Result<Self> {
         Categorical::decode(received).map(Self)
+    }
+}
+
+/// The target's scalars and tensors, then any drafter's, and last the drafts.
+impl Encode for Drafts {
+    fn wire_form(&self, target: &Target) -> WireForm {
+        let laws = [&self.target].into_iter().chain(&self.drafter);
+        WireForm::new(Self::NAMES[0], laws.flat_map(|law| law.wire_form(target).scalars))
+    }
+}
+
+impl Decode for Drafts {
+    const NAMES: &[&str] = &["drafts"];
+
+    fn decode(received: &Received<'_>) -> Result<Self> {
+        let target = Categorical::decode(received)?;
+        let (own, scalars) = received.scalars.split_at(SCALARS);
+        let read = 1 + own[2..].iter().filter(|&&setting| setting == EACH_ROW).count();
+        let rest = Received { scalars, tensors: &received.tensors[read..], ..*received };
+        let drafter = (!scalars.is_empty()).then(|| Categorical::decode(&rest)).transpose()?;
+        let drafts = received.integers(received.tensors.len() - 1)?;
+        Ok(Self { target, drafter, drafts: TensorParameter::integers("drafts", drafts) })
     }
 }

@@ -1,153 +1,216 @@
-//! A cube's histogram of one digit, and the search in it.
+//! A cube's search for the greatest key from which on some weights meet a quota, a digit at a time.
 
-use super::*;
+use super::Search;
+use crate::{
+    math::Wide,
+    rows::class_tree::{FAN, UNROLL_FAN, widths},
+};
+use cubecl::prelude::*;
 
-/// What a cube shares. Each sum is two words, low first.
+/// The sums under one node, and a 0 that also keeps neighbouring units in different banks.
+const BLOCK: usize = FAN + 1;
+/// The sums that a unit reads before it adds any. More would not fit its registers.
+const IN_FLIGHT: usize = 8;
+
+/// The bins, with levels of sums above them as in a [tree](crate::rows::class_tree). All units of the cube must make each
+/// call together, except those that add to a bin.
 #[derive(CubeType)]
-pub(super) struct Histogram {
-    /// All the low words, and then all the high ones.
-    pub(super) bins: Shared<[Atomic<u32>]>,
-    groups: Shared<[u32]>,
-    /// The digits found so far, in their place, and whether the later ones can still change what is kept.
-    pub(super) found: Shared<[u32]>,
+pub(in crate::rows) struct Histogram {
+    /// All the low words, and then all the high ones. Once they are added up, each includes the later ones of its block.
+    sums: Shared<[Atomic<u32>]>,
+    /// The least and the greatest key that the search may still end at, and what is left of the quota.
+    state: Shared<[u32]>,
+    #[cube(comptime)]
+    search: Search,
 }
 
-/// The ranks that one histogram counts, and how they fall into its bins.
+/// The keys that one histogram counts.
 #[derive(CubeType)]
-pub(super) struct Digit {
-    pub(super) found: u32,
-    pub(super) shift: u32,
-    pub(super) least: u32,
-    pub(super) greatest: u32,
+pub(in crate::rows) struct Digit {
+    pub least: u32,
+    pub greatest: u32,
+    shift: u32,
+    /// If not, the search is over.
+    pub open: bool,
+}
+
+#[cube]
+impl Digit {
+    pub(in crate::rows) fn holds(&self, key: u32) -> bool {
+        key >= self.least && key <= self.greatest
+    }
+
+    pub(in crate::rows) fn bin(&self, key: u32) -> u32 {
+        (key - self.least) >> self.shift
+    }
+}
+
+impl Search {
+    fn levels(self) -> usize {
+        widths(1 << self.digit_bits).len()
+    }
+
+    /// The blocks below a level. The total is a level of its own.
+    fn blocks_below(self, level: usize) -> usize {
+        widths(1 << self.digit_bits)[..level].iter().map(|width| width.div_ceil(FAN)).sum()
+    }
+
+    pub(super) fn sums(self) -> usize {
+        self.blocks_below(self.levels()) * BLOCK + 1
+    }
 }
 
 #[cube]
 impl Histogram {
-    pub(super) fn new(#[comptime] search: Search) -> Histogram {
+    pub(in crate::rows) fn new(#[comptime] search: Search) -> Histogram {
         Histogram {
-            bins: Shared::<[Atomic<u32>]>::new_slice(comptime!(2 * search.bins())),
-            groups: Shared::<[u32]>::new_slice(comptime!(2 * search.bins() / GROUP)),
-            found: Shared::<[u32]>::new_slice(2usize),
+            sums: Shared::<[Atomic<u32>]>::new_slice(comptime!(2 * search.sums())),
+            state: Shared::<[u32]>::new_slice(4usize),
+            search,
         }
     }
 
-    pub(super) fn clear(&mut self, #[comptime] search: Search) {
-        for word in range_stepped(UNIT_POS as usize, comptime!(2 * search.bins()), search.units) {
-            self.bins[word].store(0u32);
-        }
+    pub(in crate::rows) fn start(&mut self, least: u32, greatest: u32) {
         sync_cube();
+        if UNIT_POS == 0 {
+            self.state[0] = least;
+            self.state[1] = max(least, greatest);
+        }
     }
 
-    /// Counts or weighs the entries of `part`, which is a row, a slice, and the number of slices.
-    pub(super) fn fill<I: Numeric>(
-        &mut self,
-        rows: &Rows<I>,
-        part: (usize, usize, usize),
-        digit: &Digit,
-        scale: (f32, Temperature),
-        #[comptime] search: Search,
-        #[comptime] counting: bool,
-    ) {
-        let (row, slice, slices) = part;
-        let (peak, temperature) = scale;
-        let tile = comptime!(IN_FLIGHT * search.units);
-        let mut ranks = Array::<u32>::new(IN_FLIGHT);
-        for first in range_stepped(slice * tile + UNIT_POS as usize, rows.classes, slices * tile) {
-            rows.load_ranks(row, first, ranks.as_mut_slice(), search.units);
-            #[unroll]
-            for step in 0..IN_FLIGHT {
-                let rank = ranks[step];
-                if rank >= digit.least && rank <= digit.greatest {
-                    let bin = ((rank - digit.found) >> digit.shift) as usize;
-                    if counting {
-                        self.bins[bin].fetch_add(1u32);
-                    } else {
-                        let weight =
-                            relative_weight(entry_of(rank), peak, temperature, search.logits);
-                        self.add(bin, weight, comptime!(search.bins()));
-                    }
+    /// Empties the bins for the next digit. It is open if the keys that are left differ by `2^(bits - 1)` or more.
+    pub(in crate::rows) fn next_digit(&mut self, #[comptime] bits: u32) -> Digit {
+        let search = comptime!(self.search);
+        sync_cube();
+        let (least, greatest) = (self.state[0], self.state[1]);
+        let left = 32 - u32::leading_zeros(greatest - least);
+        let open = left >= bits;
+        if open {
+            #[unroll(search.units > 1)]
+            for turn in 0..comptime!((2 * search.sums()).div_ceil(search.units)) {
+                let word = turn * search.units + UNIT_POS as usize;
+                if word < comptime!(2 * search.sums()) {
+                    self.sums[word].store(0u32);
                 }
             }
         }
+        sync_cube();
+        Digit { least, greatest, shift: max(left, search.digit_bits) - search.digit_bits, open }
     }
 
-    /// Takes the sum of the histograms that lie from `start` on.
-    pub(super) fn add_slices(&mut self, slices: &[u32], start: usize, #[comptime] search: Search) {
-        let bins = comptime!(search.bins());
-        for bin in range_stepped(UNIT_POS as usize, bins, search.units) {
-            let mut sum = Wide::new(0u32, 0u32);
-            #[unroll]
-            for slice in 0..SLICES {
-                let low = start + comptime!(slice * search.slice_words()) + bin;
-                sum = sum.plus(Wide::new(slices[low], slices[low + bins]));
-            }
-            self.bins[bin].store(sum.low);
-            self.bins[bins + bin].store(sum.high);
-        }
+    pub(super) fn count(&mut self, bin: u32) {
+        self.sums[place(bin as usize)].fetch_add(1u32);
     }
 
-    /// Adds `weight * 2^39`, rounded down.
-    fn add(&mut self, bin: usize, weight: f32, #[comptime] bins: usize) {
-        let scaled = weight * 128.0;
-        let high = scaled as u32;
-        let low = ((scaled - high as f32) * constant::<f32>(2f64.powi(32))) as u32;
-        let carried =
-            Wide::new(low, high).plus(Wide::new(self.bins[bin].fetch_add(low), 0u32)).high;
+    pub(in crate::rows) fn add(&mut self, bin: u32, weight: Wide) {
+        let at = place(bin as usize);
+        let carried = weight.plus(Wide::new(self.sums[at].fetch_add(weight.low), 0u32)).high;
         if carried != 0 {
-            self.bins[bins + bin].fetch_add(carried);
+            self.sums[comptime!(self.search.sums()) + at].fetch_add(carried);
         }
     }
 
-    pub(super) fn bin(&self, bin: usize, #[comptime] bins: usize) -> Wide {
-        Wide::new(self.bins[bin].load(), self.bins[bins + bin].load())
+    fn load(&self, at: usize) -> Wide {
+        Wide::new(self.sums[at].load(), self.sums[comptime!(self.search.sums()) + at].load())
     }
 
-    fn group(&self, group: usize) -> Wide {
-        Wide::new(self.groups[2 * group], self.groups[2 * group + 1])
+    fn store(&mut self, at: usize, sum: Wide) {
+        self.sums[at].store(sum.low);
+        self.sums[comptime!(self.search.sums()) + at].store(sum.high);
     }
 
-    pub(super) fn sum_group(&mut self, group: usize, #[comptime] bins: usize) {
-        let mut sum = Wide::new(0u32, 0u32);
-        #[unroll]
-        for step in 0..GROUP {
-            // Each unit starts at another bank.
-            sum = sum.plus(self.bin(group * GROUP + (group + step) % GROUP, bins));
+    /// Fills the levels above the bins, and gives the total if the digit is open.
+    pub(in crate::rows) fn add_up(&mut self, digit: &Digit) -> Wide {
+        let search = comptime!(self.search);
+        let mut first = 0usize;
+        let mut blocks = comptime!(search.blocks_below(1)).runtime();
+        sync_cube();
+        for _ in 0..comptime!(search.levels()).runtime() {
+            let wanted = select(digit.open, blocks, 0usize);
+            for block in range_stepped(UNIT_POS as usize, wanted, search.units) {
+                let start = (first + block) * BLOCK;
+                let mut sum = Wide::new(0u32, 0u32);
+                #[unroll(UNROLL_FAN)]
+                for turn in 1..=comptime!(FAN / IN_FLIGHT) {
+                    let last = start + FAN - 1 - (turn - 1) * IN_FLIGHT;
+                    let mut words = Array::<u32>::new(2 * IN_FLIGHT);
+                    #[unroll]
+                    for step in 0..IN_FLIGHT {
+                        let own = self.load(last - step);
+                        words[2 * step] = own.low;
+                        words[2 * step + 1] = own.high;
+                    }
+                    #[unroll]
+                    for step in 0..IN_FLIGHT {
+                        sum = sum.plus(Wide::new(words[2 * step], words[2 * step + 1]));
+                        self.store(last - step, sum);
+                    }
+                }
+                self.store((first + blocks) * BLOCK + place(block), sum);
+            }
+            first += blocks;
+            blocks = (blocks - 1) / FAN + 1;
+            sync_cube();
         }
-        self.groups[2 * group] = sum.low;
-        self.groups[2 * group + 1] = sum.high;
+        self.load(comptime!(search.sums() - 1).runtime())
     }
 
-    pub(super) fn total(&self, #[comptime] bins: usize) -> Wide {
-        let mut total = Wide::new(0u32, 0u32);
-        for group in 0..bins / GROUP {
-            total = total.plus(self.group(group));
+    /// Goes on with the bin at which the sums, from the top down, meet the quota. It takes `quota` only for the `first`
+    /// digit. The search ends if the sums fall short, or if they are `counts` and it takes a whole bin.
+    pub(in crate::rows) fn narrow(
+        &mut self,
+        digit: &Digit,
+        first: bool,
+        quota: Wide,
+        #[comptime] counts: bool,
+    ) {
+        let search = comptime!(self.search);
+        if digit.open && UNIT_POS == 0 {
+            let mut left = Wide::new(
+                select(first, quota.low, self.state[2]),
+                select(first, quota.high, self.state[3]),
+            );
+            let mut bin = 0usize;
+            let mut goes_on = true;
+            #[unroll]
+            for step in 1..=comptime!(search.levels()) {
+                let start = (comptime!(search.blocks_below(search.levels() - step)) + bin) * BLOCK;
+                let mut at = start;
+                #[unroll]
+                for half in 1..=comptime!(FAN.ilog2()) {
+                    let further = at + comptime!(FAN >> half);
+                    at = select(is_less(self.load(further), left), at, further);
+                }
+                let (from_here, after) = (self.load(at), self.load(at + 1));
+                goes_on = !counts.runtime() || from_here.low > left.low;
+                left.high -= after.high + (left.low < after.low) as u32;
+                left.low -= after.low;
+                bin = bin * FAN + at - start;
+            }
+            let met = !is_less(self.load(comptime!(search.sums() - 1).runtime()), quota) || !first;
+            let least = digit.least + select(met, (bin as u32) << digit.shift, 0u32);
+            let span = min((1u32 << digit.shift) - 1, digit.greatest - least);
+            self.state[0] = least;
+            self.state[1] = least + select(met && goes_on, span, 0u32);
+            self.state[2] = left.low;
+            self.state[3] = left.high;
         }
-        total
     }
 
-    /// The bin at which the sums, from the top down, reach `left`. Those above it are taken off `left`.
-    pub(super) fn heavy_digit(&self, left: &mut Wide, #[comptime] bins: usize) -> u32 {
-        let mut group = comptime!(bins / GROUP - 1).runtime();
-        while group > 0 && falls_short(self.group(group), &*left) {
-            take_off(self.group(group), left);
-            group -= 1;
-        }
-        let mut bin = group * GROUP + GROUP - 1;
-        while bin > group * GROUP && falls_short(self.bin(bin, bins), &*left) {
-            take_off(self.bin(bin, bins), left);
-            bin -= 1;
-        }
-        bin as u32
+    /// A key that no other lies between and the one that was searched for.
+    pub(in crate::rows) fn found(&self) -> u32 {
+        sync_cube();
+        self.state[0]
     }
 }
 
+/// Of a level's sum, from the level's start.
 #[cube]
-fn falls_short(sum: Wide, left: &Wide) -> bool {
-    sum.high < left.high || (sum.high == left.high && sum.low < left.low)
+fn place(number: usize) -> usize {
+    number + number / FAN
 }
 
 #[cube]
-fn take_off(sum: Wide, left: &mut Wide) {
-    left.high -= sum.high + (left.low < sum.low) as u32;
-    left.low -= sum.low;
+fn is_less(a: Wide, b: Wide) -> bool {
+    a.high < b.high || (a.high == b.high && a.low < b.low)
 }

@@ -1,342 +1,352 @@
-//! The rows' floors on a device. A cube takes a row, and reads it once for each digit.
+//! A row's floor on a device, where a cube takes a row.
 //!
-//! Top-p's first digit weighs every entry. Where few rows would leave a GPU idle, a kernel before does that
-//! in slices.
+//! One pass over the row finds the peak of each [group](DeviceEntries). The peaks alone give a bound under the floor, and
+//! the search then looks only at the [`Candidates`] that reach it.
 
+mod candidates;
 mod histogram;
+mod search;
+
+pub(in crate::rows) use {
+    candidates::Candidates,
+    histogram::Histogram,
+    search::{Search, sync_nodes},
+};
 
 use super::*;
 use crate::{
-    launch::{Buffers, address_type, cpu_cores, whole_buffer},
-    rows::entries::{DeviceSetting, Entries},
+    launch::{Buffers, PLANE_UNITS},
+    rows::{
+        class_tree::node_place,
+        entries::{DeviceEntries, DeviceSetting, Entries},
+    },
 };
-use cubecl::{
-    calculate_cube_count_elemwise,
-    server::Handle,
-    std::tensor::layout::linear::{LinearView, linear_view},
-};
-use histogram::{Digit, Histogram};
+use histogram::Digit;
 
-/// Entries that a unit loads before it looks at any, so that the loads overlap.
-const IN_FLIGHT: usize = 16;
-/// Bins that one unit adds up, so that the search need not visit them all.
-const GROUP: usize = 32;
-/// From this many classes on, reading them costs more than clearing and searching many bins.
-const LONG_ROW: usize = 1 << 13;
-const SLICES: usize = 8;
-/// Beyond this many rows, their slices would no longer run side by side.
-const FEW_ROWS: usize = 16;
-
-/// The shape of a cube's work.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Search {
-    units: usize,
-    digit_bits: u32,
-    logits: bool,
-    sliced: bool,
-}
-
-impl Search {
-    fn new(client: &Client, entries: &Entries) -> Self {
-        let Entries { rows, classes, logits, filters: [top_k, top_p, _], .. } = *entries;
-        let hardware = &client.properties().hardware;
-        let most_units =
-            hardware.max_units_per_cube.min(hardware.max_cube_dim.0).min(1024) as usize;
-        let widest = if hardware.max_shared_memory_size > 20 << 10 { 11 } else { 10 };
-        let (units, digit_bits) = if classes >= LONG_ROW { (most_units, widest) } else { (64, 8) };
-        // A CPU's barriers cost more than its other cores would save.
-        let units = if cpu_cores(client).is_some() { 1 } else { units };
-        let weighs_all = top_k.is_none() && top_p.is_some();
-        let sliced = weighs_all && units > 1 && rows <= FEW_ROWS && classes > IN_FLIGHT * units;
-        Self { units, digit_bits, logits, sliced }
-    }
-
-    /// What a slice leaves behind the floors: its bins' two words, and the row's peak.
-    fn slice_words(self) -> usize {
-        2 * self.bins() + 1
-    }
-
-    fn bins(self) -> usize {
-        1 << self.digit_bits
-    }
-}
+/// The least weight of a peak that gives a bound. The lowest bins from here on hold no whole weight.
+const LIGHTEST: f32 = 1.0 / (1u64 << 56) as f32;
+/// Top-k orders the peaks by their weights at this temperature, whose bins reach 77 logits down.
+const COUNTING_TEMPERATURE: f32 = 2.0;
 
 #[derive(CubeType, CubeLaunch)]
-struct Rows<I: Numeric> {
-    entries: LinearView<'static, I>,
-    count: usize,
-    classes: usize,
-    temperature: DeviceSetting,
-    top_k: ComptimeOption<DeviceSetting>,
-    top_p: ComptimeOption<DeviceSetting>,
-    min_p: ComptimeOption<DeviceSetting>,
+pub(in crate::rows) struct Filters {
+    pub top_k: ComptimeOption<DeviceSetting>,
+    pub top_p: ComptimeOption<DeviceSetting>,
+    pub min_p: ComptimeOption<DeviceSetting>,
 }
 
-impl<I: Numeric> Rows<I> {
-    fn arg(buffers: &Buffers, entries: &Entries) -> RowsLaunch<I> {
-        let Entries { rows, classes, temperature, filters, .. } = *entries;
-        let [top_k, top_p, min_p] = filters.map(|filter| filter.map(|set| set.arg(buffers)).into());
-        let entries = linear_view(buffers.inputs[0].clone());
-        RowsLaunch::new(entries, rows, classes, temperature.arg(buffers), top_k, top_p, min_p)
+impl Filters {
+    pub(in crate::rows) fn arg(buffers: &Buffers, entries: &Entries) -> FiltersLaunch {
+        let [top_k, top_p, min_p] =
+            entries.filters.map(|filter| filter.map(|set| set.arg(buffers)).into());
+        FiltersLaunch::new(top_k, top_p, min_p)
     }
 }
 
-/// If there is a filter: a floor for each row, and then for each a word that is 1 if it is greedy.
+/// What the filters leave of a row.
+#[derive(CubeType)]
+pub(in crate::rows) struct Kept {
+    /// [`ABOVE_ALL`] if the row gives no class.
+    pub floor: u32,
+    pub peak: f32,
+    pub greedy: bool,
+}
+
+/// A cube's view of its row. All units must make each call together, except to get a place.
 ///
-/// # Safety
-///
-/// The inputs must be those that `entries` describes.
-pub(in crate::rows) unsafe fn launch(
-    client: &Client,
-    buffers: &Buffers,
-    entries: &Entries,
-) -> Option<Handle> {
-    if !entries.is_filtered() {
-        return None;
-    }
-    let (search, Entries { rows, classes, .. }) = (Search::new(client, entries), *entries);
-    let slices = if search.sliced { rows * SLICES } else { 0 };
-    let floors = client.empty((2 * rows + slices * search.slice_words()) * size_of::<u32>());
-    let dim = CubeDim::new_1d(search.units as u32);
-    // SAFETY: a cube reads only its own row, and a digit is below the number of bins. `floors` has room
-    // for every slice. Every unit of a cube reaches every barrier.
-    unsafe {
-        if search.sliced {
-            weigh_slices::launch_unchecked(
-                client,
-                CubeCount::new_1d(slices as u32),
-                dim,
-                address_type(rows * classes),
-                Rows::arg(buffers, entries),
-                whole_buffer(&floors, size_of::<u32>()),
-                search,
-                buffers.input_storage(0).elem(),
-            );
-        }
-        find_floors::launch_unchecked(
-            client,
-            calculate_cube_count_elemwise(client, rows * search.units, dim),
-            dim,
-            address_type(rows * classes),
-            Rows::arg(buffers, entries),
-            whole_buffer(&floors, size_of::<u32>()),
-            search,
-            buffers.input_storage(0).elem(),
-        );
-    }
-    Some(floors)
-}
-
-#[cube]
-impl<I: Numeric> Rows<I> {
-    /// Where a row's slices lie, behind the floors.
-    fn slices_of(&self, row: usize, #[comptime] search: Search) -> usize {
-        2 * self.count + row * comptime!(SLICES * search.slice_words())
-    }
-
-    /// Loads this unit's entries from class `first` on. Those past the end get rank 0, which no floor keeps.
-    fn load_ranks(&self, row: usize, first: usize, ranks: &mut [u32], #[comptime] units: usize) {
-        let start = row * self.classes + first;
-        if first + comptime!((IN_FLIGHT - 1) * units) < self.classes {
-            #[unroll]
-            for step in 0..IN_FLIGHT {
-                ranks[step] =
-                    rank(f32::cast_from(self.entries.read_unchecked(start + step * units)));
-            }
-        } else {
-            #[unroll]
-            for step in 0..IN_FLIGHT {
-                let inside = first + step * units < self.classes;
-                let entry =
-                    self.entries.read_unchecked(select(inside, start + step * units, start));
-                ranks[step] = select(inside, rank(f32::cast_from(entry)), 0u32);
-            }
-        }
-    }
-}
-
-/// The histograms of top-p's first digit. A cube takes a slice.
-#[cube(launch_unchecked, address_type = "dynamic")]
-fn weigh_slices<I: Numeric>(
-    rows: &Rows<I>,
-    floors: &mut [u32],
-    #[comptime] search: Search,
-    #[define(I)] _entry: ElemType,
-) {
-    let (row, slice, unit) = (CUBE_POS / SLICES, CUBE_POS % SLICES, UNIT_POS as usize);
-    let words = comptime!(2 * search.bins());
-    let mut histogram = Histogram::new(search);
-    let peak = find_peak::<I>(rows, row, &mut histogram, search);
-    histogram.clear(search);
-    let digit = Digit {
-        found: 0u32,
-        shift: comptime!(32 - search.digit_bits).runtime(),
-        least: comptime!(least_rank(search.logits)).runtime(),
-        greatest: u32::MAX.runtime(),
-    };
-    let scale = (peak, Temperature::new(rows.temperature.of_row(row)));
-    histogram.fill::<I>(rows, (row, slice, SLICES.runtime()), &digit, scale, search, false);
-    sync_cube();
-    let start = rows.slices_of(row, search) + slice * comptime!(search.slice_words());
-    for word in range_stepped(unit, words, search.units) {
-        floors[start + word] = histogram.bins[word].load();
-    }
-    if unit == 0 {
-        floors[start + words] = to_bits(peak);
-    }
-}
-
-#[cube(launch_unchecked, address_type = "dynamic")]
-fn find_floors<I: Numeric>(
-    rows: &Rows<I>,
-    floors: &mut [u32],
-    #[comptime] search: Search,
-    #[define(I)] _entry: ElemType,
-) {
-    let row = CUBE_POS;
-    if row >= rows.count {
-        terminate!();
-    }
-    let mut histogram = Histogram::new(search);
-    let temperature = Temperature::new(rows.temperature.of_row(row));
-    let mut peak = 0.0f32;
-    if comptime!(search.sliced) {
-        peak = from_bits(floors[rows.slices_of(row, search) + comptime!(2 * search.bins())]);
-    } else if comptime!(rows.top_p.is_some() || rows.min_p.is_some()) {
-        peak = find_peak::<I>(rows, row, &mut histogram, search);
-    }
-    let mut floor = comptime!(least_rank(search.logits)).runtime();
-    let mut valid = true;
-    let mut greedy = false;
-    #[comptime]
-    if let ComptimeOption::Some(top_k) = &rows.top_k {
-        let k = top_k.of_row(row);
-        greedy = k == 1.0;
-        floor =
-            cut::<I>(rows, &*floors, &mut histogram, floor, (k, peak, temperature), search, true);
-    }
-    #[comptime]
-    if let ComptimeOption::Some(top_p) = &rows.top_p {
-        let p = top_p.of_row(row);
-        valid = is_share(p);
-        greedy = greedy || p == 0.0;
-        let raised =
-            cut::<I>(rows, &*floors, &mut histogram, floor, (p, peak, temperature), search, false);
-        floor = select(p < 1.0, raised, floor);
-    }
-    #[comptime]
-    if let ComptimeOption::Some(min_p) = &rows.min_p {
-        let p = min_p.of_row(row);
-        valid = valid && is_share(p);
-        floor = max(floor, min_p_floor(peak, rows.temperature.of_row(row), p, search.logits));
-    }
-    if UNIT_POS == 0 {
-        floors[row] = select(valid, floor, ABOVE_ALL);
-        floors[rows.count + row] = greedy as u32;
-    }
-}
-
-#[cube]
-fn find_peak<I: Numeric>(
-    rows: &Rows<I>,
+/// It works in the row's nodes of level 1, where it leaves each group's greatest entry in place of a peak.
+#[derive(CubeType)]
+pub(in crate::rows) struct Sieve {
+    histogram: Histogram,
+    pub candidates: Candidates,
+    /// The least and the greatest of the groups' [`ends`].
+    ends: Shared<[Atomic<u32>]>,
     row: usize,
-    histogram: &mut Histogram,
-    #[comptime] search: Search,
-) -> f32 {
-    if UNIT_POS == 0 {
-        histogram.bins[0].store(0u32);
-    }
-    sync_cube();
-    let mut ranks = Array::<u32>::new(IN_FLIGHT);
-    let mut top = 0u32;
-    for first in range_stepped(UNIT_POS as usize, rows.classes, comptime!(IN_FLIGHT * search.units))
-    {
-        rows.load_ranks(row, first, ranks.as_mut_slice(), search.units);
-        #[unroll]
-        for step in 0..IN_FLIGHT {
-            top = max(top, ranks[step]);
-        }
-    }
-    histogram.bins[0].fetch_max(top);
-    sync_cube();
-    let peak = histogram.bins[0].load();
-    sync_cube();
-    entry_of(peak)
+    first_node: usize,
+    #[cube(comptime)]
+    search: Search,
 }
 
-/// The floor of top-k if `counting`, and else of top-p. `given` is that setting, the peak and the temperature.
 #[cube]
-fn cut<I: Numeric>(
-    rows: &Rows<I>,
-    floors: &[u32],
-    histogram: &mut Histogram,
-    floor: u32,
-    given: (f32, f32, Temperature),
-    #[comptime] search: Search,
-    #[comptime] counting: bool,
-) -> u32 {
-    let (setting, peak, temperature) = given;
-    let bins = comptime!(search.bins());
-    let (row, unit) = (CUBE_POS, UNIT_POS as usize);
-    let mut found = 0u32;
-    let mut open_bits = 32u32;
-    let mut undecided = true;
-    // Only unit 0 keeps this.
-    let mut left = Wide::new(0u32, 0u32);
-    for _ in 0..comptime!(32u32.div_ceil(search.digit_bits)).runtime() {
-        histogram.clear(search);
-        let shift = max(open_bits, search.digit_bits) - search.digit_bits;
-        let mut weighed = false;
-        if comptime!(search.sliced) {
-            weighed = open_bits == 32;
-            if weighed {
-                histogram.add_slices(floors, rows.slices_of(row, search), search);
-            }
+impl Sieve {
+    pub(in crate::rows) fn new(row: usize, first_node: usize, #[comptime] search: Search) -> Sieve {
+        let ends = Shared::<[Atomic<u32>]>::new_slice(2usize);
+        if UNIT_POS == 0 {
+            ends[0].store(u32::MAX);
+            ends[1].store(0u32);
         }
-        if undecided && !weighed {
-            let digit = Digit {
-                found,
-                shift,
-                least: max(found, floor),
-                greatest: found | (u32::MAX >> (32 - open_bits)),
-            };
-            histogram.fill::<I>(
-                rows,
-                (row, 0usize, 1usize),
-                &digit,
-                (peak, temperature),
-                search,
-                counting,
-            );
-        }
-        sync_cube();
-        for group in range_stepped(unit, bins / GROUP, search.units) {
-            histogram.sum_group(group, bins);
-        }
-        sync_cube();
-        if undecided && unit == 0 {
-            if open_bits == 32 {
-                let total = histogram.total(bins);
-                left = if counting {
-                    Wide::new(min(kept_count(setting), total.low), 0u32)
-                } else {
-                    quota(total, setting)
-                };
-            }
-            let digit = histogram.heavy_digit(&mut left, bins);
-            histogram.found[0] = found | (digit << shift);
-            if counting {
-                // If top-k takes the whole bin, the row need not be read again.
-                let in_bin = histogram.bin(digit as usize, bins).low;
-                histogram.found[1] = (in_bin == 0 || in_bin > left.low) as u32;
-            }
-        }
-        sync_cube();
-        found = histogram.found[0];
-        if counting {
-            undecided = histogram.found[1] != 0;
-        }
-        open_bits = shift;
+        let (histogram, candidates) = (Histogram::new(search), Candidates::new(search));
+        Sieve { histogram, candidates, ends, row, first_node, search }
     }
-    max(found, floor)
+
+    pub(in crate::rows) fn place(&self, group: usize) -> usize {
+        self.first_node + node_place(group)
+    }
+
+    /// Afterwards, any candidates include all that is kept.
+    pub(in crate::rows) fn apply<I: Numeric, N: Size>(
+        &mut self,
+        entries: &DeviceEntries<I, N>,
+        nodes: &mut [f32],
+        temperature: f32,
+        filters: &Filters,
+    ) -> Kept {
+        let logits = comptime!(entries.logits);
+        let (k, p) = (of_row(&filters.top_k, self.row, 0.0), of_row(&filters.top_p, self.row, 1.0));
+        let min_p = of_row(&filters.min_p, self.row, 0.0);
+        let counts = comptime!(filters.top_k.is_some()).runtime() && limits(k, entries.classes);
+        let weighs_all = comptime!(filters.top_p.is_some()).runtime() && p < 1.0 && !counts;
+
+        let (least, top) = self.scan::<I, N>(entries, nodes, temperature, weighs_all);
+        let valid = gives_class(least, top, logits) && is_share(p) && is_share(min_p);
+        let mut floor = select(valid, comptime!(least_rank(logits)), ABOVE_ALL);
+        let (peak, nodes) = (entry_of(top), &*nodes);
+        if comptime!(filters.top_k.is_some()) {
+            let scale = (peak, COUNTING_TEMPERATURE.runtime());
+            let (bound, _total) = self.bound::<I, N>(entries, nodes, counts, k, scale, true);
+            let keys = (max(floor, bound), select(counts, top, 0u32));
+            floor = self.cut::<I, N>(entries, nodes, keys, (k, Wide::new(0u32, 0u32)), scale, true);
+        }
+        if comptime!(filters.top_p.is_some()) {
+            let scale = (peak, temperature);
+            let (bound, total) = self.bound::<I, N>(entries, nodes, weighs_all, p, scale, false);
+            let least =
+                select(p < 1.0, max(bound, weighing_floor(peak, temperature, logits)), 0u32);
+            let keys = (max(floor, least), select(p < 1.0, top, 0u32));
+            floor = self.cut::<I, N>(entries, nodes, keys, (p, total), scale, false);
+        }
+        if comptime!(filters.min_p.is_some()) {
+            floor = max(floor, min_p_floor(peak, temperature, min_p, logits));
+        }
+        self.candidates.gather::<I, N>(entries, nodes, (self.row, self.first_node), floor, true);
+        Kept { floor, peak, greedy: k == 1.0 || p == 0.0 }
+    }
+
+    /// [`apply`](Self::apply) without a filter, with the row's whole weight.
+    pub(in crate::rows) fn keep_all<I: Numeric, N: Size>(
+        &mut self,
+        entries: &DeviceEntries<I, N>,
+        nodes: &mut [f32],
+        temperature: f32,
+    ) -> (Kept, Wide) {
+        let logits = comptime!(entries.logits);
+        let (least, top) = self.scan::<I, N>(entries, nodes, temperature, true);
+        let floor =
+            select(gives_class(least, top, logits), comptime!(least_rank(logits)), ABOVE_ALL);
+        let scale = (entry_of(top), temperature);
+        let (_bound, total) = self.bound::<I, N>(entries, &*nodes, true, 0.0f32, scale, false);
+        (Kept { floor, peak: entry_of(top), greedy: false }, total)
+    }
+
+    /// Writes each group's peak, and if `weighs` its [`lesser_weight`]. Gives the row's [`ends`].
+    fn scan<I: Numeric, N: Size>(
+        &mut self,
+        entries: &DeviceEntries<I, N>,
+        nodes: &mut [f32],
+        temperature: f32,
+        weighs: bool,
+    ) -> (u32, u32) {
+        let (search, groups) = (comptime!(self.search), entries.groups());
+        let (logits, temperature) = (comptime!(entries.logits), Temperature::new(temperature));
+        // Two groups at a time keep enough reads in flight.
+        let together = comptime!(if search.units > 64 { 2usize } else { 1 });
+        let mut least = u32::MAX.runtime();
+        let mut top = 0u32;
+        for first in range_stepped(UNIT_POS as usize, groups, comptime!(together * search.units)) {
+            let mut read = Sequence::<Array<f32>>::new();
+            #[unroll]
+            for turn in 0..together {
+                read.push(
+                    entries.group::<f32>(self.row, min(first + turn * search.units, groups - 1)),
+                );
+            }
+            #[unroll]
+            for turn in 0..together {
+                let (group, values) = (first + turn * search.units, read.index_mut(turn));
+                let (lowest, peak) = ends(values.as_slice());
+                least = min(least, lowest);
+                top = max(top, peak);
+                if group < groups {
+                    nodes[self.place(group)] = entry_of(peak);
+                    if weighs {
+                        let len = entries.classes - group * FAN;
+                        nodes[self.place(group) + 1] = lesser_weight(
+                            values.as_mut_slice(),
+                            len,
+                            entry_of(peak),
+                            temperature,
+                            logits,
+                        );
+                    }
+                }
+            }
+        }
+        self.ends[0].fetch_min(least);
+        self.ends[1].fetch_max(top);
+        sync_nodes(comptime!(search.shared_nodes.is_some()));
+        (self.ends[0].load(), self.ends[1].load())
+    }
+
+    /// If `wanted`: a rank under the floor, at which the groups' peaks alone meet a `setting`; and the row's total weight,
+    /// unless it `counts`. Otherwise both are 0. `scale` is the row's peak and temperature.
+    fn bound<I: Numeric, N: Size>(
+        &mut self,
+        entries: &DeviceEntries<I, N>,
+        nodes: &[f32],
+        wanted: bool,
+        setting: f32,
+        scale: (f32, f32),
+        #[comptime] counts: bool,
+    ) -> (u32, Wide) {
+        let (logits, lightest) =
+            (comptime!(entries.logits), comptime!(LIGHTEST.to_bits()).runtime());
+        let (peak, temperature) = (scale.0, Temperature::new(scale.1));
+        // Weights spread evenly over the bins, which ranks do not.
+        self.histogram.start(lightest, select(wanted, comptime!(1.5f32.to_bits()), 0u32));
+        let digit = self.histogram.next_digit(1u32);
+        if wanted {
+            let mut lesser = Wide::new(0u32, 0u32);
+            for group in
+                range_stepped(UNIT_POS as usize, entries.groups(), comptime!(self.search.units))
+            {
+                let at = self.place(group);
+                let weight = relative_weight(nodes[at], peak, temperature, logits);
+                if digit.holds(to_bits(weight)) {
+                    self.add(digit.bin(to_bits(weight)), whole_weight(weight), counts);
+                }
+                if comptime!(!counts) {
+                    lesser = lesser.plus(whole_weight(weight * nodes[at + 1]));
+                }
+            }
+            if comptime!(!counts) {
+                self.histogram.add(UNIT_POS % PLANE_UNITS as u32, lesser);
+            }
+        }
+        let total = self.histogram.add_up(&digit);
+        self.histogram.narrow(&digit, true, quota_of(total, setting, counts), counts);
+        let found = self.histogram.found();
+        // The margin covers the rounding of the weights.
+        let bound = min_p_floor(peak, scale.1, from_bits(found) * 0.999f32, logits);
+        let total = Wide::new(select(wanted, total.low, 0u32), select(wanted, total.high, 0u32));
+        (select(found > lightest, bound, 0u32), total)
+    }
+
+    fn add(&mut self, bin: u32, weight: Wide, #[comptime] counts: bool) {
+        if counts {
+            self.histogram.count(bin);
+        } else {
+            self.histogram.add(bin, weight);
+        }
+    }
+
+    /// The floor among `keys`, from the least to the greatest. `given` is the setting of top-k or top-p, and the total
+    /// weight, which is 0 if the keys cover it.
+    fn cut<I: Numeric, N: Size>(
+        &mut self,
+        entries: &DeviceEntries<I, N>,
+        nodes: &[f32],
+        keys: (u32, u32),
+        given: (f32, Wide),
+        scale: (f32, f32),
+        #[comptime] counts: bool,
+    ) -> u32 {
+        let (search, (setting, total)) = (comptime!(self.search), given);
+        self.histogram.start(keys.0, keys.1);
+        for number in 0..comptime!(search.digits(33 - search.least_bit)).runtime() {
+            let digit = self.histogram.next_digit(search.least_bit);
+            let peaks = (self.row, self.first_node);
+            self.candidates.gather::<I, N>(entries, nodes, peaks, digit.least, digit.open);
+            self.fill::<I, N>(entries, nodes, &digit, scale, counts);
+            let (sum, known) = (self.histogram.add_up(&digit), (total.low | total.high) != 0);
+            let total =
+                Wide::new(select(known, total.low, sum.low), select(known, total.high, sum.high));
+            self.histogram.narrow(&digit, number == 0, quota_of(total, setting, counts), counts);
+        }
+        self.histogram.found()
+    }
+
+    /// The whole weight of what is kept.
+    pub(in crate::rows) fn weigh<I: Numeric, N: Size>(
+        &mut self,
+        entries: &DeviceEntries<I, N>,
+        nodes: &[f32],
+        kept: &Kept,
+        temperature: f32,
+    ) -> Wide {
+        self.histogram.start(kept.floor, rank(kept.peak));
+        let digit = self.histogram.next_digit(0u32);
+        self.fill::<I, N>(entries, nodes, &digit, (kept.peak, temperature), false);
+        self.histogram.add_up(&digit)
+    }
+
+    fn fill<I: Numeric, N: Size>(
+        &mut self,
+        entries: &DeviceEntries<I, N>,
+        nodes: &[f32],
+        digit: &Digit,
+        scale: (f32, f32),
+        #[comptime] counts: bool,
+    ) {
+        let (peak, temperature) = (scale.0, Temperature::new(scale.1));
+        let (logits, units) = (comptime!(entries.logits), comptime!(self.search.units));
+        let unit = UNIT_POS as usize;
+        for item in range_stepped(unit, select(digit.open, self.candidates.len(), 0usize), units) {
+            self.take(self.candidates.ranks[item], digit, peak, temperature, logits, counts);
+        }
+        let reads = digit.open && !self.candidates.are_gathered();
+        for group in range_stepped(unit, select(reads, entries.groups(), 0usize), units) {
+            if rank(nodes[self.place(group)]) >= digit.least {
+                let ranks = entries.ranks(self.row, group);
+                #[unroll(UNROLL_FAN)]
+                for child in 0..FAN {
+                    self.take(ranks[child], digit, peak, temperature, logits, counts);
+                }
+            }
+        }
+    }
+
+    fn take(
+        &mut self,
+        key: u32,
+        digit: &Digit,
+        peak: f32,
+        temperature: Temperature,
+        #[comptime] logits: bool,
+        #[comptime] counts: bool,
+    ) {
+        if digit.holds(key) {
+            let weight = relative_weight(entry_of(key), peak, temperature, logits);
+            self.add(digit.bin(key), whole_weight(weight), counts);
+        }
+    }
+}
+
+/// A group's least rank, or its greatest if no sign is set; and its greatest rank. Ranking each entry would cost twice as much.
+#[cube]
+fn ends(entries: &[f32]) -> (u32, u32) {
+    let mut most_positive = i32::MIN.runtime();
+    let mut least_negative = u32::MAX.runtime();
+    let mut most_negative = 0u32;
+    #[unroll(UNROLL_FAN)]
+    for child in 0..FAN {
+        most_positive = max(most_positive, i32::reinterpret(entries[child]));
+        least_negative = min(least_negative, to_bits(entries[child]));
+        most_negative = max(most_negative, to_bits(entries[child]));
+    }
+    let peak = select(most_positive >= 0, u32::reinterpret(most_positive), least_negative);
+    (rank_of_bits(most_negative), rank_of_bits(peak))
+}
+
+#[cube]
+fn of_row(setting: &ComptimeOption<DeviceSetting>, row: usize, absent: f32) -> f32 {
+    #[comptime]
+    match setting {
+        ComptimeOption::Some(setting) => setting.of_row(row),
+        ComptimeOption::None => absent,
+    }
+}
+
+#[cube]
+fn quota_of(total: Wide, setting: f32, #[comptime] counts: bool) -> Wide {
+    if counts { Wide::new(kept_count(setting), 0u32) } else { quota(total, setting) }
 }
