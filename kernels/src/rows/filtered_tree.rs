@@ -41,8 +41,7 @@ fn take_row<I: Numeric, N: Size, O: Numeric>(
     #[comptime] search: Search,
 ) {
     let (row, unit, groups) = (CUBE_POS, UNIT_POS as usize, trees.entries.groups());
-    let (logits, shared) =
-        (comptime!(trees.entries.logits), comptime!(search.shared_nodes.is_some()));
+    let logits = comptime!(trees.entries.logits);
     let mut sieve = Sieve::new(row, trees.place(row, 1usize, 0usize), search);
     let kept = sieve.apply::<I, N>(&trees.entries, nodes, trees.temperature.of_row(row), filters);
     if unit == 0 {
@@ -54,7 +53,7 @@ fn take_row<I: Numeric, N: Size, O: Numeric>(
         }
         trees.mark::<f32>(nodes, row, group, 0u32);
     }
-    sync_nodes(shared);
+    sync_nodes(search);
 
     let (temperature, candidates) = (trees.temperature_of(row), &sieve.candidates);
     let len = candidates.len();
@@ -86,7 +85,7 @@ fn take_row<I: Numeric, N: Size, O: Numeric>(
             trees.update::<f32>(nodes, row, 1usize, group, 0u32);
         }
     }
-    sync_nodes(shared);
+    sync_nodes(search);
     let mut weights = Shared::<[f32]>::new_slice(comptime!(search.weights()));
     team_tree::build::<I, N>(trees, nodes, &mut weights, row, search);
     #[comptime]

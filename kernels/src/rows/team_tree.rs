@@ -51,7 +51,7 @@ pub(super) fn build<I: Numeric, N: Size>(
             }
             nodes[trees.place(row, level, node) + 1] = mass;
         }
-        sync_nodes(comptime!(search.shared_nodes.is_some()));
+        sync_nodes(search);
     }
 }
 

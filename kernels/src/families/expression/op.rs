@@ -15,7 +15,7 @@ use std::f64::consts::LN_2;
 /// Gives `$with!` the name of every [`Op`].
 macro_rules! for_each_op {
     ($with:ident) => {
-        $with!(
+        $with! {
             Add,
             Subtract,
             Multiply,
@@ -37,36 +37,21 @@ macro_rules! for_each_op {
             CosPi,
             GammaSeries,
             GammaSlope
-        )
+        }
     };
 }
 pub(crate) use for_each_op;
 
-/// Those of one operand take infinity as their second, since a shader has no constant for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Op {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    MulAdd,
-    Negate,
-    Less,
-    AtMost,
-    Equal,
-    IsNumber,
-    Select,
-    Floor,
-    Sqrt,
-    Ln,
-    Ln1p,
-    Exp,
-    ExpM1,
-    SinPi,
-    CosPi,
-    GammaSeries,
-    GammaSlope,
+macro_rules! declare {
+    ($($op:ident),*) => {
+        /// Those of one operand take infinity as their second, since a shader has no constant for it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum Op {
+            $($op),*
+        }
+    };
 }
+for_each_op!(declare);
 
 #[cube]
 #[inline(always)]

@@ -183,7 +183,7 @@ impl Sieve {
         }
         self.ends[0].fetch_min(least);
         self.ends[1].fetch_max(top);
-        sync_nodes(comptime!(search.shared_nodes.is_some()));
+        sync_nodes(search);
         (self.ends[0].load(), self.ends[1].load())
     }
 

@@ -81,10 +81,10 @@ impl Search {
     }
 }
 
-/// A barrier after which the cube's units see each other's nodes.
+/// A barrier after which the cube's units see each other's nodes. The CPU runtime has none for storage, and needs none.
 #[cube]
-pub(in crate::rows) fn sync_nodes(#[comptime] shared: bool) {
-    if shared {
+pub(in crate::rows) fn sync_nodes(#[comptime] search: Search) {
+    if comptime!(search.shared_nodes.is_some() || search.units == 1) {
         sync_cube();
     } else {
         sync_storage();
