@@ -14,6 +14,7 @@ from pathlib import Path
 import torch
 
 Op = Callable[[], object]
+FILTERS = ("top-k", "top-p")
 DTYPES = {"f32": torch.float32, "f64": torch.float64, "f16": torch.float16, "bf16": torch.bfloat16}
 
 
@@ -188,7 +189,7 @@ def candidates(name: str, dtype: torch.dtype, shape: list[int]) -> list[Op]:
     if name == "categorical":
         logits = filled(0).normal_()
         return [lambda: torch.multinomial(logits.softmax(-1), 1)]
-    if name in ("top-k", "top-p"):
+    if name in FILTERS:
         return [partial(top_k if name == "top-k" else top_p, filled(0).normal_(0, 3))]
     if name.startswith("gamma-gradient"):
         alpha = (filled(2.5) if name.endswith("alike") else filled(0).uniform_(0.1, 10)).requires_grad_()
@@ -222,8 +223,10 @@ def main() -> None:
     path = Path(sys.argv[1])
     rows = [row for row in json.loads(path.read_text()) if row["contender"] != "torch"]
     print(torch.cuda.get_device_name(), "PyTorch", torch.__version__)
-    for ours in [row for row in rows if row["contender"] == "ours"]:
+    for ours in [row for row in rows if row["contender"] in ("ours", *FILTERS)]:
         name, dtype, size = ours["case"].split("/")
+        if name == "tokens":
+            name = ours["contender"]
         shape = [int(length) for length in size.split("x")]
         ops = candidates(name, DTYPES.get(dtype, torch.float32), shape)
         if ops:
@@ -231,7 +234,7 @@ def main() -> None:
             rate = values / min(map(seconds, ops))
             rows.append({"case": ours["case"], "contender": "torch", "per_second": rate})
             ratio = ours["per_second"] / rate
-            print(f"{ours['case']:34} ours {ours['per_second'] / 1e9:8.3f} | torch {rate / 1e9:.3f}", end="")
+            print(f"{ours['case']:34} {ours['contender']} {ours['per_second'] / 1e9:8.3f} | torch {rate / 1e9:.3f}", end="")
             print(f" in {values / rate * 1e6:.1f}µs ({ratio:.2f}x)")
         del ops
         torch.cuda.empty_cache()

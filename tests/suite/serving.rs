@@ -170,6 +170,12 @@ fn probabilities_and_the_likeliest_classes_follow_the_filters(devices: Vec<Teste
         assert_eq!(floats(classes), [0.0, 3.0]);
         assert_close(&floats(log_probs), &[0.8f64.ln(), 0.2f64.ln()], 1e-6, backend);
         assert_refused(law.likeliest::<3>(5, device), &["`n`", "4 classes"]);
+
+        for top in [f32::MAX, f32::INFINITY] {
+            let tied = Categorical::from_logits(Tensor::<1>::from_floats([top, 0.0, top], device));
+            let chances = tied.with_top_p(0.9).unwrap().probabilities::<1>(device).unwrap();
+            assert_close(&floats(chances), &[0.5, 0.0, 0.5], 1e-6, (backend, top));
+        }
     }
 }
 slow_beyond_flex!(probabilities_and_the_likeliest_classes_follow_the_filters);

@@ -32,12 +32,14 @@ fn a_call_gives_its_values_or_an_error_and_never_ends_the_process() {
     let tracked = || Tensor::<1>::ones([1], &device.clone().autodiff()).require_grad();
     let waits = Exponential::per_element(tracked());
     assert_refused(Tensor::<1>::try_random_with([1 << 29], &waits, KEY, device), &cause);
-    let ks = Tensor::<1, Int>::ones([1], device).expand([1usize << 40]);
-    let classes = Categorical::from_logits(tracked()).with_top_ks(ks);
-    assert_refused(
-        Tensor::<2, Int>::try_random_with([1usize << 40, 0], &classes, KEY, device),
-        &["allocate"],
-    );
+    let with_ks = |dtype| {
+        let ks = Tensor::<1, Int>::ones([1], (device, dtype)).expand([1usize << 40]);
+        let classes = Categorical::from_logits(tracked()).with_top_ks(ks);
+        Tensor::<2, Int>::try_random_with([1usize << 40, 0], &classes, KEY, device)
+    };
+    // Only the wider ones need a cast.
+    assert_refused(with_ks(DType::I64), &["allocate"]);
+    assert_eq!(with_ks(DType::I32).unwrap().dims(), [1 << 40, 0]);
 
     let empty =
         Tensor::<2>::try_random_with([1usize << 32, 0], &Dirichlet::new(tracked()), KEY, device);

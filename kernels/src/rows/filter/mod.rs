@@ -62,11 +62,13 @@ pub(super) fn is_dropped(entry: f32, floor: u32, #[comptime] logits: bool) -> bo
     rank(entry) < floor && rank(entry) >= comptime!(least_rank(logits))
 }
 
-/// The least entry on which a row's chances depend. `floor` is 0 without a filter.
+/// The least entry on which a row's chances depend. `floor` is 0 without a filter. Only a greedy row gives `f32::MAX`.
 #[cube]
 #[inline(always)]
 pub(super) fn least_entry(floor: u32, temperature: Temperature) -> f32 {
-    select(temperature.greedy, f32::MAX, select(floor == 0, f32::MIN, entry_of(floor)))
+    let most = comptime!(rank(f32::MAX) - 1);
+    let least = select(floor == 0, f32::MIN, entry_of(select(floor < most, floor, most)));
+    select(temperature.greedy, f32::MAX, least)
 }
 
 /// Whether a row whose ranks reach from `least` to `peak` gives a class.
