@@ -18,6 +18,7 @@ pub(crate) struct Job {
     /// Outside autodiff.
     pub target: Target,
     /// The shapes of any further outputs, in the target's dtype. Only a CubeCL device is given any.
+    #[cfg_attr(not(feature = "cube"), allow(dead_code))]
     pub more_outputs: Vec<Shape>,
     /// See [`Operands::cursor`]. A backend finds it there.
     pub cursor: Option<DispatchTensor>,

@@ -24,7 +24,7 @@ use std::mem::MaybeUninit;
 /// No draw of classes derives words for this level, so the drafts may have come from the same key.
 const LEVEL: u32 = u32::MAX;
 
-/// Each row is a chain of up to `len + 1` classes, and then [`NO_CLASS`].
+/// Each row is a chain of up to `len + 1` classes, and then -1.
 ///
 /// The inputs are the target's, the drafter's, and the drafts in the output's type. Each numbers its own from 0.
 #[derive(Clone, Copy, Debug, PartialEq)]
